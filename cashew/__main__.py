@@ -1,0 +1,3 @@
+from cashew.cli import main
+
+main()

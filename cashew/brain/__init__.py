@@ -1,0 +1,19 @@
+"""`Brain`, the one API behind every surface. Its methods are grouped by subject, and delegate."""
+
+from cashew.brain.asking import Asking
+from cashew.brain.learning import Learning
+from cashew.brain.sleeping import Sleeping
+from cashew.brain.tending import Tending
+
+
+class Brain(Asking, Learning, Sleeping, Tending):
+    """A thought graph in one SQLite file.
+
+    ```python
+    with Brain.open("graph.db") as brain:
+        brain.remember("Standup is at 09:45", tags=["team"])
+        hits = brain.recall("when is standup")
+    ```
+
+    Threads may share one; their calls take turns. Processes each open their own.
+    """

@@ -1,0 +1,109 @@
+"""One ingest: joins a reader, which knows the files, to the sync, which knows the brain."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from cashew.errors import BadSource
+from cashew.ingest import choose_reader
+from cashew.learn import sync as syncing
+from cashew.learn.sync import Sync
+from cashew.learn.writer import Writer, item_of
+from cashew.records import Document, Learned, Skipped
+from cashew.store.sources import Known
+from cashew.text.decode import storable
+from cashew.text.display import count_tokens
+from cashew.text.words import digest
+
+
+class Import:
+    def __init__(
+        self, writer: Writer, path: Path, kind: str | None, tags: tuple[str, ...], allow_empty: bool
+    ) -> None:
+        self._writer, self._sources, self._path, self._tags, self._allow_empty = (
+            writer,
+            writer.store.sources,
+            path,
+            tags,
+            allow_empty,
+        )
+        self._root = storable(str(path))
+        if not kind and path.is_dir() and next(path.iterdir(), None) is None and self._sources.under(self._root):
+            kind = self._sources.kind_of(self._root)
+        self._reader = choose_reader(path, kind)
+        self._present: set[str] = set()
+
+    def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
+        # Other tags, or doing without the LLM, call for a second look at a source that has not changed.
+        kind, options = self._reader.kind, digest(*self._tags, "llm" if report.llm else "")[:8] + "|"
+        known = {source.locator: source for source in self._sources.under(self._root, kind)}
+        by_digest: dict[str, list[Known]] = {}
+        for source in known.values():
+            by_digest.setdefault(source.digest, []).append(source)
+
+        def seen(locator: str) -> str:
+            version = known[locator].version if locator in known else ""
+            return version.removeprefix(options) if version.startswith(options) else ""
+
+        report.kind = kind
+        for item in self._reader.read(self._path, seen):
+            if isinstance(item, Skipped):
+                report.skipped.append(item)
+                continue
+            self._present.add(item.source.locator)
+            if not isinstance(item, Document):
+                report.unchanged_sources += 1
+                continue
+            if rename and item.digest and not self._sources.find(kind, item.source.locator):
+                twins = by_digest.get(item.digest, [])
+                if old := next((twin for twin in twins if not os.path.lexists(twin.locator)), None):
+                    twins.remove(old)
+                    self._sources.rename(old.id, item.source)
+            drafts = (
+                [replace(draft, tags=(*draft.tags, *self._tags)) for draft in item.drafts]
+                if self._tags
+                else item.drafts
+            )
+            yield replace(item, drafts=drafts, version=options + item.version)
+
+    def _vanished(self, report: Learned) -> list[Known]:
+        """The sources that are gone for certain: not those that merely could not be read."""
+        known = self._sources.under(self._root, self._reader.kind) if self._reader.mirrors else []
+        if not self._present and not report.skipped and not (known and self._allow_empty):
+            advice = (
+                " Nothing was retired; if it is meant to be empty, pass --allow-empty."
+                if known
+                else " Check the path and the kind."
+            )
+            raise BadSource(f"Found no {self._reader.kind} files in {self._path}.{advice}")
+        unread = tuple(f"{skipped.source}/" for skipped in report.skipped)
+        return [
+            source
+            for source in known
+            if source.locator not in self._present and not f"{source.locator}/".startswith(unread)
+        ]
+
+    def preview(self, sync: Sync) -> Learned:
+        """What `run` would do, in pieces of text rather than memories."""
+        report = Learned(llm=sync.report.llm)
+        for document in self._documents(report, rename=False):
+            unread = [draft for draft, _ in sync.unread(document)]
+            report.documents += bool(document.drafts)
+            report.pending += len(unread)
+            report.unchanged += len(document.drafts) - len(unread)
+            report.usage.input_tokens += sum(
+                count_tokens(draft.text) + 20 for draft in unread if sync.may_send(draft)
+            )
+            if document.complete and (known := self._sources.find(document.source.kind, document.source.locator)):
+                report.retired += len(self._sources.items(known.id).keys() - set(map(item_of, document.drafts)))
+        report.retired += sum(len(self._sources.items(source.id)) for source in self._vanished(report))
+        return report
+
+    def run(self, sync: Sync) -> Learned:
+        report = sync.run(self._documents(sync.report, rename=True))
+        if vanished := self._vanished(report):
+            report.retired += syncing.drop_sources(self._writer, vanished)
+        if self._reader.mirrors and self._writer.store.db.meta("links_due"):
+            report.edges += syncing.link_notes(self._writer, self._sources.under(self._root, self._reader.kind))
+        return report

@@ -1,0 +1,149 @@
+"""Looking after a brain: single memories, agents, exports and backups."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cashew.brain.base import Base
+from cashew.config.values import duration
+from cashew.errors import BadInput, ModelUnavailable
+from cashew.records import (
+    EVERYTHING,
+    LIVE,
+    Agent,
+    Learned,
+    Memory,
+    Progress,
+    View,
+    clean_tags,
+    no_progress,
+)
+from cashew.store import backups
+
+if TYPE_CHECKING:
+    from cashew.learn.control import Purged
+
+
+class Tending(Base):
+    def _change(self, memory_id: str, action: str, *arguments: Any) -> Memory:
+        from cashew.learn import control
+
+        with self.store.writing():
+            memory = self.store.memories.get(memory_id)
+            getattr(control, action)(self.store, memory, *arguments, self.clock())
+            return self.store.memories.get(memory.id)
+
+    def forget(self, memory_id: str) -> Memory:
+        """Hide a memory everywhere, even from a later ingest of its source. `restore` brings it back."""
+        return self._change(memory_id, "forget")
+
+    def restore(self, memory_id: str) -> Memory:
+        return self._change(memory_id, "restore")
+
+    def pin(self, memory_id: str, pinned: bool = True) -> Memory:
+        """A pinned memory never fades, but can still be corrected."""
+        return self._change(memory_id, "pin", pinned)
+
+    def retag(self, memory_id: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> Memory:
+        return self._change(memory_id, "retag", clean_tags(add), clean_tags(remove))
+
+    def purge(self, memory_id: str) -> "Purged":
+        """Erase a memory's text from the file for good, and name what else still holds it."""
+        from cashew.learn.control import purge
+
+        return purge(self.store, self.store.memories.get(memory_id), self.backup_folder, self.clock())
+
+    def edit(
+        self, memory_id: str, text: str | None = None, *, type: str | None = None, domain: str | None = None
+    ) -> Memory:
+        """New text makes a new version, and the old one stays as its history."""
+        from cashew.learn.control import edit
+
+        if text is not None and not text.strip():
+            raise BadInput("The new text is empty. To remove the memory, use `cashew memory forget`.")
+        return edit(self._writer(), self.store.memories.get(memory_id), text, type, domain)
+
+    def hold(self, entering: Iterable[str], leaving: Iterable[str]) -> None:
+        """Move memories into working memory, and out of it. Only short-term ones change tier."""
+        with self.store.db.bookkeeping(5):
+            for ids, old, new in ((entering, "short-term", "working"), (leaving, "working", "short-term")):
+                for memory in self.store.memories.many(ids, EVERYTHING).values():
+                    if memory.tier == old:
+                        self.store.memories.update(memory.id, tier=new)
+
+    def agents(self) -> list[Agent]:
+        return self.store.agents.all()
+
+    def agent(self, name: str) -> Agent:
+        return self.store.agents.get(name)
+
+    def spawn_agent(self, agent: Agent) -> None:
+        self.store.agents.add(agent)
+
+    def kill_agent(self, name: str, *, forget: bool = False) -> int:
+        """Returns how many live memories it had. They stay, unless `forget`."""
+        with self.store.writing():
+            name = self.agent(name).name
+            own = [
+                memory
+                for page in self.store.memories.pages(View(agent=name, states=EVERYTHING.states))
+                for memory in page
+            ]
+            for memory in own if forget else []:
+                self.forget(memory.id)
+            self.store.agents.remove(name)
+        return sum(memory.state == "live" for memory in own)
+
+    def export(self, view: View = EVERYTHING) -> Iterator[dict[str, Any]]:
+        from cashew.exchange.export import records
+
+        return records(self.store, view)
+
+    def export_vault(self, folder: str | os.PathLike[str], view: View = LIVE) -> int:
+        from cashew.exchange.export import write_vault
+
+        return write_vault(self.store, view, Path(folder))
+
+    def merge(self, open_lines: Callable[[], Iterable[str]], progress: Progress = no_progress) -> Learned:
+        """Merge in another brain's export. `open_lines` gives its lines, and is called more than once."""
+        from cashew.exchange.merge import merge
+
+        return merge(self._writer(), open_lines, progress)
+
+    def migrate_embeddings(self, progress: Progress = no_progress) -> int:
+        """Convert to the configured model. If it is interrupted, repeating it goes on where it stopped."""
+        self.space.adopt()
+        done, left = self.space.fill(progress)
+        if left:
+            raise ModelUnavailable(
+                f"{left:,} memories still lack a vector. Run `cashew migrate-embeddings` again to go on."
+            )
+        return done
+
+    def backup(self, label: str = "") -> Path:
+        """A verified copy, made while others go on writing."""
+        return backups.create(self.store.db, self.backup_folder, self.clock(), label)
+
+    def backups(self) -> list[Path]:
+        """Oldest first."""
+        return [path for path, _, _ in backups.existing(self.path, self.backup_folder)]
+
+    def prune_backups(self, retention: str | None = None) -> list[Path]:
+        """Delete routine backups that have expired. Age counts from the newest, so a wrong clock cannot take them all."""
+        routine = [
+            (path, time) for path, time, label in backups.existing(self.path, self.backup_folder) if not label
+        ]
+        keep = duration(retention or self.settings.backup.retention)
+        expired = [
+            path
+            for path, time in routine[:-1]
+            if time < min(self.clock(), routine[-2][1] + keep + timedelta(days=1)) - keep
+        ]
+        for path in expired:
+            path.unlink()
+        return expired
+
+    def trim_journal(self, days: float) -> int:
+        return self.store.journal.trim(self.clock() - timedelta(days=days))

@@ -1,0 +1,109 @@
+"""MiniLM on onnxruntime: sentence-transformers' vectors without torch."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cashew import paths
+from cashew.embed.base import MINILM, Matrix, unit_rows
+from cashew.errors import ModelUnavailable
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+FILES = ("tokenizer.json", "onnx/model.onnx")
+DIMENSIONS = 384
+MAX_TOKENS = 256  # the model's limit; its tokenizer file says 128
+BATCH_TOKENS = 768  # larger batches fall out of the processor's cache, and are no faster
+
+_loaded: dict[str, tuple[Any, Any]] = {}
+_loading = threading.Lock()
+
+
+def hub_cache(env: Mapping[str, str]) -> str:
+    """The folder that huggingface_hub would use. Importing it to ask would slow every cold start."""
+    cache = env.get("XDG_CACHE_HOME") or os.path.join(paths.user_home(env), ".cache")
+    folder = env.get("HF_HUB_CACHE") or os.path.join(
+        env.get("HF_HOME") or os.path.join(cache, "huggingface"), "hub"
+    )
+    return paths.resolve(folder, "", env)
+
+
+def cached_files(cache: str) -> list[Path] | None:
+    for snapshot in sorted(Path(cache, f"models--{REPOSITORY.replace('/', '--')}", "snapshots").glob("*")):
+        if all((snapshot / name).is_file() for name in FILES):
+            return [snapshot / name for name in FILES]
+    return None
+
+
+def download(cache: str, *, again: bool = False) -> list[Path]:
+    import httpx2
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return [Path(hf_hub_download(REPOSITORY, name, cache_dir=cache, force_download=again)) for name in FILES]
+    except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:
+        raise ModelUnavailable(
+            f"Cannot download {REPOSITORY} to {cache} ({type(error).__name__}). "
+            "Connect to the network and run `cashew doctor --fix`."
+        ) from error
+
+
+def _load(cache: str) -> tuple[Any, Any]:
+    import onnxruntime
+    from onnxruntime.capi import onnxruntime_pybind11_state as state
+    from tokenizers import Tokenizer
+
+    vocabulary, weights = cached_files(cache) or download(cache)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = min(os.cpu_count() or 1, 4)
+    # Threads that spin between runs would take the cores from the search that follows each one.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    broken = (
+        state.InvalidProtobuf,
+        state.InvalidGraph,
+        state.InvalidArgument,
+        state.Fail,
+        state.NoSuchFile,
+        state.NoModel,
+    )
+    try:
+        tokenizer = Tokenizer.from_buffer(vocabulary.read_bytes())
+        session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+    except (OSError, ValueError, *broken) as error:
+        raise ModelUnavailable(
+            f"The model in {vocabulary.parent} is damaged or incomplete. Run `cashew doctor --fix` to download it again."
+        ) from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer, session
+
+
+class OnnxEmbedder:
+    name = MINILM
+
+    def __init__(self, cache: str) -> None:
+        self.cache = cache
+
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        with _loading:
+            if self.cache not in _loaded:
+                _loaded[self.cache] = _load(self.cache)
+        tokenizer, session = _loaded[self.cache]
+        tokens = [tokenizer.encode(text[: MAX_TOKENS * 40]).ids for text in texts]
+        waiting = sorted(range(len(texts)), key=lambda at: -len(tokens[at]))
+        vectors = np.zeros((len(texts), DIMENSIONS), np.float32)
+        while waiting:
+            width = len(tokens[waiting[0]])
+            count = max(BATCH_TOKENS // width, 1)
+            batch, waiting = waiting[:count], waiting[count:]
+            ids = np.array([tokens[at] + [0] * (width - len(tokens[at])) for at in batch], np.int64)
+            mask = (np.arange(width) < np.array([len(tokens[at]) for at in batch])[:, None]).astype(np.int64)
+            states = session.run(
+                None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+            )[0]
+            vectors[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+        return unit_rows(vectors)

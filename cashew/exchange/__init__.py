@@ -1,0 +1,1 @@
+"""Moving memories between brains, and out to other programs."""

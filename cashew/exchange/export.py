@@ -1,0 +1,99 @@
+"""A brain as JSON records, and as a vault of Markdown notes."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cashew import paths
+from cashew.errors import BadInput
+from cashew.records import PRIVATE, Memory, View, to_json
+from cashew.store import Store
+from cashew.text.display import one_line
+
+# Beyond what a Memory shows, another brain needs these columns to merge it.
+CARRIED = (
+    "fingerprint",
+    "state_at",
+    "vouched_at",
+    "said_at",
+    "first_said_at",
+    "touched_at",
+    "keeper",
+    "heading",
+    "speaker",
+    "traits",
+)
+
+
+def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
+    """Memories, then edges, then agents, all from one snapshot."""
+    with store.reading():
+        for page in store.memories.pages(view):
+            ids = [memory.id for memory in page]
+            carried, provenance = store.memories.fields(ids, *CARRIED), store.sources.provenance(ids)
+            for memory in page:
+                sync = dict(zip(CARRIED, carried[memory.id], strict=True))
+                yield {"kind": "memory", **to_json(memory), "sources": to_json(provenance[memory.id]), "sync": sync}
+        for edge in store.edges.all(view):
+            yield {
+                "kind": "edge",
+                "parent": edge.parent,
+                "child": edge.child,
+                "type": edge.kind,
+                "weight": edge.weight,
+                "reason": edge.reason,
+            }
+        for agent in store.agents.all():
+            yield {"kind": "agent", **to_json(agent)}
+
+
+def _file_name(text: str) -> str:
+    return (
+        " ".join(re.sub(r"[^\w ,'-]", " ", text[:200]).split()[:7]).encode()[:90].decode("utf-8", "ignore").strip()
+    )
+
+
+def _note_name(memory: Memory) -> str:
+    return f"{_file_name(memory.content)} {_file_name(memory.id)}".strip()
+
+
+def write_vault(store: Store, view: View, folder: Path) -> int:
+    """A note for each memory, in a folder for its domain, with its edges as wikilinks."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise BadInput(f"{folder} is not an empty folder. Name a new one, so that nothing is overwritten.")
+    paths.make_private_folder(folder / ".obsidian")
+    count = 0
+    with store.reading():
+        for memory in (memory for page in store.memories.pages(view) for memory in page if memory.content):
+            edges = store.edges.touching([memory.id])
+            linked = store.memories.many(
+                {id_ for edge in edges for id_ in (edge.parent, edge.child)} - {memory.id}, view
+            )
+            links = [
+                f"- {e.kind}: [[{_note_name(linked[id_])}]]"
+                for e in edges
+                for id_ in (e.parent, e.child)
+                if id_ in linked
+            ]
+            tags = ["vault/private" if tag == PRIVATE else re.sub(r"[^\w/-]", "-", tag) for tag in memory.tags]
+            properties = {
+                "id": memory.id,
+                "type": memory.type,
+                "date": f"{memory.time:%Y-%m-%d}",
+                "tags": tags,
+                "state": memory.state,
+            }
+            properties |= {"source": one_line(memory.source or "")} | (
+                {"generated": "true"} if memory.generated else {}
+            )
+            header = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in properties.items()]
+            body = [*([f"# {one_line(memory.context)}", ""] if memory.context else []), memory.content]
+            path = folder / (_file_name(memory.domain or "") or "none") / f"{_note_name(memory)}.md"
+            paths.make_private_folder(path.parent)
+            path.write_text(
+                "\n".join(["---", *header, "---", *body, *(["", "## Links", *links] if links else []), ""]), "utf-8"
+            )
+            count += 1
+    return count

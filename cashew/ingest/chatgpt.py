@@ -1,0 +1,63 @@
+"""ChatGPT exports."""
+
+import re
+from typing import Any
+
+from cashew.ingest.archives import export_reader
+from cashew.ingest.messages import Message, live_ids, mapping, role_of, string, text_of, turns
+from cashew.records import Document, Source
+from cashew.text.dates import maybe_time
+from cashew.text.secrets import scrub
+from cashew.text.words import digest
+
+_SPAN = re.compile("\ue200([^\ue200\ue201]*)\ue201")
+
+
+def _visible(span: re.Match[str]) -> str:
+    """A citation goes; an entity leaves its name."""
+    name = re.match(r'entity\ue202\["[^"]*", *"([^"]*)"', span[1])
+    return name[1] if name else ""
+
+
+def _message(node_id: str, raw: dict[str, Any]) -> Message | None:
+    role, content = role_of(mapping(raw.get("author")).get("role")), mapping(raw.get("content"))
+    hidden = mapping(raw.get("metadata")).get("is_visually_hidden_from_conversation")
+    if (
+        not role
+        or hidden
+        or raw.get("recipient") not in (None, "all")
+        or content.get("content_type") not in (None, "text", "multimodal_text")
+    ):
+        return None
+    text = _SPAN.sub(_visible, text_of(content.get("parts")))
+    return Message(string(raw.get("id")) or node_id, role, text, maybe_time(raw.get("create_time")))
+
+
+def _convert(conversation: dict[str, Any], root: str) -> Document:
+    nodes = {id_: mapping(node) for id_, node in mapping(conversation["mapping"]).items()}
+    parents = {id_: string(node.get("parent")) for id_, node in nodes.items()}
+    messages = {
+        id_: message for id_, node in nodes.items() if (message := _message(id_, mapping(node.get("message"))))
+    }
+    inner, current = set(parents.values()), string(conversation.get("current_node"))
+    leaves = [id_ for id_ in reversed(nodes) if id_ not in inner] or list(nodes)[-1:]
+    times = {id_: maybe_time(mapping(nodes[id_].get("message")).get("create_time")) for id_ in leaves}
+    leaves.sort(key=lambda id_: (time := times[id_]) is not None and time.timestamp(), reverse=True)
+    live = live_ids(parents, [current] * (current in nodes) + leaves)
+    title = scrub(string(conversation.get("title")))
+    name = string(conversation.get("conversation_id") or conversation.get("id")) or digest(title, *list(nodes)[:2])
+    return Document(
+        Source("chatgpt", f"chatgpt.com/{name}", root, title),
+        turns(
+            [messages[id_] for id_ in live if id_ in messages],
+            title=title,
+            start=maybe_time(conversation.get("create_time")),
+        ),
+        complete=False,
+        withdrawn=frozenset(messages[id_].ref for id_ in messages.keys() - set(live)),
+    )
+
+
+READER = export_reader(
+    "chatgpt", "A ChatGPT export: conversations.json, a zip, or a folder of zips", "mapping", _convert
+)

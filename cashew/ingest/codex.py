@@ -1,0 +1,64 @@
+"""Codex CLI rollouts. Each message is stored twice; the event layer is the one without injected instructions."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cashew.ingest.claude_code import unwrapped
+from cashew.ingest.logs import Event, Transcript, log_reader
+from cashew.ingest.messages import Message, Role, mapping, role_of, string, text_of
+from cashew.ingest.reader import files
+from cashew.records import Skipped
+from cashew.text.dates import maybe_time
+
+_SPEAKERS: dict[str, Role] = {
+    "user_message": "user",
+    "UserMessage": "user",
+    "agent_message": "assistant",
+    "AgentMessage": "assistant",
+}
+_INJECTED = re.compile(r"\s*(?:<[a-z_ ]+>|# AGENTS\.md)")
+
+
+def _parse(lines: Iterator[Event]) -> Transcript:
+    transcript, model_layer = Transcript(), []
+    session = None
+    for number, line in enumerate(lines):
+        payload, time = mapping(line.get("payload")) or line, maybe_time(line.get("timestamp"))
+        item = mapping(payload.get("item")) or payload
+        ref = string(item.get("id")) or f"{session or 'line'}:{number}"
+        if line.get("type") == "session_meta" and session is None:
+            if payload.get("thread_source") == "subagent" or "subagent" in mapping(payload.get("source")):
+                return Transcript()  # its "user" is another agent
+            session, transcript.cwd = string(payload.get("id")), string(payload.get("cwd"))
+        elif line.get("type") == "event_msg" and (role := _SPEAKERS.get(string(item.get("type")))):
+            transcript.messages.append(
+                Message(ref, role, unwrapped(text_of(item.get("message") or item.get("content"))), time)
+            )
+        elif payload.get("type") == "thread_rolled_back":
+            _roll_back(transcript, turns if isinstance(turns := payload.get("num_turns"), int) else 1)
+        elif payload.get("type") == "message" and (role := role_of(payload.get("role"))):
+            if not _INJECTED.match(text := text_of(payload.get("content"))):
+                model_layer.append(Message(ref, role, unwrapped(text), time))
+    if not transcript.messages and not transcript.withdrawn:  # very old files have no event layer
+        transcript.messages = model_layer
+    return transcript
+
+
+def _roll_back(transcript: Transcript, turns: int) -> None:
+    while turns > 0 and transcript.messages:
+        message = transcript.messages.pop()
+        transcript.withdrawn.add(message.ref)
+        turns -= message.role == "user"
+
+
+def _find(root: Path) -> Iterator[Path | Skipped]:
+    return files(root, lambda name: name.endswith((".jsonl", ".jsonl.zst")) and name != "history.jsonl")
+
+
+def _is_codex(line: Event) -> bool:
+    bare = line.get("type") == "message" and "role" in line and "_text" in str(line.get("content"))[:40]
+    return bare or line.get("type") in ("session_meta", "response_item", "event_msg")
+
+
+READER = log_reader("codex", "Codex CLI sessions, such as ~/.codex/sessions", _find, _is_codex, _parse)

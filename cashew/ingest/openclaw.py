@@ -1,0 +1,121 @@
+"""OpenClaw sessions: JSON Lines in two shapes, and its SQLite store, which is only ever read."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import apsw
+import zstandard
+
+from cashew.ingest import logs
+from cashew.ingest.claude_code import unwrapped
+from cashew.ingest.logs import Event, Transcript
+from cashew.ingest.messages import Message, live_ids, mapping, role_of, string, text_of
+from cashew.ingest.reader import Item, Seen, files
+from cashew.records import Skipped, Source, Unchanged
+from cashew.text.dates import maybe_time
+
+_PREFIXES = re.compile(
+    r"^[^\n]*(?:⟦openclaw:ctx⟧|\(untrusted[^)\n]*\):)[ \t]*\n+(?:```.*?```|.*?(?:\n\n|\Z))"
+    r"|<active_memory_plugin>.*?</active_memory_plugin>"
+    r"|^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] ?",
+    re.S | re.M,
+)
+
+
+def _is_machine(message: Event, text: str) -> bool:
+    return (
+        text in ("HEARTBEAT_OK", "NO_REPLY")
+        or message.get("model") == "delivery-mirror"
+        or bool(message.get("runtimeContextCarrier"))
+        or mapping(message.get("provenance")).get("kind") == "inter_session"
+    )
+
+
+def _parse(entries: Iterator[Event]) -> Transcript:
+    parents: dict[str, str] = {}
+    spoken: dict[str, Message] = {}
+    for number, entry in enumerate(entries):
+        id_ = string(entry.get("id")) or f"line:{number}"
+        parents[id_] = string(entry.get("parentId"))
+        message = mapping(entry.get("message")) or entry
+        text = unwrapped(_PREFIXES.sub("", text_of(message.get("content"))))
+        if (
+            (role := role_of(message.get("role")))
+            and entry.get("type") in (None, "message")
+            and not _is_machine(message, text)
+        ):
+            spoken[id_] = Message(id_, role, text, maybe_time(entry.get("timestamp") or message.get("timestamp")))
+    live = set(live_ids(parents, reversed(parents)))
+    return Transcript([message for id_, message in spoken.items() if id_ in live], spoken.keys() - live)
+
+
+def _is_store(path: Path) -> bool:
+    return path.name.lower().endswith((".sqlite", ".db"))
+
+
+def _find_logs(root: Path) -> Iterator[Path | Skipped]:
+    found = files(root, lambda name: ".jsonl" in name and not name.endswith((".trajectory.jsonl", ".lock")))
+    return (path for path in found if not (isinstance(path, Path) and _is_store(path)))
+
+
+def _find_stores(root: Path) -> list[Path]:
+    return [
+        path
+        for path in files(root, lambda name: name == "openclaw-agent.sqlite")
+        if isinstance(path, Path) and _is_store(path)
+    ]
+
+
+def _stored_events(db: apsw.Connection, session: str) -> Iterator[Event]:
+    for text, packed in db.execute(
+        "SELECT event_json, event_zstd FROM transcript_events WHERE session_id = ? ORDER BY seq", (session,)
+    ):
+        yield mapping(
+            json.loads(text or zstandard.ZstdDecompressor().stream_reader(packed).read(logs.MAX_LINE_CHARS))
+        )
+
+
+def _read_store(root: Path, path: Path, seen: Seen) -> Iterator[Item]:
+    # Even a read-only connection would create the WAL's side files; with no WAL, nobody is writing.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    try:
+        db = apsw.Connection(f"{path.as_uri()}?{mode}", flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        try:
+            db.set_busy_timeout(5000)
+            sessions = "SELECT session_id, count(*) || ':' || max(seq) FROM transcript_events GROUP BY 1"
+            for session, version in db.execute(sessions).fetchall():
+                source = Source("sessions", f"{path}/{session}", str(root))
+                try:
+                    unchanged = seen(source.locator) == version
+                    yield (
+                        Unchanged(source)
+                        if unchanged
+                        else logs.document(_parse(_stored_events(db, str(session))), source, str(version))
+                    )
+                except (ValueError, TypeError, RecursionError, zstandard.ZstdError) as error:
+                    yield Skipped(source.locator, f"one of its events cannot be decoded ({type(error).__name__})")
+        finally:
+            db.close()
+    except apsw.Error as error:
+        yield Skipped(str(path), f"it cannot be read as OpenClaw's store ({error})")
+
+
+_LOGS = logs.log_reader(
+    "sessions",
+    "OpenClaw sessions: JSON Lines or its SQLite store, such as ~/.openclaw",
+    _find_logs,
+    lambda entry: entry.get("type") == "session" or "role" in (mapping(entry.get("message")) or entry),
+    _parse,
+)
+
+
+def _read(root: Path, seen: Seen) -> Iterator[Item]:
+    for path in _find_stores(root):
+        yield from _read_store(root, path, seen)
+    yield from _LOGS.read(root, seen)
+
+
+READER = replace(_LOGS, detect=lambda root: bool(_find_stores(root)) or _LOGS.detect(root), read=_read)

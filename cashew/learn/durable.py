@@ -1,0 +1,85 @@
+"""Which sentences of a coding session will still matter next week. When in doubt, none."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cashew.learn.statements import statements, worth_keeping
+from cashew.records import Draft
+from cashew.text.words import CHATTER, content_words, expand_contractions, stems
+
+MAX_CHARS = 600
+PASTE_CHARS = 4000  # of a longer message only the opening and the close are the user's own words
+ECHO = 0.6
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})", re.I)
+
+
+_OPENING = r"^(?:(?:ok|okay|right|so|also|and|btw|fyi|no|yes|actually|please|note|oh|remember|wait|good|great|thanks)[,:.!]? )*"
+_LESSON = (
+    r"turn(?:s|ed) out|root cause|lesson|gotcha|(?:we|i) (?:have )?learn(?:ed|t)|(?:problem|issue|bug|culprit|cause|trick|fix) (?:was|is) (?:that|to|a|the)\b"
+    r"|was caused by|only works? (?:if|when|with|on)|(?:fails?|hangs?|breaks?) (?:unless|whenever)|silently \w+s\b"
+)
+_FROM_USER = _any(
+    # decisions
+    r"(?:we|i|team) (?:have |has |just |finally |all |never )?(?:decided|agreed|chose|chosen|picked|settled on|standardi[sz]ed|opted|rejected|dropped)",
+    r"decision\b|(?:let us|we will|we are|we|i will|i am) (?:go|going|stick|sticking|stay|staying) with",
+    r"(?:let us|we will|we are going to) (?:use|keep|store|adopt|standardi[sz]e|switch to)\b",
+    r"we (?:are |have )?(?:switch|mov|migrat|dropp)(?:ed|ing)\b|from now on|going forward|in (?:the )?future",
+    # preferences and standing rules
+    r"(?:i|we) (?:\w+ )?(?:prefer|hate|dislike|always|never|no longer|can not stand)\b|i (?:do not )?like (?!it|this|that|the\b)",
+    rf"{_OPENING}(?:always|never(?! mind)|do not ever|remember (?:that|this|:))|keep in mind|for the record|as a rule|by convention",
+    r"(?:must|should) (?:always|never)|our (?:\w+ )?(?:convention|policy|rule|standard)|in (?:this|our) (?:repo|project|codebase|team)",
+    r"(?:all|every) \w+(?: \w+){0,3} (?:must|has to|have to)\b",
+    # corrections
+    r"^(?:no|nope|actually|wrong|correction)[,:.!] .*\b(?:is|are|use|uses|runs?|lives?|not)\b|\b(?:has|have|was|is) (?:been )?(?:moved|renamed|postponed|changed) to|moved to|is now\b",
+    # commitments
+    r"deadline|(?:is|are) due|(?:i|we) (?:have )?(?:promised|committed to|owe)|(?:i|we) (?:will|must|need to|have to) .*\b(?:by|before) (?:\w+day|tomorrow|next|the end|end of|\d|[A-Z][a-z]+ \d)",
+    # how things are set up
+    rf"{_OPENING}(?:we|our [\w -]{{2,30}}|this (?:repo|project|service|app)|the [\w -]{{2,30}}|[\w./-]+) (?:only )?(?:uses|runs on|deploys? (?:to|with|on|through)|lives? in|is (?:hosted|owned|stored|deployed|written)|owns)\b",
+    rf"{_OPENING}we (?:do not |only )?(?:use|support|store|keep|run)\b|{_OPENING}(?:my|our) [\w -]{{2,30}} (?:is|are) (?!\w+ing\b|broken|wrong|down|red|slow|that)",
+    _LESSON,
+)
+_FROM_ASSISTANT = _any(_LESSON, r"^decision:|we (?:have )?decided")
+_PASSING = _any(
+    r"for now|this time|right now|for the moment|temporar|just this|this once|maybe|perhaps|not sure|i wonder|what if|let me\b|i guess",
+    r"\d+ (?:\w+ )?(?:tests?|errors?|warnings?|files?)\b|tests? (?:are |is )?(?:now |all )?(?:pass|fail|green)|is now (?:green|passing|fixed|running|done|clean|up|working)",
+    r"line \d+|typo|as (?:you|we) (?:said|mentioned)|(?:from|according to) (?:my |your |the )?(?:memory|notes)|i (?:recall|remember)|earlier session",
+)
+_CODE = re.compile(
+    r"[{};]\s*$|=>|==|^\s*(?:\$|>|#|//|at |File \")|^\S*\d\d:\d\d:\d\d|\b(?:ERROR|WARN|INFO|DEBUG)\b"
+)
+
+
+def is_durable(draft: Draft) -> bool:
+    text = expand_contractions(draft.text.replace("**", ""))
+    substance = [word for word in content_words(text) if word not in CHATTER]
+    if (
+        len(text) > MAX_CHARS
+        or len(substance) < 3
+        or not worth_keeping(draft)
+        or _PASSING.search(text)
+        or _CODE.search(text)
+    ):
+        return False
+    return bool((_FROM_USER if draft.role == "user" else _FROM_ASSISTANT).search(text))
+
+
+def sentences_of(turns: Sequence[Draft], recalled: Sequence[str]) -> list[Draft]:
+    """The sentences of whole messages, without the assistant's echoes of what we had shown it."""
+    shown = [stems(line) for text in recalled for line in text.split("\n")]
+    found = []
+    for turn in turns:
+        text = turn.text
+        if turn.role == "user" and len(text) > PASTE_CHARS:
+            paragraphs = text.split("\n\n")
+            text = "\n\n".join(dict.fromkeys(p for p in (paragraphs[0], paragraphs[-1]) if len(p) < PASTE_CHARS))
+        for draft in statements(text, turn):
+            said = stems(draft.text) if turn.role == "assistant" and shown else set()
+            if not (
+                said and any(len(said & line) >= ECHO * min(len(said), max(len(line) - 7, 3)) for line in shown)
+            ):
+                found.append(replace(draft, role=turn.role))
+    return found

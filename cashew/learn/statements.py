@@ -1,0 +1,81 @@
+"""Plain text cut into statements, each in its author's own words."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cashew.records import Draft
+from cashew.text.markdown import blocks
+from cashew.text.secrets import scrub
+from cashew.text.sentences import sentences
+from cashew.text.words import CHATTER, STOP, content_words, is_chatter, words
+
+_ROLE = re.compile(r"\**(?:(user|human)|assistant|claude|ai|chatgpt)\**:\**(?:\s+|$)", re.I)
+_CONTINUES = re.compile(
+    r"(?:it|its|they|their|he|she|this (?:is|was|means)|that(?:'s| is| was| way)|but|otherwise|because)\b", re.I
+)
+_GREETING = re.compile(
+    r"(?:hi|hello|hey|dear|thanks?|good (?:morning|afternoon|evening)|cheers|have a|i hope|hope|let me know)\b",
+    re.I,
+)
+_ANSWERS = ("no", "yes", "nope", "not", "never")
+
+
+def statements(text: str, template: Draft) -> list[Draft]:
+    """Every bullet and sentence outside code, as copies of `template`. `worth_keeping` tells which to store."""
+    drafts = []
+    for block in blocks(scrub(text)):
+        if block.kind in ("code", "heading"):
+            continue
+        heading = " › ".join(filter(None, [*block.headings, block.lead])) or None
+        for line in _lines(block.text) if block.kind == "paragraph" else [" ".join(block.text.split("\n"))]:
+            if role := _ROLE.match(line):
+                template, line = replace(template, role="user" if role[1] else "assistant"), line[role.end() :]
+            drafts += [
+                replace(template, text=piece, heading=heading, context=heading, ref=template.ref or heading)
+                for piece in (_thoughts(line) if block.kind == "paragraph" else [line.strip()])
+                if piece
+            ]
+    return drafts
+
+
+def _lines(paragraph: str) -> list[str]:
+    """Join lines that were only wrapped; keep apart those that each say something."""
+    lines: list[str] = []
+    previous, is_prose = "", paragraph.rstrip().endswith((".", "!", "?", ":"))
+    for line in map(str.strip, paragraph.split("\n")):
+        open_ended = bool(previous) and previous[-1] not in ".!?:。！？" and not _ROLE.match(line)
+        dangling = previous.endswith(",") or "".join(previous.split()[-1:]) in STOP | {"never"}
+        if open_ended and (dangling or (is_prose and (len(previous) > 55 or not line[:1].isupper()))):
+            lines[-1] += " " + line
+        else:
+            lines.append(line)
+        previous = line
+    return lines
+
+
+def _thoughts(line: str) -> Iterator[str]:
+    """Sentences, with one that leans on its neighbour kept beside it."""
+    held = ""
+    for sentence in sentences(line):
+        answer = len(said := words(held)) == 1 and said[0] in _ANSWERS
+        if answer or (
+            held and _CONTINUES.match(sentence) and _states(held) and _states(sentence) and len(held) < 400
+        ):
+            held += " " + sentence
+        else:
+            yield held
+            held = sentence
+    yield held
+
+
+def _states(text: str) -> bool:
+    if text.endswith(("?", "？", ":")) or is_chatter(text):
+        return False
+    substance = [word for word in content_words(text) if word not in CHATTER]
+    return not (_GREETING.match(text) and len(substance) < 3 and not re.search(r"\d|\b(?:is|are|am)\b|'m\b", text))
+
+
+def worth_keeping(draft: Draft) -> bool:
+    """Pleasantries, questions and lines that only introduce a list state nothing."""
+    return _states(draft.text)

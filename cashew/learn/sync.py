@@ -1,0 +1,186 @@
+"""Bringing a brain in line with its sources.
+
+Each piece of a source is recorded as it is stored, and the source's version last. So a run that is interrupted
+and repeated does exactly the work that is left.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from cashew.errors import LLMFailure
+from cashew.learn import distil, truth
+from cashew.learn.judge import judge
+from cashew.learn.writer import Entry, Writer, item_of
+from cashew.llm import Model
+from cashew.records import Document, Draft, Edge, Learned, Progress, no_progress
+from cashew.store.sources import Known
+from cashew.text.secrets import scrub
+
+BATCH = 256
+GIVE_UP_AFTER = 3  # LLM failures in a row
+
+
+@dataclass
+class _Batch:
+    entries: list[Entry] = field(default_factory=list)
+    barren: list[tuple[Document, Draft]] = field(default_factory=list)  # read by the LLM, which kept nothing
+    finished: list[Document] = field(default_factory=list)
+
+
+class Sync:
+    def __init__(
+        self,
+        writer: Writer,
+        model: Model | None = None,
+        *,
+        keep: Callable[[Draft], bool] = lambda draft: True,
+        progress: Progress = no_progress,
+    ) -> None:
+        """`keep` chooses the drafts to store as they are, where no LLM reads them."""
+        self._writer, self._store, self._model, self._keep, self._progress = (
+            writer,
+            writer.store,
+            model,
+            keep,
+            progress,
+        )
+        self._batch, self._failures = _Batch(), 0
+        self.report = Learned(llm=model.name if model else None, **({"usage": model.usage} if model else {}))
+
+    def unread(self, document: Document) -> list[tuple[Draft, str]]:
+        """The drafts that the brain has not seen, each with the text before it."""
+        known = self._store.sources.find(document.source.kind, document.source.locator)
+        items = self._store.sources.items(known.id) if known else {}
+        texts = ["", *(draft.text for draft in document.drafts)]
+        return [
+            (draft, previous)
+            for draft, previous in zip(document.drafts, texts, strict=False)
+            if not (items.get(item := item_of(draft)) or (self._model and item in items))
+        ]
+
+    def may_send(self, draft: Draft) -> bool:
+        return bool(self._model) and not set(draft.tags) & set(self._writer.settings.privacy.llm_exclude_tags)
+
+    def run(self, documents: Iterable[Document]) -> Learned:
+        for document in documents:
+            if any(waiting.source.locator == document.source.locator for waiting in self._batch.finished):
+                self._flush()
+            unread = self.unread(document)
+            self.report.unchanged += len(document.drafts) - len(unread)
+            for entries in self._entries(document, unread):
+                self._batch.entries += entries
+                if len(self._batch.entries) >= BATCH or self._model:  # what an LLM was paid for is saved at once
+                    self._flush()
+            self._batch.finished.append(document)
+            if len(self._batch.finished) >= BATCH // 4:
+                self._flush()
+        self._flush()
+        return self.report
+
+    def _entries(self, document: Document, unread: Sequence[tuple[Draft, str]]) -> Iterator[list[Entry]]:
+        writer, previous = self._writer, {id(draft): text for draft, text in unread}
+        verbatim = [draft for draft, _ in unread if not self.may_send(draft)]
+        for chunk in distil.chunks(
+            [draft for draft, _ in unread if self.may_send(draft)], writer.settings.llm.chunk_chars
+        ):
+            distilled = self._distil(chunk)
+            if distilled is None:
+                verbatim += chunk
+                continue
+            fruitful = {draft.item for draft in distilled}
+            self._batch.barren += [(document, draft) for draft in chunk if item_of(draft) not in fruitful]
+            yield [writer.prepare(draft, document.source) for draft in distilled]
+        kept = [draft for draft in verbatim if self._keep(draft)]
+        for start in range(0, len(kept), BATCH):
+            yield [
+                writer.prepare(draft, document.source, previous[id(draft)]) for draft in kept[start : start + BATCH]
+            ]
+
+    def _distil(self, chunk: list[Draft]) -> list[Draft] | None:
+        if self._model is None or self._failures >= GIVE_UP_AFTER:
+            return None
+        try:
+            drafts = distil.distil(self._model, chunk, self._writer.settings, self._writer.clock())
+        except LLMFailure as error:
+            self._failures += 1
+            rest = "That part" if self._failures < GIVE_UP_AFTER else "That part and all after it"
+            self.report.llm_failures.append(f"{error} {rest} was read without the LLM.")
+            return None
+        self._failures = 0
+        return drafts
+
+    def _flush(self) -> None:
+        batch, self._batch = self._batch, _Batch()
+        if not (batch.entries or batch.barren or batch.finished):
+            return
+        store, writer, now = self._store, self._writer, self._writer.clock()
+        writer.embed(batch.entries)
+        with store.writing():
+            conflicts = writer.commit(batch.entries, self.report)
+            for document, draft in batch.barren:
+                source_id = store.sources.ensure(document.source)
+                store.sources.mention(source_id, item_of(draft), None, said_at=now.timestamp())
+            for document in batch.finished:
+                self._finish(document)
+            store.index.graph_changed()
+        if self._model and self._failures < GIVE_UP_AFTER:
+            judge(store, self._model, conflicts, writer.settings, now, self.report)
+        self._progress("Storing", len(self.report.added) + len(self.report.reinforced), None)
+
+    def _finish(self, document: Document) -> None:
+        """Once all of a document's pieces are in: chain them, follow changes of tags and headings, retire the rest."""
+        store, now = self._store, self._writer.clock()
+        source_id = store.sources.ensure(document.source)
+        items = store.sources.items(source_id)
+        pieces = {item_of(draft): draft for draft in document.drafts}
+        chain = [memory_id for item in pieces for memory_id in items.get(item, ())]
+        self.report.edges += store.edges.add((Edge(a, b, "temporal") for a, b in pairwise(chain)), now)
+        moved: set[str] = set()
+        if (known := store.sources.find(document.source.kind, document.source.locator)) and known.digest:
+            for item, draft in pieces.items():
+                for memory_id in items.get(item, ()):
+                    store.memories.add_tags(memory_id, draft.tags, now)
+                ref, context = (scrub(text) if text else None for text in (draft.ref, draft.context))
+                if items.get(item) and store.sources.describe_again(source_id, item, ref, context):
+                    moved.update(id_ for id_ in items[item] if store.memories.field(id_, "content"))
+        gone = (
+            items.keys() - pieces.keys()
+            if document.complete
+            else store.sources.items_with_ref(source_id, document.withdrawn)
+        )
+        self.report.retired += truth.unsourced(store, moved | store.sources.drop_items(source_id, gone), now)
+        store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
+        if document.source.names:
+            store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
+        self.report.documents += bool(document.drafts)
+
+
+def drop_sources(writer: Writer, sources: Sequence[Known]) -> int:
+    """Take back what these sources stated. Returns how many memories that retired."""
+    store, affected = writer.store, set()
+    with store.writing():
+        for source in sources:
+            affected |= store.sources.drop_items(source.id, store.sources.items(source.id))
+            store.sources.remove(source.id)
+        return truth.unsourced(store, affected, writer.clock())
+
+
+def link_notes(writer: Writer, notes: Sequence[Known]) -> int:
+    """Turn links between notes into edges: to the heading that they name, else to the note's first piece."""
+    store = writer.store
+    by_name: dict[str, int] = {}
+    for note in sorted(notes, key=lambda note: -len(note.locator)):  # of two namesakes, the shorter path wins
+        by_name |= dict.fromkeys(json.loads(note.names), note.id)
+    edges = []
+    for memory_id, note_id, targets in store.sources.links(note.id for note in notes):
+        for name, _, heading in (target.partition("#") for target in targets):
+            target = by_name.get(name) if name else note_id
+            if target and (outline := store.sources.outline(target)):
+                under = (id_ for id_, ref in outline if heading and heading in (ref or "").casefold())
+                edges.append(Edge(memory_id, next(under, outline[0][0]), "link"))
+    with store.writing():
+        store.index.graph_changed()
+        store.db.set_meta("links_due", 0)
+        return store.edges.add(edges, writer.clock())

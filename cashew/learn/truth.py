@@ -1,0 +1,101 @@
+"""Changes of state: which of two rival memories is current, and merging one into another.
+
+A `supersedes` edge joins two statements of which only one can hold, and points from the one said later.
+A memory is live while some source states it and no such edge points at it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from cashew.config import Settings
+from cashew.records import PRIVATE, Edge, Memory
+from cashew.store import Store
+
+
+def guarded_tags(memory: Memory, settings: Settings) -> set[str]:
+    """The tags that hide a memory from someone. A correction of it must be hidden too."""
+    return set(memory.tags) & {PRIVATE, *settings.privacy.llm_exclude_tags, *settings.privacy.hook_exclude_tags}
+
+
+def supersede(store: Store, winner: Memory, loser: Memory, reason: str, settings: Settings, now: datetime) -> None:
+    pair = {winner.id, loser.id}
+    store.edges.remove(
+        e for e in store.edges.touching([loser.id], "tension", "supersedes") if {e.parent, e.child} == pair
+    )
+    store.edges.add([Edge(winner.id, loser.id, "supersedes", reason=reason)], now)
+    store.memories.add_tags(winner.id, guarded_tags(loser, settings), now)
+    if loser.permanent and not winner.permanent:
+        store.memories.update(winner.id, permanent=1)
+    settle(store, [loser.id, winner.id], now)
+
+
+def overrule(store: Store, winner: Memory, loser: Memory, reason: str, settings: Settings, now: datetime) -> None:
+    """Supersede on the user's word, whichever was said first."""
+    if winner.time <= loser.time:
+        store.memories.update(winner.id, said_at=max(now.timestamp(), loser.time.timestamp() + 0.001))
+    supersede(store, winner, loser, reason, settings, now)
+
+
+def settle(store: Store, ids: Iterable[str], now: datetime) -> list[str]:
+    """Bring states in line with edges and sources. Returns the memories that stopped being live."""
+    ended = []
+    for memory_id, (state,) in store.memories.fields(ids, "state").items():
+        if state not in ("live", "superseded"):
+            continue
+        winner = next((e for e in store.edges.touching([memory_id], "supersedes") if e.child == memory_id), None)
+        stated = store.sources.first_mention(memory_id) is not None
+        if state == "live" and (winner or not stated):
+            reason = f"by {winner.parent}: {winner.reason}" if winner else "its source no longer says it"
+            store.memories.set_state(memory_id, "superseded", reason, now)
+            ended.append(memory_id)
+        elif state == "superseded" and stated and not winner:
+            store.memories.set_state(memory_id, "live", "it is the latest word again", now)
+    return ended
+
+
+def redirect(store: Store, memory_id: str, now: datetime) -> list[str]:
+    """After a memory was said again, turn round the edges of rivals that are now the older."""
+    edges = [edge for edge in store.edges.touching([memory_id], "supersedes") if edge.child == memory_id]
+    said = store.memories.fields([memory_id, *(edge.parent for edge in edges)], "said_at")
+    stale = [edge for edge in edges if said[edge.parent] < said[memory_id]]
+    store.edges.remove(stale)
+    store.edges.add([Edge(memory_id, edge.parent, "supersedes", reason="said again later") for edge in stale], now)
+    return settle(store, [memory_id, *(edge.parent for edge in stale)], now)
+
+
+def unsourced(store: Store, ids: Iterable[str], now: datetime) -> int:
+    """These memories lost a source. Retire those that have no other, and revive what only they had replaced."""
+    retired = 0
+    for memory_id in sorted(ids):
+        if main := store.sources.first_mention(memory_id):
+            store.memories.update(memory_id, **main)
+            store.memories.reindex(memory_id)
+            continue
+        beaten = [edge for edge in store.edges.touching([memory_id], "supersedes") if edge.parent == memory_id]
+        store.edges.remove(edge for edge in beaten if store.sources.first_mention(edge.child))
+        retired += memory_id in settle(store, [memory_id, *(edge.child for edge in beaten)], now)
+    return retired
+
+
+def merge(store: Store, keeper_id: str, other_id: str, reason: str, now: datetime) -> None:
+    """Give the keeper the other's edges, tags, sources and counts. The other keeps its own, so it can be restored."""
+    keeper, other, cycle = store.memories.get(keeper_id), store.memories.get(other_id), store.journal.cycle
+    moved = [
+        replace(edge, parent=keeper.id) if edge.parent == other.id else replace(edge, child=keeper.id)
+        for edge in store.edges.touching([other.id])
+    ]
+    store.edges.add(moved, now, cycle=cycle)
+    store.sources.copy_mentions(other.id, keeper.id, cycle)
+    store.memories.set_state(other.id, "merged", f"into {keeper.id}: {reason}", now, keeper=keeper.id)
+    times = store.memories.fields([keeper.id, other.id], "said_at", "first_said_at", "touched_at").values()
+    store.memories.update(
+        keeper.id,
+        access_count=keeper.access_count + other.access_count,
+        importance=max(keeper.importance, other.importance),
+        permanent=int(keeper.permanent or other.permanent),
+        said_at=max(row[0] for row in times),
+        first_said_at=min(row[1] for row in times),
+        touched_at=max(row[2] for row in times),
+    )
+    store.memories.add_tags(keeper.id, [*keeper.tags, *other.tags], now)

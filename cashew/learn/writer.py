@@ -1,0 +1,272 @@
+"""The one way in: redact, embed, store, reconcile, link."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from cashew.config import Settings
+from cashew.embed.base import Matrix
+from cashew.learn import link, truth
+from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
+from cashew.learn.reconcile import reconcile
+from cashew.records import Clock, Draft, Edge, Learned, Memory, Source, View, clean_tags
+from cashew.space import Space
+from cashew.store import Store
+from cashew.text import traits
+from cashew.text.decode import storable
+from cashew.text.secrets import MARK, redact
+from cashew.text.words import content_words, digest, fingerprint, jaccard, stems
+
+NOMINEES = 8
+WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
+RESTATEMENT_GAIN = 0.05
+_COMPARABLE = View(states=("live", "superseded"))
+
+
+@dataclass
+class Entry:
+    """A draft that is ready to be stored."""
+
+    draft: Draft
+    source: Source
+    fingerprint: str
+    item: str
+    vectors: Matrix | None = None
+    memory_id: str | None = None  # set once it is stored; before that, the id that it should get
+
+
+def _clean(text: str | None) -> str | None:
+    return redact(storable(text))[0] if text else None
+
+
+def _anchor(draft: Draft, previous: str) -> str | None:
+    """ "Yes", or "Port is 8081", means something else in each place, so the place is part of its identity."""
+    if draft.form != "turn" and not draft.heading:
+        return None
+    text = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
+    if (
+        len(content_words(text[:200])) > 2
+        and not traits.leans_back(text[:40])
+        and not (draft.heading or "").endswith(":")
+    ):
+        return None
+    return digest(str(draft.time or draft.ref), previous) if draft.form == "turn" else draft.heading
+
+
+def item_of(draft: Draft) -> str:
+    """The key of a piece within its source."""
+    return (
+        draft.item
+        or digest(draft.ref if draft.form == "turn" else draft.heading, draft.text, draft.project, draft.agent)[:16]
+    )
+
+
+class Writer:
+    def __init__(self, store: Store, space: Space, settings: Settings, clock: Clock) -> None:
+        self.store, self.space, self.settings, self.clock = store, space, settings, clock
+        self.settled: Container[str] = ()  # fingerprints that another brain has already reconciled with each other
+
+    def prepare(self, draft: Draft, source: Source, previous: str = "") -> Entry:
+        """Redact, fill in what was left open, and work out the identity. `previous` is the text before it."""
+        text, turn = _clean(draft.text) or "", draft.form == "turn"
+        kind = draft.type or classify(text, "observation" if turn else "fact")
+        body = traits.split_speaker(text)[1] if draft.speaker else text
+        named = [word for name in draft.entities for word in content_words(_clean(name) or "")]
+        domains = self.settings.domains
+        ready = replace(
+            draft,
+            text=text,
+            type=kind,
+            domain=_clean(draft.domain) or (domains.ai if draft.role == "assistant" else domains.user),
+            tags=clean_tags(map(storable, draft.tags)),
+            context=_clean(draft.context),
+            heading=_clean(draft.heading),
+            ref=_clean(draft.ref),
+            importance=IMPORTANCE.get(kind, DEFAULT_IMPORTANCE) if draft.importance is None else draft.importance,
+            entities=tuple(dict.fromkeys([*named, *traits.entities(body[:2000], turn=turn)]))[
+                : traits.MAX_ENTITIES
+            ],
+        )
+        anchor = _anchor(ready, previous)
+        identity = fingerprint(text, draft.project, digest(anchor, draft.agent) if draft.agent else anchor)
+        return Entry(ready, source, identity, item_of(draft))
+
+    def embed(self, entries: Sequence[Entry]) -> None:
+        """The slow step, done before the write lock is taken."""
+        known = self.store.memories.matching(entry.fingerprint for entry in entries)
+        new = list({e.fingerprint: e for e in reversed(entries) if e.fingerprint not in known}.values())
+        for entry, vectors in zip(
+            new, self.space.embed_memories([(e.draft.text, e.draft.context) for e in new]), strict=True
+        ):
+            entry.vectors = vectors
+
+    def commit(self, entries: Sequence[Entry], report: Learned, *, revive: bool = False) -> list[Edge]:
+        """Store embedded entries. `revive` lets them bring back what was forgotten. Returns new possible conflicts."""
+        store, now = self.store, self.clock()
+        with store.writing():
+            self.space.check()
+            known = store.memories.matching(entry.fingerprint for entry in entries)
+            source_ids = {
+                source: store.sources.ensure(source) for source in dict.fromkeys(e.source for e in entries)
+            }
+            added: list[tuple[Entry, Memory]] = []
+            for entry in entries:
+                source_id = source_ids[entry.source]
+                if (
+                    entry.fingerprint in known
+                    and revive
+                    and not store.memories.field(known[entry.fingerprint], "content")
+                ):
+                    store.memories.update(
+                        known.pop(entry.fingerprint), fingerprint=None
+                    )  # purged, and now said anew
+                if entry.fingerprint in known:
+                    self._restate(entry, known[entry.fingerprint], source_id, now, report, revive)
+                    continue
+                origin = source_id, entry.source.locator
+                memory = store.memories.insert(entry.draft, entry.fingerprint, origin, now, entry.memory_id or "")
+                entry.memory_id = known[entry.fingerprint] = memory.id
+                self._mention(entry, source_id, now)
+                added.append((entry, memory))
+                report.added.append(memory.id)
+                report.redacted += memory.content.count(MARK)
+            embedded = [
+                (memory.id, memory.num, entry.vectors) for entry, memory in added if entry.vectors is not None
+            ]
+            if embedded:
+                store.vectors.add(embedded, now)
+            report.unembedded += (len(added) - len(embedded)) * store.vectors.enabled
+            conflicts = self._connect(added, now, report)
+            for entry in entries:
+                self._obey(entry, entries, now, report)
+            return conflicts
+
+    def _mention(self, entry: Entry, source_id: int, now: datetime) -> bool:
+        draft = entry.draft
+        return self.store.sources.mention(
+            source_id, entry.item, entry.memory_id,
+            said_at=(draft.time or now).timestamp(), ref=draft.ref, context=draft.context, links=draft.links,
+        )  # fmt: skip
+
+    def _restate(
+        self, entry: Entry, memory_id: str, source_id: int, now: datetime, report: Learned, revive: bool
+    ) -> None:
+        """The same fact again: strengthen the memory that holds it."""
+        store, draft = self.store, entry.draft
+        while keeper := store.memories.field(memory_id, "keeper"):
+            memory_id = keeper
+        memory, entry.memory_id = store.memories.get(memory_id), memory_id
+        store.memories.add_tags(memory_id, draft.tags, now)
+        if memory.state == "forgotten" and not revive:
+            report.forgotten += 1
+            entry.memory_id = None
+            return
+        had_source = store.sources.first_mention(memory_id) is not None
+        if not self._mention(entry, source_id, now):
+            report.unchanged += 1
+            return
+        said = (draft.time or now).timestamp()
+        store.memories.update(
+            memory_id,
+            said_at=max(said, memory.time.timestamp()),
+            first_said_at=min(said, store.memories.field(memory_id, "first_said_at")),
+            touched_at=now.timestamp(),
+            importance=min(1.0, max(memory.importance + RESTATEMENT_GAIN, draft.importance or 0)),
+            tier="long-term" if memory.tier == "archival" else memory.tier,
+            **({} if had_source else store.sources.first_mention(memory_id) or {}),
+        )
+        if draft.role == "user" and memory.traits & traits.BY_ASSISTANT:  # the user has made it their own
+            store.memories.update(
+                memory_id, domain=draft.domain, traits=memory.traits & ~(traits.BY_ASSISTANT | traits.GENERATED)
+            )
+        if draft.context != memory.context or memory.state == "forgotten":
+            store.memories.reindex(memory_id)
+        if memory.state in ("decayed", "forgotten"):
+            store.memories.update(memory_id, vouched_at=now.timestamp())
+            store.memories.set_state(memory_id, "live", "it was said again", now)
+        report.superseded += [id_ for id_ in truth.redirect(store, memory_id, now) if id_ != memory_id]
+        report.reinforced.append(memory_id)
+
+    def _nominate(self, added: Sequence[tuple[Entry, Memory]]) -> dict[int, list[tuple[int, float]]]:
+        """For each new memory's num, the earlier memories most like it, with their cosines."""
+        self.store.index.sync()
+        nominees: dict[int, list[tuple[int, float]]] = {}
+        for project in dict.fromkeys(memory.project for _, memory in added):
+            group = {m.num: e.vectors[0] for e, m in added if m.project == project and e.vectors is not None}
+            if group:
+                view, floor = replace(_COMPARABLE, project=project or ""), self.space.profile.nominate
+                found = self.store.index.earlier_neighbours(
+                    list(group), np.array(list(group.values())), view, NOMINEES, floor
+                )
+                nominees |= zip(group, found, strict=True)
+        for entry, memory in added:
+            if entry.vectors is None and (asked := content_words(memory.content)[:12]):
+                nominees[memory.num] = [
+                    (num, 0.0) for num in self.store.keywords.closest(asked, before=memory.num, limit=NOMINEES)
+                ]
+        return nominees
+
+    def _connect(self, added: Sequence[tuple[Entry, Memory]], now: datetime, report: Learned) -> list[Edge]:
+        store, profile, nominees = self.store, self.space.profile, self._nominate(added)
+        loaded = store.memories.numbered({num for near in nominees.values() for num, _ in near}, _COMPARABLE)
+        link_floor, conflict_floor = profile.link, profile.conflict
+        conflicts: list[Edge] = []
+        previous = None
+        for entry, memory in added:
+            similar = [(loaded[num], cosine) for num, cosine in nominees.get(memory.num, ()) if num in loaded]
+            closeness = [
+                (
+                    other,
+                    cosine >= conflict_floor
+                    if cosine
+                    else jaccard(stems(other.content), stems(memory.content)) >= WORD_OVERLAP,
+                )
+                for other, cosine in similar
+            ]
+            if entry.fingerprint in self.settled:
+                closeness = [
+                    pair
+                    for pair in closeness
+                    if store.memories.field(pair[0].id, "fingerprint") not in self.settled
+                ]
+            tensions = reconcile(store, memory, closeness, self.settings, now, report)
+            edges = [
+                *tensions,
+                *link.semantic(memory, similar, link_floor),
+                *link.entity(store, memory, entry.draft.entities),
+                *link.causal(store, memory, [other for other, _ in similar], previous),
+            ]
+            report.edges += store.edges.add(edges, now, cycle=store.journal.cycle)
+            conflicts += tensions
+            previous = memory.id
+        states = store.memories.fields({id_ for edge in conflicts for id_ in (edge.parent, edge.child)}, "state")
+        conflicts = [edge for edge in conflicts if states[edge.parent] == states[edge.child] == ("live",)]
+        report.conflicts += len(conflicts)
+        return conflicts
+
+    def _obey(self, entry: Entry, batch: Sequence[Entry], now: datetime, report: Learned) -> None:
+        """Add what the draft itself states: its origins, its causes, and what it replaces."""
+        store, draft, memory_id = self.store, entry.draft, entry.memory_id
+        if not memory_id or not (draft.causes or draft.derived_from or draft.supersedes):
+            return
+        edges = [
+            Edge(e.memory_id, memory_id, "causal") for e in batch if e.memory_id and e.draft.text in draft.causes
+        ]
+        edges += [Edge(parent, memory_id, "derived") for parent in draft.derived_from]
+        report.edges += store.edges.add(edges, now, cycle=store.journal.cycle)
+        store.memories.add_tags(
+            memory_id, [tag for parent in draft.derived_from for tag in store.memories.get(parent).tags], now
+        )
+        if draft.supersedes and draft.supersedes != memory_id:
+            winner, loser = store.memories.get(memory_id), store.memories.get(draft.supersedes)
+            truth.overrule(store, winner, loser, "stated by the user", self.settings, now)
+            report.superseded += [loser.id] * (loser.id not in report.superseded)
+
+    def write(
+        self, drafts: Sequence[Draft], source: Source, report: Learned, *, revive: bool = False
+    ) -> tuple[list[Entry], list[Edge]]:
+        entries = [self.prepare(draft, source) for draft in drafts]
+        self.embed(entries)
+        return entries, self.commit(entries, report, revive=revive)

@@ -1,0 +1,96 @@
+"""The backend protocol, and the wrapper through which every call is redacted and counted."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, Protocol, TypedDict
+
+from cashew.errors import LLMFailure
+from cashew.records import Usage
+from cashew.text.decode import storable
+from cashew.text.display import count_tokens
+from cashew.text.secrets import redact
+
+Schema = dict[str, Any]
+MAX_OUTPUT_TOKENS = 8192
+
+
+class Message(TypedDict):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Backend(Protocol):
+    name: str
+
+    def reply(self, system: str, messages: Sequence[Message], schema: Schema | None, usage: Usage) -> Iterator[str]:
+        """The answer in pieces. With a schema it is JSON. Anything but a complete answer raises LLMFailure."""
+        ...
+
+
+def strict_object(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def as_one_prompt(messages: Sequence[Message]) -> str:
+    """For backends that take no list of messages."""
+    if len(messages) == 1:
+        return messages[0]["content"]
+    return "Continue this conversation with the assistant's next message only.\n" + json.dumps(
+        messages, ensure_ascii=False
+    )
+
+
+class FunctionBackend:
+    name = "model_fn"
+
+    def __init__(self, function: Callable[[str], str]) -> None:
+        self._function = function
+
+    def reply(self, system: str, messages: Sequence[Message], schema: Schema | None, usage: Usage) -> Iterator[str]:
+        prompt = f"{system}\n\n{as_one_prompt(messages)}"
+        try:
+            text = self._function(prompt)
+        except Exception as error:  # a plugin boundary: the caller's function may raise anything
+            raise LLMFailure(f"model_fn raised {type(error).__name__}: {redact(str(error))[0][:200]}.") from error
+        if not isinstance(text, str):
+            raise LLMFailure(f"model_fn returned {type(text).__name__}, not text.")
+        usage.input_tokens += count_tokens(prompt)
+        usage.output_tokens += count_tokens(text)
+        yield text
+
+
+class Model:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.name = backend.name
+        self.usage = Usage()
+
+    def stream(self, system: str, messages: Sequence[Message], schema: Schema | None = None) -> Iterator[str]:
+        self.usage.calls += 1
+        clean = [Message(role=m["role"], content=redact(storable(m["content"]))[0]) for m in messages]
+        said = False
+        for piece in self._backend.reply(redact(storable(system))[0], clean, schema, self.usage):
+            said |= bool(piece.strip())
+            yield piece
+        if not said:
+            raise LLMFailure(f"{self.name} gave an empty reply.")
+
+    def text(self, system: str, prompt: str, schema: Schema | None = None) -> str:
+        text = "".join(self.stream(system, [Message(role="user", content=prompt)], schema))
+        return re.sub(r"^\s*<think>.*?</think>", "", text, flags=re.S).strip()
+
+    def ask(self, system: str, prompt: str, schema: Schema) -> Any:
+        try:
+            return parse_json(self.text(system, prompt, schema))
+        except ValueError as error:
+            raise LLMFailure(f"{self.name} did not reply with valid JSON.") from error
+
+
+def parse_json(text: str) -> Any:
+    """JSON, bare or in a code fence."""
+    fenced = re.search(r"^```(?:json)?\s*\n(.*)\n\s*```\s*$", text, re.S | re.M)
+    try:
+        return json.loads(fenced[1] if fenced else text)
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error

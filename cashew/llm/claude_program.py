@@ -1,0 +1,64 @@
+"""The `claude` program, for subscribers with no API key. It answers in one piece."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+
+from cashew.errors import LLMFailure
+from cashew.llm.base import Message, Schema, as_one_prompt
+from cashew.records import Usage
+from cashew.text.display import one_line
+from cashew.text.secrets import scrub
+
+_ISOLATED = [
+    "-p",
+    "--safe-mode",
+    "--tools",
+    "",
+    "--strict-mcp-config",
+    "--no-session-persistence",
+    "--output-format",
+    "json",
+]
+# Arguments show in the process list, so the real instructions, which may quote memories, go on stdin.
+_SYSTEM = "Follow the instructions at the start of the message."
+
+
+class ClaudeProgram:
+    def __init__(self, model: str, timeout: float, env: Mapping[str, str]) -> None:
+        self.name = f"claude/{model}"
+        self._model, self._timeout = model, timeout
+        # A key would be billed in place of the subscription. CASHEW_INTERNAL silences our own hooks.
+        self._env = {k: v for k, v in env.items() if k not in ("CLAUDECODE", "ANTHROPIC_API_KEY")} | {
+            "CASHEW_INTERNAL": "1"
+        }
+
+    def reply(self, system: str, messages: Sequence[Message], schema: Schema | None, usage: Usage) -> Iterator[str]:
+        command = ["claude", *_ISOLATED, "--system-prompt", _SYSTEM, "--model", self._model]
+        command += ["--json-schema", json.dumps(schema)] if schema else []
+        prompt = f"{system}\n\n{as_one_prompt(messages)}".encode()
+        try:
+            with tempfile.TemporaryDirectory() as empty:
+                done = subprocess.run(
+                    command, input=prompt, capture_output=True, cwd=empty, env=self._env, timeout=self._timeout
+                )
+        except OSError as error:
+            raise LLMFailure(
+                f"Cannot run `claude`: {error.strerror}. Install Claude Code and put it on PATH."
+            ) from error
+        except subprocess.TimeoutExpired as error:
+            raise LLMFailure(f"`claude` did not answer within {self._timeout:g} s.") from error
+        try:
+            result = json.loads(done.stdout)
+        except ValueError:
+            result = None
+        if not isinstance(result, dict):
+            result = {"result": (done.stdout or done.stderr).decode("utf-8", "replace")}
+        if done.returncode or result.get("is_error") or result.get("subtype") != "success":
+            detail = result.get("result") or result.get("errors") or result.get("subtype")
+            raise LLMFailure(f"`claude` failed: {scrub(one_line(str(detail)))[:200]}.")
+        usage.input_tokens += (result.get("usage") or {}).get("input_tokens", 0)
+        usage.output_tokens += (result.get("usage") or {}).get("output_tokens", 0)
+        structured = result.get("structured_output")
+        yield str(result.get("result") or "") if structured is None else json.dumps(structured)

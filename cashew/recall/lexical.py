@@ -1,0 +1,57 @@
+"""Matching by words: BM25 over FTS5, with rarity counted among the memories that the caller may see."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cashew.store import Store
+from cashew.store.index import Mask
+from cashew.text.words import Term
+
+Floats = NDArray[np.float64]
+SCORED_ROWS = 600  # BM25 costs a microsecond a row, so commoner words only count as present or absent
+SMALL_BRAIN = 100  # below this, counts say little about how rare a word is
+
+
+class Lexical:
+    def __init__(self, store: Store, terms: Iterable[Term], mask: Mask) -> None:
+        self.terms = list(dict.fromkeys(terms))
+        self._size = len(mask)
+        found = [store.keywords.postings(term.phrase) for term in self.terms]
+        scores: list[Floats] = [np.ones(len(nums)) for nums in found]
+        budget = SCORED_ROWS
+        for at in sorted(range(len(found)), key=lambda at: len(found[at])):
+            if 0 < len(found[at]) <= budget:
+                scores[at] = store.keywords.bm25(self.terms[at].phrase, len(mask) - 1)
+                budget -= len(found[at])
+        self._postings = [(nums[mask[nums]], score[mask[nums]]) for nums, score in zip(found, scores, strict=True)]
+        self.counts = np.array([len(nums) for nums, _ in self._postings])
+        total = max(int(np.count_nonzero(mask)), SMALL_BRAIN)
+        self.rarity: Floats = np.log1p(
+            (total - self.counts + 0.5) / (np.maximum(self.counts, 1) + 0.5)
+        ) / math.log1p(total / 1.5)
+
+    def weights(self, terms: Sequence[Term]) -> Floats:
+        """The rarity, at most 1, of these terms; 0 for the others."""
+        wanted = set(terms)
+        return np.where([term in wanted for term in self.terms], self.rarity, 0.0) if self.terms else np.zeros(0)
+
+    def totals(self, weights: Floats) -> Floats:
+        """BM25 by num; -inf where no word matches."""
+        totals = np.zeros(self._size)
+        for weight, term, (nums, scores) in zip(weights, self.terms, self._postings, strict=True):
+            if weight:
+                totals[nums] += weight * scores * (3 if term.identifier else 1)
+        totals[totals == 0] = -np.inf
+        return totals
+
+    def table(self, wanted: NDArray[np.int64]) -> Floats:
+        """A row for each memory and a column for each term."""
+        table = np.zeros((len(wanted), len(self.terms)))
+        for column, (nums, scores) in enumerate(self._postings):
+            if len(nums):
+                at = np.minimum(np.searchsorted(nums, wanted), len(nums) - 1)
+                table[:, column] = np.where(nums[at] == wanted, scores[at], 0)
+        return table

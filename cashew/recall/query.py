@@ -1,0 +1,83 @@
+"""What a query asks for: words, meaning, a speaker, a time, a kind of answer."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from cashew.text import traits
+from cashew.text.dates import Period, find_period
+from cashew.text.decode import storable
+from cashew.text.sentences import sentences, split_long
+from cashew.text.words import STOP, Term, query_terms, words
+
+LONG = 280  # characters; a longer query is also searched sentence by sentence
+MAX_CHARS = 200_000
+MAX_SENTENCES = 24
+MAX_TERMS = 48  # of one part
+_WANTS = {
+    traits.TELLS_TIME: re.compile(
+        r"(?:when|how long|(?:[io]n )?(?:what|which) (?:year|month|week|day|date|time))\b", re.I
+    ),
+    traits.HAS_NAME: re.compile(r"(?:where|who|which)\b|.*\b(?:names?|called)\b", re.I),
+    traits.HAS_NUMBER: re.compile(r"how (?:many|much|long|old|often|big|far)\b", re.I),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    terms: list[Term]
+
+
+@dataclass(frozen=True)
+class Query:
+    parts: list[Part]  # the whole query first; of a long one, then its likeliest sentences
+    speakers: list[str]
+    period: Period | None
+    wants: int  # the traits that an answer would have
+
+
+def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], list[str]]) -> Query:
+    text = storable(
+        text if len(text) <= MAX_CHARS else f"{text[: MAX_CHARS // 2]}\n{text[-MAX_CHARS // 2 :]}"
+    ).strip()
+    if len(text) > LONG:
+        return Query(_parts_of_long(text), [], None, 0)  # dates in a pasted log are not what is being asked
+    period = find_period(text, now)
+    spoken = [word for word in words(text) if word not in STOP]
+    speakers = sorted(known_speakers(dict.fromkeys(spoken)), key=spoken.index)
+    # A speaker's name is in half the messages, so it would drown the rest. It counts as a signal of its own.
+    rest = (
+        re.sub(rf"\b(?:{'|'.join(map(re.escape, speakers))})(?:['’]s)?\b", "", text, flags=re.I)
+        if speakers
+        else text
+    )
+    if not any(word not in STOP for word in words(rest)):
+        rest = text
+    wants = sum(trait for trait, pattern in _WANTS.items() if pattern.match(text))
+    return Query([Part(rest, query_terms(rest)[:MAX_TERMS])], speakers, period, wants)
+
+
+def _prose(sentence: str) -> float:
+    """How much a line reads like something that a person wrote, and not like a log or code."""
+    tokens = sentence.split()
+    plain = [
+        token for token in (token.strip(".,?!").lower() for token in tokens) if token.replace("'", "").isalpha()
+    ]
+    return len(plain) / len(tokens) * min(len(plain), 8) + min(sum(token in STOP for token in plain), 3)
+
+
+def _parts_of_long(text: str) -> list[Part]:
+    unwrapped = re.sub(r"(?<=[a-z,])\n(?=[a-z]+ [a-z]+ )", " ", text)
+    shapes: dict[str, list[str]] = {}  # log lines that differ only in their numbers count once, and for less
+    for line in unwrapped.split("\n"):
+        for sentence in (piece for whole in sentences(line) for piece in split_long(whole, LONG)):
+            shapes.setdefault(re.sub(r"\w*\d\w*", "0", sentence), []).append(sentence)
+    best = sorted(shapes.values(), key=lambda alike: -_prose(alike[0]) / len(alike) ** 0.5)[:MAX_SENTENCES]
+    parts = [Part(alike[0], query_terms(alike[0])[:MAX_TERMS]) for alike in best]
+    codes = [
+        term for term in query_terms(" ".join(alike[0] for alike in shapes.values())[:20_000]) if term.identifier
+    ]
+    terms = dict.fromkeys([*codes[: MAX_TERMS // 2], *(term for part in parts for term in part.terms)])
+    return [Part(" ".join(part.text for part in parts[:4])[: 2 * LONG], list(terms)[: 2 * MAX_TERMS]), *parts]

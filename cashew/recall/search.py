@@ -1,0 +1,188 @@
+"""One query, from text to ranked hits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from cashew.config.schema import Recall
+from cashew.recall import relevance, signals, weights
+from cashew.recall.lexical import Floats
+from cashew.recall.query import parse
+from cashew.recall.seeds import Seeder
+from cashew.recall.signals import DAY, Candidates
+from cashew.recall.walk import ASSOCIATIONS, Graph
+from cashew.records import Hit, View
+from cashew.space import Space
+from cashew.store import Store
+from cashew.store.index import Mask, top
+
+POOL = 50  # matches taken by meaning, and as many by words
+LIT = 30  # of those, how many hand score to their neighbours in the source
+LEAST_GLOW = 0.8  # a weaker match hands on nothing, however small the brain
+ARCHIVAL_COST = 0.5
+OWN_AGENT_GAIN = 0.5
+SINGLED_OUT = 6.0  # points of score
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Everything that is known about a query's candidates before any weight is applied."""
+
+    pool: Candidates
+    graph: Graph
+    signals: dict[str, Floats]
+    evidence: dict[str, Floats]
+    energy: Floats
+    seeded: int  # the first so many were matched directly
+
+
+def survey(
+    store: Store, space: Space, text: str, view: View, settings: Recall, now: datetime, limit: int
+) -> Survey | None:
+    off = settings.disable
+    query = parse(text, now.astimezone(), (lambda _: []) if "speaker" in off else store.keywords.speakers)
+    store.index.sync()
+    if not text.strip() or not store.index.mask(view).any():
+        return None
+    seeder = Seeder(store, space, query, view, off)
+    graph = Graph(store, seeder.mask, seeder.gather(max(POOL, limit)))
+    if not (ids := list(graph.nodes)):
+        return None
+    strength = seeder.match([node.num for node in graph.nodes.values()]).strength
+    best = top(strength, LIT + 1)
+    glow = max(float(strength[best[-1]]) if len(best) > LIT else 0, LEAST_GLOW)
+    lit = {ids[at]: float(strength[at]) - glow for at in best if strength[at] > glow}
+    if "temporal" not in off:
+        graph.read_around(lit, settings.depth)
+    graph.associate(dict(list(lit.items())[: settings.seeds]), settings)
+    pool = Candidates(graph)
+    nums = [node.num for node in pool.nodes]
+    matches = seeder.match(nums)
+    energy = np.maximum(matches.strength - glow, 0)
+    named = np.zeros(len(nums), bool)
+    if query.speakers and not all(node.speaker for node in pool.nodes):
+        named = np.isin(nums, np.concatenate([store.keywords.postings(name) for name in query.speakers]))
+    found = signals.direct(pool, matches, query, named)
+    if settings.depth:
+        found |= signals.flowing(pool, matches, graph, energy, settings.depth)
+    found = {name: values for name, values in found.items() if name.partition(".")[0] not in off}
+    found.setdefault("source", energy)  # with no flow, each memory keeps its own energy
+    return Survey(pool, graph, found, relevance.evidence(pool, matches, seeder.lexical), energy, len(ids))
+
+
+def weigh(columns: Mapping[str, Floats], by: Mapping[str, float]) -> dict[str, Floats]:
+    return {name: by.get(name, 0.0) * values for name, values in columns.items()}
+
+
+def _tie_breakers(pool: Candidates, settings: Recall, now: datetime, agent: str | None) -> Floats:
+    age = np.maximum(now.timestamp() - pool.said, 0) / DAY
+    worn = np.array([(n.importance + n.uses / (n.uses + 5)) / 2 for n in pool.nodes])
+    standing = [
+        OWN_AGENT_GAIN * (agent is not None and n.agent == agent) - ARCHIVAL_COST * (n.tier == "archival")
+        for n in pool.nodes
+    ]
+    return np.asarray(settings.recency_weight / (1 + np.floor(age) / 90) + settings.use_weight * worn + standing)
+
+
+def search(
+    store: Store,
+    space: Space,
+    text: str,
+    view: View,
+    settings: Recall,
+    now: datetime,
+    limit: int,
+    agent: str | None = None,
+) -> list[Hit]:
+    """The best hits, with no floor. `agent`'s own memories are preferred."""
+    with store.reading():
+        found = survey(store, space, text, view, settings, now, limit)
+        if found is None:
+            return []
+        pool, parts = found.pool, weigh(found.signals, weights.RANK)
+        scores = np.sum(list(parts.values()), axis=0) + _tie_breakers(pool, settings, now, agent)
+        own = 1 / (1 + np.exp(-np.sum(list(weigh(found.evidence, weights.RELEVANCE).values()), axis=0)))
+        order = np.lexsort((-pool.said, -scores.round(6)))
+        rivals = _newer_first(store, pool, order[:limit].tolist(), scores, store.index.mask(view))
+        order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
+        memories = store.memories.many((pool.nodes[at].id for at in order), view)
+    hits = []
+    for at, likelihood in zip(order.tolist(), relevance.along(own[order], scores[order]).tolist(), strict=True):
+        memory = memories[pool.nodes[at].id]
+        grouped: dict[str, float] = {}
+        for name, values in parts.items():
+            if value := float(values[at]):
+                group = name.partition(".")[0]
+                grouped[group] = grouped.get(group, 0) + value
+        via, path = _route(found, at, grouped)
+        hits.append(
+            Hit(
+                **vars(memory),
+                relevance=round(likelihood, 4),
+                via=via,
+                path=path,
+                signals={name: round(value, 2) for name, value in grouped.items() if abs(value) >= 0.005},
+                conflicts=rivals.get(memory.id, []),
+            )
+        )
+    return hits
+
+
+def _newer_first(
+    store: Store, pool: Candidates, best: list[int], scores: Floats, mask: Mask
+) -> dict[str, list[str]]:
+    """Of two memories that may conflict, lift the newer above the older. Returns who conflicts with whom."""
+    edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes")
+    if not edges:
+        return {}
+    nodes = {
+        n.id: n
+        for n in store.memories.nodes(ids={id_ for e in edges for id_ in (e.parent, e.child)})
+        if mask[n.num]
+    }
+    pairs = [
+        (sorted((nodes[e.parent], nodes[e.child]), key=lambda n: (n.said_at, n.num)), e.kind)
+        for e in edges
+        if e.parent in nodes and e.child in nodes
+    ]
+    rivals: dict[str, list[str]] = {}
+    for (older, newer), kind in sorted(pairs, key=lambda pair: (pair[0][0].said_at, pair[0][0].num)):
+        if kind == "tension":
+            rivals.setdefault(older.id, []).append(newer.id)
+            rivals.setdefault(newer.id, []).append(older.id)
+        old, new = pool.position.get(older.id), pool.position.get(newer.id)
+        # A query that singles out the older one, by an identifier or its very value, still gets it first.
+        if (
+            old is not None
+            and new is not None
+            and (kind == "supersedes" or scores[old] - scores[new] < SINGLED_OUT)
+        ):
+            scores[new] = max(scores[new], scores[old] + 0.001)
+    return rivals
+
+
+def _route(found: Survey, at: int, signals: Mapping[str, float]) -> tuple[str, list[str]]:
+    """What did most to bring a hit in, and the memories that the walk passed."""
+    pool = found.pool
+    own = {
+        "meaning": signals.get("meaning", 0) - 1,  # some closeness is only chance
+        "words": signals.get("words", 0) + signals.get("identifier", 0),
+        "date": signals.get("date", 0),
+    }
+    walked = {kind: signals[kind] for kind in ("temporal", *ASSOCIATIONS) if signals.get(kind, 0) > 0}
+    options = walked if walked and at >= found.seeded else own | walked
+    via = max(options, key=lambda name: options[name])
+    if via in ASSOCIATIONS:
+        return via, list(found.graph.flows[pool.nodes[at].id].path)
+    if via != "temporal":
+        return via, []
+    trails = []
+    for start, end in ((pool.after, pool.before), (pool.before, pool.after)):
+        trail = [at]
+        while len(trail) < 4 and len(options_ := end[start == trail[-1]]):
+            trail.append(int(options_[found.energy[options_].argmax()]))
+            trails.append(trail[:0:-1])
+    best = max(trails, key=lambda trail: found.energy[trail[0]] / len(trail), default=[])
+    return via, [pool.nodes[step].id for step in best]

@@ -1,0 +1,96 @@
+"""Direct matches between a query and memories, by meaning and by words."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cashew.recall.lexical import Floats, Lexical
+from cashew.recall.query import Query
+from cashew.records import View
+from cashew.space import Space
+from cashew.store import Store
+from cashew.store.index import top
+from cashew.store.vectors import Matrix, usable
+
+MAX_PARTS = 7  # of a long query, each costing one embedding
+MAX_DATED = 2000
+FULL_SENTENCE = 5  # terms; a shorter sentence of a long query counts for less
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each of some memories, how it matches the part of the query that suits it best."""
+
+    closeness: Floats
+    words: Floats  # BM25, where 1 is every word once in a text of average length
+    identifier: Floats
+    held: Floats  # a column for each term: 1 if the memory has it
+    shares: Floats  # a column for each term: its share of the part's weight
+
+    @property
+    def strength(self) -> Floats:
+        return _strength(self.closeness, self.words) + 4 * self.identifier
+
+
+def _strength(closeness: Floats, words: Floats) -> Floats:
+    return 2 * closeness + 3 * words
+
+
+class Seeder:
+    def __init__(self, store: Store, space: Space, query: Query, view: View, off: Collection[str]) -> None:
+        self._store, self._query, self._view, self._off = store, query, view, off
+        self.profile = space.profile
+        self.mask = store.index.mask(view)
+        self.lexical = Lexical(
+            store, [] if "words" in off else (t for part in query.parts for t in part.terms), self.mask
+        )
+        weights = np.array([self.lexical.weights(part.terms) for part in query.parts])
+        # Of a long query's sentences, search those that read best, and those with most words that the brain knows.
+        known = np.argsort(-(weights[1:] * (self.lexical.counts > 0)).sum(axis=1), kind="stable") + 1
+        chosen = list(dict.fromkeys([*range(min(len(weights), MAX_PARTS // 2 + 1)), *known.tolist()]))[:MAX_PARTS]
+        self._weights = weights[chosen]
+        self._trust = np.array(
+            [min(1, 0.5 + len(query.parts[at].terms) / FULL_SENTENCE / 2) if at else 1 for at in chosen]
+        )
+        self.vectors: Matrix | None = None
+        if "meaning" not in off and store.vectors.model:
+            vectors = space.embed([query.parts[at].text for at in chosen])
+            self.vectors = vectors if vectors is not None and usable(vectors).all() else None
+
+    def gather(self, limit: int) -> list[int]:
+        """The nums of the best matches of each kind."""
+        each = limit if len(self._weights) == 1 else limit // 3
+        totals = [self.lexical.totals(weights) for weights in self._weights]
+        found = [top(scores, each) for scores in totals]
+        if self.vectors is not None:
+            found.append(self._store.index.nearest(self.vectors, self._view, each))
+        if (period := self._query.period) and "date" not in self._off:
+            dated = np.array(self._store.memories.said_between(period.start, period.end), np.int64)
+            dated = dated[self.mask[dated]]
+            dated = dated[top(np.maximum(totals[0][dated], 0), MAX_DATED)]
+            found.append(dated[top(self.match(dated.tolist()).strength, limit // 2)])
+        return list(np.unique(np.concatenate(found)).tolist())
+
+    def match(self, nums: Sequence[int]) -> Matches:
+        table = self.lexical.table(np.array(nums, np.int64))
+        shares = (
+            self._weights / np.maximum(self._weights.sum(axis=1, keepdims=True), 1e-9) * self._trust[:, None] ** 2
+        )
+        words = table @ shares.T
+        closeness = np.zeros_like(words)
+        if self.vectors is not None:
+            closeness = self.profile.closeness(self._store.index.cosines(nums, self.vectors)) * self._trust
+            closeness = np.where(
+                np.isnan(closeness), np.minimum(1.5 * words, 1.5), closeness
+            )  # it has no vector yet
+        elif "meaning" not in self._off:
+            closeness = np.minimum(1.5 * words, 1.5)
+        rows, best = np.arange(len(nums)), _strength(closeness, words).argmax(axis=1)
+        held = (table > 0).astype(float)
+        codes: NDArray[np.bool_] = np.array([term.identifier for term in self.lexical.terms], bool)
+        identifier = (held * codes * self.lexical.rarity**2).max(axis=1, initial=0) * (
+            "identifier" not in self._off
+        )
+        return Matches(closeness[rows, best], words[rows, best], identifier, held, shares[best])

@@ -1,0 +1,43 @@
+"""Fitted weights. `scripts/fit_recall.py --write` rewrites this file."""
+
+RANK = {
+    "answer.name": 1.42,
+    "answer.number": 2.08,
+    "answer.time": 2.40,
+    "causal": 1.47,
+    "date": 3.87,
+    "date.near": 2.53,
+    "entity": 0.76,
+    "identifier": 2.47,
+    "link": 0.00,
+    "meaning": 2.14,
+    "semantic": 0.00,
+    "source": 0.99,
+    "speaker": 2.28,
+    "speaker.self": 0.37,
+    "substance.length": 0.82,
+    "substance.name": 0.47,
+    "substance.question": 0.61,
+    "temporal.answer": 0.23,
+    "temporal.back": 0.44,
+    "temporal.further": 0.96,
+    "temporal.next": 0.89,
+    "temporal.note": 0.92,
+    "temporal.note_words": 1.78,
+    "temporal.second": 0.88,
+    "temporal.words": 2.57,
+    "words.bm25": 0.01,
+    "words.covered": 3.49,
+}
+
+RELEVANCE = {
+    "base": -3.87,
+    "closeness": 2.23,
+    "crowd": 3.43,
+    "covered": 1.89,
+    "one_word": 1.16,
+    "more_words": 0.88,
+    "name": 0.15,
+    "identifier": 0.44,
+    "chat": 0.18,
+}

@@ -1,0 +1,256 @@
+"""The plain data that passes between Cashew's layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+PRIVATE = "vault:private"
+TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
+STATES = ("live", "superseded", "merged", "decayed", "forgotten")
+
+Clock = Callable[[], datetime]
+Progress = Callable[[str, int, int | None], None]
+"""Called with what is being done, how much is done, and the total if it is known."""
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def no_progress(task: str, done: int, total: int | None) -> None:
+    """The progress callback of callers who show none."""
+
+
+def clean_tags(tags: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Split at commas, trim and sort. Any capitalisation of the private tag counts as the private tag."""
+    parts = (part.strip() for tag in ([tags] if isinstance(tags, str) else tags or ()) for part in tag.split(","))
+    return tuple(sorted({PRIVATE if part.lower() == PRIVATE else part for part in parts if part}))
+
+
+def to_json(value: Any) -> Any:
+    """Turn records into what `json.dumps` takes."""
+    if is_dataclass(value):
+        return {f.name: to_json(getattr(value, f.name)) for f in fields(value) if f.repr}
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    id: str
+    content: str
+    type: str
+    domain: str | None
+    tags: list[str]
+    time: datetime  # when it was last said or happened
+    stored: datetime
+    source: str | None
+    ref: str | None
+    state: str
+    context: str | None  # the title and headings that it stood under
+    project: str | None
+    agent: str | None
+    importance: float
+    access_count: int
+    tier: str
+    permanent: bool
+    core: bool
+    generated: bool  # written by think or sleep, not said by anyone
+    num: int = field(repr=False)  # its key in the search indexes; differs between brains
+    traits: int = field(repr=False)
+    speaker: str | None = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Memory):
+    relevance: float
+    via: str  # "meaning", "words", "date" or an edge kind
+    path: list[str]  # the ids that the walk passed on its way here, seed first
+    signals: dict[str, float]  # what each signal added to the rank
+    conflicts: list[str]  # visible memories that may contradict this one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remembered(Memory):
+    outcome: str  # "added" or "reinforced"
+    superseded: list[str]
+    conflicts: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class View:
+    """What a caller may see. Every read goes through one."""
+
+    tags: tuple[str, ...] = ()  # any of them
+    exclude_tags: tuple[str, ...] = ()
+    domain: str | None = None
+    project: str | None = None  # this project and what has none; "" is only what has none; None is everything
+    agent: str | None = None
+    types: tuple[str, ...] = ()
+    states: tuple[str, ...] = ("live",)
+    as_of: datetime | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tags", clean_tags(self.tags))
+        object.__setattr__(self, "exclude_tags", clean_tags(self.exclude_tags))
+
+    def without(self, tags: Iterable[str]) -> View:
+        return replace(self, exclude_tags=(*self.exclude_tags, *tags))
+
+    def with_states(self, *states: str) -> View:
+        return replace(self, states=states, as_of=None)
+
+
+LIVE = View()
+EVERYTHING = View(states=STATES)
+
+
+@dataclass(frozen=True)
+class Edge:
+    """`parent` is the earlier memory, the cause or the origin; for `supersedes` it is the correction."""
+
+    parent: str
+    child: str
+    kind: str
+    weight: float = 1.0
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """Text on its way into the brain."""
+
+    text: str
+    form: Literal["statement", "note", "turn", "generated"] = "statement"
+    role: Literal["user", "assistant"] = "user"
+    type: str | None = None
+    domain: str | None = None
+    tags: tuple[str, ...] = ()
+    time: datetime | None = None
+    ref: str | None = None
+    context: str | None = None  # title and headings, searched along with the text
+    heading: str | None = None  # the part of the context that says what the text is about
+    speaker: str | None = None
+    project: str | None = None
+    agent: str | None = None
+    importance: float | None = None
+    entities: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()  # names of the notes that it links to
+    causes: tuple[str, ...] = ()  # texts of other drafts of the same document
+    derived_from: tuple[str, ...] = ()  # memory ids
+    supersedes: str | None = None
+    item: str | None = None  # the piece of the source that it came from, if not the text itself
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: str
+    locator: str  # a path, or a conversation's id
+    root: str = ""  # what the user asked to import; `sources remove` takes it back as a whole
+    title: str = ""
+    names: tuple[str, ...] = ()  # what other notes may call it in links
+
+
+MANUAL = Source("manual", "manual")
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a reader yields for one note, conversation or log."""
+
+    source: Source
+    drafts: list[Draft]
+    version: str = ""  # handed back to the reader next time, so that it can skip or resume
+    digest: str = ""  # a hash of the content, by which a renamed file is recognised
+    complete: bool = True  # the drafts are all that the source says now, so anything else is retired
+    withdrawn: frozenset[str] = frozenset()  # refs of messages that were edited away or rolled back
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    """What a reader yields for a source that it did not need to read."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """What a reader yields for something that it could not read."""
+
+    source: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Mention:
+    """One source's statement of a memory."""
+
+    kind: str
+    source: str
+    ref: str | None
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Change:
+    """A journal row."""
+
+    time: datetime
+    memory_id: str
+    action: str
+    reason: str
+    cycle: int | None = None
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass
+class Learned:
+    """What a write did."""
+
+    added: list[str] = field(default_factory=list)
+    reinforced: list[str] = field(default_factory=list)
+    superseded: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    forgotten: int = 0  # left out because the user had forgotten them
+    conflicts: int = 0
+    edges: int = 0
+    retired: int = 0
+    redacted: int = 0
+    unembedded: int = 0
+    documents: int = 0
+    unchanged_sources: int = 0
+    pending: int = 0  # in a dry run, the pieces that would be read
+    kind: str | None = None
+    skipped: list[Skipped] = field(default_factory=list)
+    llm: str | None = None
+    llm_failures: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: int
+    label: str
+    size: int
+    subtopics: list[Topic] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    role: str
+    provider: str | None = None
+    model: str | None = None

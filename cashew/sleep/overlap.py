@@ -1,0 +1,64 @@
+"""Similarity for brains without vectors: the overlap of word stems."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from cashew.config import Settings
+from cashew.records import LIVE, Clock
+from cashew.sleep.pairs import NEIGHBOURS, Pair, Pairs, select
+from cashew.store import Store
+from cashew.store.index import top
+from cashew.text.words import stems
+
+LINK = 0.3
+DUPLICATE = 0.8
+BLOCK = 200
+MAX_CLIQUES = 2000  # of one component; a dense graph can have exponentially many
+
+
+def find_overlaps(store: Store, settings: Settings, clock: Clock, thresholds: tuple[float, float]) -> Pairs:
+    """`find_pairs` by Jaccard similarity."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    with store.reading():
+        chosen = select(store, settings.sleep.limit)
+        memories = [(m.id, m.num, stems(m.content)) for page in store.memories.pages(LIVE) for m in page]
+    row_of = {num: row for row, (_, num, _) in enumerate(memories)}
+    rows, similar = [row_of[num] for num in chosen], {}
+    if any(words for _, _, words in memories):
+        table = CountVectorizer(analyzer=list, binary=True).fit_transform([words for _, _, words in memories])
+        sizes = np.array([len(words) for _, _, words in memories])
+        for start in range(0, len(rows), BLOCK):
+            block = rows[start : start + BLOCK]
+            for row, shared in zip(block, table[block] @ table.T, strict=True):
+                jaccard = shared.data / (sizes[row] + sizes[shared.indices] - shared.data)
+                for at in top(np.where(jaccard >= thresholds[0], jaccard, -np.inf), NEIGHBOURS + 1):
+                    if (other := int(shared.indices[at])) != row:
+                        similar[min(row, other), max(row, other)] = float(jaccard[at])
+    pairs = sorted(
+        (Pair(memories[a][0], memories[b][0], value) for (a, b), value in similar.items()),
+        key=lambda p: -p.similarity,
+    )
+    return Pairs(
+        selected=[memories[row][0] for row in rows],
+        cursor=chosen[-1] if chosen else 0,
+        links=pairs,
+        duplicates=[pair for pair in pairs if pair.similarity >= thresholds[1]],
+    )
+
+
+def cliques(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+    """Disjoint groups in which every two are a pair, largest first. So a chain A-B-C-D is never one group."""
+    import networkx
+
+    graph = networkx.Graph([(first, second) for first, second in pairs if first != second])
+    groups, taken = [], set()
+    for component in networkx.connected_components(graph):
+        found = islice(networkx.find_cliques(graph.subgraph(component).copy()), MAX_CLIQUES)  # Bron-Kerbosch
+        for clique in sorted(map(sorted, found), key=lambda clique: (-len(clique), clique)):
+            if len(rest := [id_ for id_ in clique if id_ not in taken]) > 1:
+                groups.append(rest)
+                taken.update(rest)
+    return sorted(groups, key=lambda group: (-len(group), group))

@@ -1,0 +1,132 @@
+"""A brain's vector space: its store and its embedder, held to one model."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from cashew.embed import Embedder
+from cashew.embed.base import MINILM, Matrix, unit_rows
+from cashew.embed.profile import KNOWN, Profile, calibrate
+from cashew.errors import ModelMismatch, ModelUnavailable
+from cashew.records import EVERYTHING, Clock, Progress, no_progress
+from cashew.store import Store
+from cashew.store.vectors import usable
+from cashew.text.display import count_tokens
+from cashew.text.sentences import split_long
+
+log = logging.getLogger("cashew")
+LONG_TOKENS = 200  # a longer text also gets a vector for each passage, or its end would not be found
+PASSAGE_TOKENS = 110
+MAX_PASSAGES = 500
+RETRY_SECONDS = 60
+BATCH = 256
+
+
+def passages(text: str, heading: str | None) -> list[str]:
+    """What is embedded for a memory: the whole first."""
+    whole, tokens = f"{heading}: {text}" if heading else text, count_tokens(text)
+    if tokens <= LONG_TOKENS:
+        return [whole]
+    return [whole, *split_long(text, max(len(text) * PASSAGE_TOKENS // tokens, len(text) // MAX_PASSAGES))]
+
+
+class Space:
+    def __init__(self, store: Store, choose: Callable[[str | None], Embedder], clock: Clock) -> None:
+        self._store, self._choose, self._clock = store, choose, clock
+        self._retry_at = 0.0
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return self._choose(self._store.vectors.model)
+
+    @property
+    def profile(self) -> Profile:
+        stored = self._store.db.meta("profile")
+        return Profile(**json.loads(stored)) if stored else KNOWN[MINILM]
+
+    def check(self) -> None:
+        stored = self._store.vectors.model
+        if stored not in (None, self.embedder.name):
+            raise ModelMismatch(
+                f"{self._store.path} was embedded with {stored}, but your settings ask for {self.embedder.name}. "
+                "Run `cashew migrate-embeddings` to convert it, or set embedding.backend and embedding.model back."
+            )
+
+    def embed(self, texts: Sequence[str]) -> Matrix | None:
+        """Unit vectors; or None if there is no model to be had, so that callers fall back on keywords."""
+        if not texts or not self._store.vectors.enabled or time.monotonic() < self._retry_at:
+            return None
+        self.check()
+        try:
+            vectors = unit_rows(self.embedder.embed(texts))
+        except ModelUnavailable as error:
+            log.warning("%s Until then text is stored and found by keyword only.", error)
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            return None
+        if (stored := self._store.vectors.dimensions) and stored != vectors.shape[1]:
+            raise ModelMismatch(
+                f"{self.embedder.name} now gives {vectors.shape[1]} dimensions, but {self._store.path} holds {stored}. "
+                "Run `cashew migrate-embeddings`."
+            )
+        return vectors
+
+    def embed_memories(self, texts: Sequence[tuple[str, str | None]]) -> list[Matrix | None]:
+        """For each text and heading, its sound vectors, the main one first; None if that one is not sound."""
+        pieces = [passages(*entry) for entry in texts]
+        vectors = self.embed([piece for group in pieces for piece in group])
+        if vectors is None:
+            return [None] * len(texts)
+        if not self._store.vectors.model:
+            self.adopt(first=True)
+        cuts = np.cumsum([len(group) for group in pieces])[:-1]
+        pairs = zip(np.split(vectors, cuts), np.split(usable(vectors), cuts), strict=True)
+        return [group[good] if good[0] else None for group, good in pairs]
+
+    def adopt(self, *, first: bool = False) -> None:
+        """Make the embedder's model the brain's. With `first`, only if the brain has none yet."""
+        name, dimensions = self.embedder.name, self.embedder.embed(["."]).shape[1]
+        profile = KNOWN.get(name) or calibrate(self.embedder)
+        with self._store.writing():
+            stored = self._store.vectors.model, self._store.vectors.dimensions
+            if stored != (name, dimensions) and not (first and stored[0]):
+                self._store.vectors.use_model(name, dimensions, aliases=[f"sentence-transformers/{name}"])
+                self._store.db.set_meta("profile", json.dumps(asdict(profile)))
+        self.check()
+
+    def missing(self) -> list[int]:
+        """The memories that should have a vector and lack a sound one."""
+        with self._store.reading():
+            self._store.index.sync()
+            nums = np.array(self._store.vectors.embeddable(), np.int64)
+            return list(nums[~self._store.index.matrix()[1][nums]].tolist())
+
+    def fill(self, progress: Progress = no_progress) -> tuple[int, int]:
+        """Embed what lacks a vector, a batch a commit. Returns how many got one and how many still lack it."""
+        store, done = self._store, 0
+        if not store.vectors.model and self.embed(["."]) is not None:
+            self.adopt(first=True)  # an old brain's vectors may be this model's already
+        missing = self.missing()
+        for start in range(0, len(missing), BATCH):
+            progress("Embedding", start, len(missing))
+            memories = list(store.memories.numbered(missing[start : start + BATCH], EVERYTHING).values())
+            embedded = self.embed_memories([(memory.content, memory.context) for memory in memories])
+            with store.writing():
+                self.check()
+                texts = store.memories.fields(
+                    (memory.id for memory in memories), "content"
+                )  # none purged meanwhile
+                rows = [
+                    (m.id, m.num, v)
+                    for m, v in zip(memories, embedded, strict=True)
+                    if v is not None and texts[m.id][0]
+                ]
+                for _, num, _ in rows:
+                    store.vectors.unindex(num)
+                store.vectors.add(rows, self._clock())
+            done += len(rows)
+        return done, len(missing) - done

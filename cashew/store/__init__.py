@@ -1,0 +1,55 @@
+"""The SQLite file. This package alone opens it and holds SQL."""
+
+from pathlib import Path
+
+from cashew.store import migrations
+from cashew.store.activity import Activity
+from cashew.store.agents import Agents
+from cashew.store.census import Census
+from cashew.store.database import Database
+from cashew.store.edges import Edges
+from cashew.store.index import Index
+from cashew.store.journal import Journal
+from cashew.store.keywords import Keywords
+from cashew.store.memories import Memories
+from cashew.store.sources import Sources
+from cashew.store.topics import Topics
+from cashew.store.vectors import Vectors
+
+
+class Store:
+    """One connection, and the tables behind it by subject."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.path = db.path
+        self.writing = db.writing
+        self.reading = db.reading
+        self.journal = Journal(db)
+        self.keywords = Keywords(db)
+        self.memories = Memories(db, self.journal, self.keywords)
+        self.edges = Edges(db)
+        self.sources = Sources(db)
+        self.vectors = Vectors(db)
+        self.index = Index(db, self.vectors)
+        self.census = Census(db)
+        self.topics = Topics(db)
+        self.agents = Agents(db)
+        self.activity = Activity(db)
+
+    @classmethod
+    def open(
+        cls, path: Path, *, create: bool = True, embeddings: bool = True, backups: Path | None = None
+    ) -> "Store":
+        """Open a brain, upgrading it if need be. `embeddings` only matters for a new one."""
+        db = Database(path, create=create)
+        try:
+            migrations.migrate(db, create=create, embeddings=embeddings, backups=backups)
+        except BaseException:
+            db.close()
+            raise
+        return cls(db)
+
+    def close(self) -> None:
+        """Let go of the file. The next use opens it again, with the search caches kept."""
+        self.db.close()

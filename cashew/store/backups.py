@@ -1,0 +1,61 @@
+"""Copies made through SQLite's backup API, which is safe while others write."""
+
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import apsw
+
+from cashew.errors import StorageFailure
+from cashew.store.database import Database, explain
+
+_STAMP = "%Y-%m-%dT%H-%M-%S"
+
+
+def folder_for(path: Path, folder: Path | None) -> Path:
+    return folder or path.parent / "backups"
+
+
+def copy(source: Database, target: Database) -> None:
+    try:
+        with target.connection.backup("main", source.connection, "main") as backup:
+            backup.step(-1)
+    except apsw.Error as error:
+        raise explain(error, target.path) from error
+
+
+def verify(db: Database) -> None:
+    verdict = db.value("PRAGMA quick_check(1)")
+    if verdict != "ok":
+        raise StorageFailure(f"{db.path} is damaged ({' '.join(verdict.split())}). Run `cashew doctor`.")
+
+
+def create(db: Database, folder: Path | None, now: datetime, label: str = "") -> Path:
+    """A verified copy. It gets its name only once it is whole."""
+    stem = f"{db.path.name}.{now.astimezone(UTC):{_STAMP}}"
+    partial = folder_for(db.path, folder) / f".{stem}.{os.urandom(4).hex()}.partial"
+    target = Database(partial, create=True)
+    try:
+        copy(db, target)
+        target.run("PRAGMA journal_mode=DELETE")
+        verify(target)
+        target.close()
+        names = (
+            partial.with_name(f"{stem}{f'-{n}' if n else ''}{f'.{label}' if label else ''}") for n in range(10_000)
+        )
+        return partial.rename(next(name for name in names if not name.exists()))
+    finally:
+        target.close()
+        partial.unlink(missing_ok=True)
+
+
+def existing(path: Path, folder: Path | None) -> list[tuple[Path, datetime, str]]:
+    """A brain's backups with their times and labels, oldest first."""
+    pattern = re.compile(re.escape(path.name) + r"\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)(?:-(\d+))?(?:\.([\w-]*\w))?")
+    matches = [(m, file) for file in folder_for(path, folder).glob("*") if (m := pattern.fullmatch(file.name))]
+    return [
+        (file, datetime.strptime(match[1], _STAMP).replace(tzinfo=UTC), match[3] or "")
+        for match, file in sorted(matches, key=lambda pair: (pair[0][1], int(pair[0][2] or 0)))
+        if not file.name.endswith(("-wal", "-shm", "-journal"))
+    ]

@@ -1,0 +1,54 @@
+"""Counts. They go through the same filter as the memories themselves."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Literal
+
+from cashew.records import View, clean_tags
+from cashew.store.database import Database
+from cashew.store.visibility import visible
+
+
+class Census:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def by(
+        self, column: Literal["node_type", "domain", "state", "tier", "agent", "project", "tags"], view: View
+    ) -> dict[str, int]:
+        """Most frequent first."""
+        sql = f"SELECT {column}, count(*) FROM thought_nodes n WHERE {visible(view)} AND {column} NOT NULL"
+        return dict(self._db.rows(f"{sql} GROUP BY 1 ORDER BY 2 DESC, 1"))
+
+    def tags(self, view: View) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for tags, count in self.by("tags", view).items():
+            counts.update(dict.fromkeys(clean_tags(tags), count))
+        return dict(counts.most_common())
+
+    def edges(self, view: View) -> int:
+        """Edges with both ends visible: all of them, less those at the memories that are not, usually few."""
+        return int(
+            self._db.value(
+                f"""WITH hidden AS MATERIALIZED (SELECT id FROM thought_nodes n WHERE NOT ({visible(view)}))
+                SELECT (SELECT count(*) FROM derivation_edges)
+                    - (SELECT count(*) FROM derivation_edges WHERE parent_id IN hidden)
+                    - (SELECT count(*) FROM derivation_edges WHERE child_id IN hidden AND +parent_id NOT IN hidden)"""
+            )
+        )
+
+    def flags(self, view: View, since: datetime) -> dict[str, int]:
+        embedded = "0"
+        if self._db.has_table("embeddings"):
+            embedded = (
+                "sum(EXISTS (SELECT 1 FROM cashew_vec WHERE rowid = n.num))" if self._db.meta("model") else "0"
+            )
+        row = self._db.rows(
+            f"SELECT count(*), {embedded}, sum(timestamp >= ?), sum(permanent), sum(core) FROM thought_nodes n WHERE {visible(view)}",
+            (since.date().isoformat(),),
+        )[0]
+        return dict(zip(("nodes", "embedded", "recent", "permanent", "core"), (n or 0 for n in row), strict=True))
+
+    def by_day(self, view: View) -> dict[str, int]:
+        sql = f"SELECT date(first_said_at, 'unixepoch'), count(*) FROM thought_nodes n WHERE {visible(view)}"
+        return dict(self._db.rows(f"{sql} GROUP BY 1 ORDER BY 1"))

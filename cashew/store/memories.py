@@ -1,0 +1,280 @@
+"""The `thought_nodes` table. An erased memory leaves an empty row behind."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from cashew.errors import NotFound
+from cashew.records import EVERYTHING, Draft, Memory, View, clean_tags
+from cashew.store.database import EACH, Database, each, moment
+from cashew.store.journal import Journal
+from cashew.store.keywords import Keywords
+from cashew.store.visibility import visible
+from cashew.text import traits
+from cashew.text.dates import maybe_time
+from cashew.text.words import content_words
+
+NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
+COLUMNS = (
+    "n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state, n.context,"
+    " n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits, n.speaker"
+)
+_UNSEARCHED = {
+    "importance",
+    "fitness",
+    "faded_at",
+    "touched_at",
+    "tier",
+    "core",
+    "permanent",
+    "access_count",
+    "pondered_at",
+}
+USE_GAIN = 0.05
+MIN_PREFIX = 4
+
+
+class Node(NamedTuple):
+    """What ranking, linking and sleep need to know about a memory, without its text."""
+
+    id: str
+    num: int
+    said_at: float
+    source_id: int | None
+    speaker: str | None
+    traits: int
+    words: int
+    importance: float
+    uses: int
+    tier: str
+    agent: str | None
+
+
+_NODE = "id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent"
+
+
+def to_memory(row: Any) -> Memory:
+    id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
+    project, agent, importance, uses, tier, permanent, core, num, flags, speaker = row[11:]
+    said = moment(said_at)
+    return Memory(
+        id=id_, content=content, type=kind, domain=domain, tags=list(clean_tags(tags)) if tags else [], time=said,
+        stored=maybe_time(stored) or said, source=source, ref=ref, state=state, context=context, project=project,
+        agent=agent, importance=importance, access_count=uses or 0, tier=tier, permanent=bool(permanent),
+        core=bool(core), generated=bool(flags & traits.GENERATED), num=num, traits=flags, speaker=speaker,
+    )  # fmt: skip
+
+
+class Memories:
+    def __init__(self, db: Database, journal: Journal, keywords: Keywords) -> None:
+        self._db, self._journal, self._keywords = db, journal, keywords
+
+    def _select(self, view: View, rest: str, *arguments: object) -> list[Memory]:
+        sql = f"SELECT {COLUMNS} FROM thought_nodes n WHERE {visible(view)} AND {rest}"
+        return [to_memory(row) for row in self._db.rows(sql, arguments)]
+
+    def get(self, memory_id: str) -> Memory:
+        return self.by_prefix(memory_id, EVERYTHING)
+
+    def by_prefix(self, prefix: str, view: View) -> Memory:
+        found = self._select(view, "id = ?", prefix)
+        if not found and len(prefix) >= MIN_PREFIX:
+            found = self._select(view, "id > ?1 AND id < ?1 || '~' LIMIT 5", prefix)
+        if len(found) > 1:
+            raise NotFound(f"{prefix!r} fits {', '.join(memory.id for memory in found)}. Give more of the id.")
+        if not found:
+            raise NotFound(
+                f"No memory has the id {prefix!r}. Give at least {MIN_PREFIX} characters of one from `cashew memory search`."
+            )
+        return found[0]
+
+    def many(self, ids: Iterable[str], view: View) -> dict[str, Memory]:
+        return {memory.id: memory for memory in self._select(view, f"id IN {EACH}", each(ids))}
+
+    def numbered(self, nums: Iterable[int], view: View) -> dict[int, Memory]:
+        return {memory.num: memory for memory in self._select(view, f"num IN {EACH}", each(nums))}
+
+    def newest(
+        self,
+        view: View,
+        limit: int,
+        offset: int = 0,
+        *,
+        stored: bool = False,
+        pinned: bool = False,
+        since: datetime | None = None,
+    ) -> list[Memory]:
+        """Newest said first, or newest stored."""
+        order = "num DESC" if stored else "said_at DESC, num DESC"
+        only = " AND permanent" * pinned + (f" AND said_at >= {since.timestamp()}" if since else "")
+        return self._select(view, f"content != ''{only} ORDER BY {order} LIMIT ? OFFSET ?", limit, offset)
+
+    def captured(self, view: View, kinds: Iterable[str], limit: int) -> list[Memory]:
+        sources = f"SELECT id FROM cashew_sources WHERE kind IN {EACH}"
+        return self._select(view, f"+source_id IN ({sources}) ORDER BY num DESC LIMIT ?", each(kinds), limit)
+
+    def least_pondered(self, view: View, limit: int) -> list[Memory]:
+        substantial = f"words > 2 AND NOT traits & {traits.GENERATED | traits.ENDS_ASKING}"
+        return self._select(view, f"{substantial} ORDER BY pondered_at, importance DESC, num DESC LIMIT ?", limit)
+
+    def merged_into(self, memory_id: str) -> list[Memory]:
+        return self._select(EVERYTHING, "keeper = ?", memory_id)
+
+    def after(self, view: View, num: int, limit: int) -> list[Memory]:
+        return self._select(view, "num > ? ORDER BY num LIMIT ?", num, limit)
+
+    def pages(self, view: View, size: int = 500) -> Iterator[list[Memory]]:
+        num = 0
+        while page := self.after(view, num, size):
+            yield page
+            num = page[-1].num
+
+    def nodes(self, *, ids: Iterable[str] = (), nums: Iterable[int] | None = None) -> list[Node]:
+        """Unfiltered: callers check `Index.mask`."""
+        column, keys = ("id", ids) if nums is None else ("num", nums)
+        rows = self._db.rows(f"SELECT {_NODE} FROM thought_nodes WHERE {column} IN {EACH}", (each(keys),))
+        return list(map(Node._make, rows))
+
+    def said_between(self, start: datetime, end: datetime) -> list[int]:
+        return self._db.column(
+            "SELECT num FROM thought_nodes WHERE said_at >= ? AND said_at < ?", (start.timestamp(), end.timestamp())
+        )
+
+    def last_num(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(num), 0) FROM thought_nodes"))
+
+    def fields(self, ids: Iterable[str], *names: str) -> dict[str, Any]:
+        """Raw columns by id. The names come from our code, never from a user."""
+        rows = self._db.rows(f"SELECT id, {', '.join(names)} FROM thought_nodes WHERE id IN {EACH}", (each(ids),))
+        return {row[0]: row[1:] for row in rows}
+
+    def field(self, memory_id: str, name: str) -> Any:
+        return self._db.value(f"SELECT {name} FROM thought_nodes WHERE id = ?", (memory_id,))
+
+    def matching(self, fingerprints: Iterable[str]) -> dict[str, str]:
+        """The id for each known fingerprint. An old brain may hold one twice; then the live memory counts."""
+        return dict(
+            self._db.rows(
+                f"SELECT fingerprint, id FROM thought_nodes WHERE fingerprint IN {EACH} ORDER BY state = 'live', num DESC",
+                (each(fingerprints),),
+            )
+        )
+
+    def insert(
+        self, draft: Draft, fingerprint: str, source: tuple[int, str], now: datetime, memory_id: str = ""
+    ) -> Memory:
+        """Store a draft whose type, domain and importance are settled."""
+        candidates = (memory_id or fingerprint[:12], fingerprint[:16], fingerprint)
+        memory_id = next(id_ for id_ in candidates if self.field(id_, "1") is None)
+        body = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
+        flags = traits.traits_of(body) | traits.BY_ASSISTANT * (draft.role == "assistant")
+        flags |= {"turn": traits.TURN, "generated": traits.GENERATED}.get(draft.form, 0)
+        said, num = (draft.time or now).astimezone(UTC), self.last_num() + 1
+        self._db.run(
+            "INSERT INTO thought_nodes (id, content, node_type, domain, tags, timestamp, referent_time, source_id,"
+            " source_file, ref, num, fingerprint, said_at, first_said_at, touched_at, importance, project, agent, context,"
+            f" heading, speaker, traits, words, rev) VALUES ({'?, ' * 23} {NEXT_REV})",
+            (
+                *(memory_id, draft.text, draft.type, draft.domain, ",".join(draft.tags) or None, now.isoformat()),
+                *(draft.time and said.isoformat(), *source, draft.ref, num, fingerprint, said.timestamp()),
+                *(said.timestamp(), now.timestamp(), draft.importance, draft.project, draft.agent, draft.context),
+                *(draft.heading, draft.speaker, flags, len(content_words(body))),
+            ),
+        )
+        self._keywords.add(num, f"{draft.context or ''}\n{draft.text}", entities=draft.entities)
+        if self._journal.cycle:
+            self._journal.keep_for_undo(memory_id, "id", None, memory_id)
+        return Memory(
+            id=memory_id, content=draft.text, type=draft.type or "", domain=draft.domain, tags=list(draft.tags), time=said,
+            stored=now, source=source[1], ref=draft.ref, state="live", context=draft.context, project=draft.project,
+            agent=draft.agent, importance=draft.importance or 0.0, access_count=0, tier="short-term", permanent=False,
+            core=False, generated=draft.form == "generated", num=num, traits=flags, speaker=draft.speaker,
+        )  # fmt: skip
+
+    def reindex(self, memory_id: str) -> None:
+        """Index a memory's words again, with the titles and headings of the notes that state it."""
+        num, content, context = self.fields([memory_id], "num", "content", "context")[memory_id]
+        others = self._db.column(
+            "SELECT DISTINCT context FROM cashew_mentions WHERE node_id = ? LIMIT 8", (memory_id,)
+        )
+        self._keywords.remove(num)
+        if content:
+            self._keywords.add(num, "\n".join(filter(None, [*dict.fromkeys([context, *others]), content])))
+
+    def update(self, memory_id: str, **values: object) -> None:
+        """Set columns. During a sleep cycle the old values are kept for undo."""
+        if self._journal.cycle:
+            for name, old in zip(values, self.fields([memory_id], *values)[memory_id], strict=True):
+                if old != values[name]:
+                    self._journal.keep_for_undo(memory_id, name, old, values[name])
+        rev = "" if values.keys() <= _UNSEARCHED else f", rev = {NEXT_REV}"
+        assignments = ", ".join(f"{name} = ?" for name in values)
+        self._db.run(f"UPDATE thought_nodes SET {assignments}{rev} WHERE id = ?", (*values.values(), memory_id))
+
+    def set_state(self, memory_id: str, state: str, reason: str, now: datetime, keeper: str | None = None) -> None:
+        self.update(
+            memory_id,
+            state=state,
+            state_at=now.timestamp(),
+            decayed=int(state != "live"),
+            keeper=keeper,
+            last_updated=now.isoformat(),
+        )
+        self._journal.note(memory_id, "restored" if state == "live" else state, reason, now)
+
+    def descendants(self, memory_id: str) -> list[str]:
+        """Everything derived from a memory or merged with it, at any remove."""
+        return self._db.column(
+            """WITH RECURSIVE found(id) AS (
+                SELECT ?1
+                UNION SELECT child_id FROM derivation_edges JOIN found ON parent_id = id AND kind = 'derived'
+                UNION SELECT n.id FROM thought_nodes n JOIN found ON n.keeper = found.id
+                UNION SELECT n.keeper FROM thought_nodes n JOIN found ON n.id = found.id WHERE n.keeper IS NOT NULL
+            ) SELECT id FROM found JOIN thought_nodes USING (id) WHERE id != ?1""",
+            (memory_id,),
+        )
+
+    def add_tags(self, memory_id: str, tags: Iterable[str], now: datetime) -> None:
+        """Tag a memory and all that derives from it: any tag may be one that somebody excludes."""
+        if not (wanted := clean_tags(tags)):
+            return
+        for id_, (old,) in self.fields([memory_id, *self.descendants(memory_id)], "tags").items():
+            if new := sorted(set(wanted) - set(clean_tags(old))):
+                self.update(id_, tags=",".join(clean_tags([old or "", *new])))
+                origin = "" if id_ == memory_id else f", inherited from {memory_id}"
+                self._journal.note(id_, "tagged", ", ".join(new) + origin, now)
+
+    def count_use(self, ids: Iterable[str], now: datetime) -> None:
+        """Being shown strengthens a memory, and brings an archival one back."""
+        self._db.run(
+            "UPDATE thought_nodes SET access_count = coalesce(access_count, 0) + 1, last_accessed = ?, touched_at = ?,"
+            f" importance = min(1, max(importance, 0.25) + {USE_GAIN}),"
+            f" tier = iif(tier = 'archival', 'long-term', tier) WHERE id IN {EACH}",
+            (now.isoformat(), now.timestamp(), each(ids)),
+        )
+
+    def fittest(self, view: View, limit: int) -> list[str]:
+        return self._db.column(
+            f"SELECT id FROM thought_nodes n WHERE {visible(view)} AND fitness > 0 ORDER BY fitness DESC, num LIMIT ?",
+            (limit,),
+        )
+
+    def core_ids(self) -> list[str]:
+        return self._db.column("SELECT id FROM thought_nodes WHERE core")
+
+    def due_for_promotion(self, importance: float, uses: int) -> list[tuple[str, bool]]:
+        """Live memories used often enough to be permanent, unless the user unpinned them, or due for long-term."""
+        often = """NOT coalesce(permanent, 0) AND access_count >= :uses
+            AND NOT EXISTS (SELECT 1 FROM cashew_journal WHERE node_id = n.id AND action = 'unpinned')"""
+        return self._db.rows(
+            f"SELECT id, {often} FROM thought_nodes n WHERE state = 'live'"
+            f" AND ({often} OR tier IN ('short-term', 'working') AND importance >= :importance) ORDER BY 2 DESC, num",
+            {"importance": importance, "uses": uses},
+        )
+
+    def decayed_before(self, time: datetime) -> list[str]:
+        """Those that our own sleep decayed. What cashew-brain hid, often wrongly, has no `state_at`."""
+        return self._db.column(
+            "SELECT id FROM thought_nodes WHERE state = 'decayed' AND state_at BETWEEN 1 AND ? AND NOT coalesce(permanent, 0)",
+            (time.timestamp(),),
+        )

@@ -1,0 +1,100 @@
+"""Numbered steps from any released format to the current one.
+
+Versions 0 to 3 are cashew-brain's. Each step commits together with its version number.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from cashew.errors import BrainBusy, CashewError, NotABrain
+from cashew.records import utc_now
+from cashew.store import backups as backup_files
+from cashew.store import legacy, schema
+from cashew.store.database import Database
+
+log = logging.getLogger("cashew")
+
+
+def _to_4(db: Database) -> None:
+    db.run(schema.BASE)
+    present = set(db.column("SELECT name FROM pragma_table_info('thought_nodes')"))
+    for name, declaration in schema.NODE_COLUMNS.items():
+        if name not in present:
+            db.run(f"ALTER TABLE thought_nodes ADD COLUMN {name} {declaration}")
+    legacy.rebuild_edges(db)
+    db.run(schema.TABLES)
+    db.new_epoch()
+    legacy.adopt_rows(db)
+
+
+STEPS: dict[int, Callable[[Database], None]] = {4: _to_4}
+
+
+def inspect(db: Database) -> tuple[int, bool]:
+    """The format version and whether the file is empty. Writes nothing."""
+    with db.reading():
+        version = db.value("PRAGMA user_version")
+        empty = not db.value("SELECT count(*) FROM sqlite_schema")
+        columns = set(db.column("SELECT name FROM pragma_table_info('thought_nodes')"))
+        ours = db.has_table("cashew_meta")
+    if not empty and not {"id", "content", "node_type"} <= columns:
+        raise NotABrain(f"{db.path} is a SQLite file, but not a Cashew brain. It was not touched; check the path.")
+    if version > max(STEPS) or (version >= min(STEPS) and not ours):
+        raise NotABrain(
+            f"{db.path} has format {version}, from a newer release; this one reads up to {max(STEPS)}. "
+            "It was not touched. Upgrade Cashew."
+        )
+    return version, empty
+
+
+def is_brain(path: Path) -> bool:
+    try:
+        db = Database(path, create=False)
+        try:
+            return not inspect(db)[1]
+        finally:
+            db.close()
+    except CashewError:
+        return False
+
+
+def migrate(db: Database, *, create: bool, embeddings: bool, backups: Path | None) -> None:
+    version, empty = inspect(db)
+    if empty and not create:
+        raise db.missing()
+    if version < max(STEPS):
+        if not empty:
+            copy = backup_files.create(db, backups, utc_now(), label=f"format-{version}")
+            log.warning("Upgrading %s to format %d. The file as it was is at %s.", db.path, max(STEPS), copy)
+        with suppress(PermissionError):  # someone else's file
+            os.chmod(db.path, 0o600)
+        _use_wal(db)
+        db.run("PRAGMA foreign_keys=OFF")  # old brains hold edges to memories that they have deleted
+        for number, step in STEPS.items():
+            with db.writing():
+                if db.value("PRAGMA user_version") < number:  # another process may have got there first
+                    if empty and embeddings:
+                        db.run(schema.EMBEDDINGS)
+                    step(db)
+                    db.run(f"PRAGMA user_version={number}")
+        db.run("PRAGMA foreign_keys=ON")
+    _use_wal(db)
+    if db.rows("SELECT 1 FROM thought_nodes WHERE num IS NULL LIMIT 1"):
+        with db.writing():
+            legacy.adopt_rows(db)
+
+
+def _use_wal(db: Database) -> None:
+    # Changing the journal mode can fail as busy without calling the busy handler.
+    for tries_left in reversed(range(200)):
+        try:
+            db.run("PRAGMA journal_mode=WAL")
+            return
+        except BrainBusy:
+            if not tries_left:
+                raise
+            time.sleep(0.02)

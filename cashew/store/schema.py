@@ -1,0 +1,136 @@
+"""The tables. A new brain starts in cashew-brain's shape and takes the same migrations as an old one."""
+
+BASE = """
+CREATE TABLE IF NOT EXISTS thought_nodes (id TEXT PRIMARY KEY, content TEXT NOT NULL, node_type TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS derivation_edges (parent_id TEXT, child_id TEXT);
+"""
+
+EMBEDDINGS = """
+CREATE TABLE IF NOT EXISTS embeddings (
+    node_id TEXT PRIMARY KEY REFERENCES thought_nodes(id),
+    vector BLOB NOT NULL,
+    model TEXT NOT NULL,
+    updated_at TEXT NOT NULL
+);
+"""
+
+NODE_COLUMNS = {
+    # cashew-brain's, with their meanings. `decayed` is 1 for every state but live.
+    "domain": "TEXT",
+    "timestamp": "TEXT",
+    "access_count": "INTEGER DEFAULT 0",
+    "last_accessed": "TEXT",
+    "source_file": "TEXT",
+    "decayed": "INTEGER DEFAULT 0",
+    "metadata": "TEXT DEFAULT '{}'",
+    "last_updated": "TEXT",
+    "mood_state": "TEXT",
+    "permanent": "INTEGER DEFAULT 0",
+    "tags": "TEXT",
+    "referent_time": "TEXT",
+    # Ours. Times that end in _at are Unix seconds.
+    "num": "INTEGER",  # the key in the search indexes: unlike rowid it survives VACUUM
+    "rev": "INTEGER",  # rises with every change that search must see
+    "fingerprint": "TEXT",
+    "state": "TEXT NOT NULL DEFAULT 'live' CHECK (state IN ('live','superseded','merged','decayed','forgotten'))",
+    "state_at": "REAL NOT NULL DEFAULT 0",
+    "keeper": "TEXT",  # what it was merged into
+    "said_at": "REAL",  # the latest time that it was said: decides what is current
+    "first_said_at": "REAL",
+    "touched_at": "REAL",  # stored, restated or used
+    "faded_at": "REAL",  # importance accounts for disuse up to here
+    "vouched_at": "REAL NOT NULL DEFAULT 0",  # the user last brought it back: outranks an earlier forgetting
+    "pondered_at": "REAL NOT NULL DEFAULT 0",  # think last took it as material
+    "importance": "REAL NOT NULL DEFAULT 0.5",
+    "tier": "TEXT NOT NULL DEFAULT 'short-term'",
+    "core": "INTEGER NOT NULL DEFAULT 0",
+    "fitness": "REAL NOT NULL DEFAULT 0",
+    "project": "TEXT",
+    "agent": "TEXT",
+    "context": "TEXT",
+    "heading": "TEXT",
+    "speaker": "TEXT",
+    "traits": "INTEGER NOT NULL DEFAULT 0",
+    "words": "INTEGER NOT NULL DEFAULT 0",
+    "source_id": "INTEGER",
+    "ref": "TEXT",
+}
+
+# cashew-brain allows one edge a pair; this table replaces its own, and allows one of each kind.
+EDGES = """
+CREATE TABLE derivation_edges (
+    parent_id TEXT NOT NULL REFERENCES thought_nodes(id),
+    child_id TEXT NOT NULL REFERENCES thought_nodes(id),
+    weight REAL,
+    reasoning TEXT,
+    timestamp TEXT,
+    kind TEXT NOT NULL DEFAULT 'semantic',
+    cycle INTEGER,
+    {extra_columns}
+    PRIMARY KEY (parent_id, kind, child_id)
+) WITHOUT ROWID
+"""
+
+TABLES = """
+CREATE UNIQUE INDEX cashew_nodes_num ON thought_nodes(num);
+CREATE INDEX cashew_nodes_rev ON thought_nodes(rev);
+CREATE INDEX cashew_nodes_fingerprint ON thought_nodes(fingerprint);
+CREATE INDEX cashew_nodes_said ON thought_nodes(said_at, num);
+CREATE INDEX cashew_nodes_speaker ON thought_nodes(speaker) WHERE speaker IS NOT NULL;
+CREATE INDEX cashew_nodes_keeper ON thought_nodes(keeper) WHERE keeper IS NOT NULL;
+CREATE INDEX cashew_edges_child ON derivation_edges(child_id, kind, weight);
+CREATE INDEX cashew_edges_cycle ON derivation_edges(cycle) WHERE cycle IS NOT NULL;
+
+CREATE TABLE cashew_meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE cashew_sources (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, locator TEXT NOT NULL, root TEXT NOT NULL, title TEXT NOT NULL,
+    version TEXT NOT NULL DEFAULT '', digest TEXT NOT NULL DEFAULT '', names TEXT NOT NULL DEFAULT '[]',
+    read_at REAL NOT NULL DEFAULT 0,
+    UNIQUE (locator, kind)
+);
+CREATE INDEX cashew_sources_root ON cashew_sources(root);
+
+-- Provenance. A row without a node is a piece that was read and gave nothing.
+CREATE TABLE cashew_mentions (
+    source_id INTEGER NOT NULL REFERENCES cashew_sources(id), item TEXT NOT NULL,
+    node_id TEXT REFERENCES thought_nodes(id), ref TEXT, said_at REAL NOT NULL, context TEXT, links TEXT, cycle INTEGER,
+    UNIQUE (source_id, item, node_id)
+);
+CREATE INDEX cashew_mentions_node ON cashew_mentions(node_id, said_at);
+
+CREATE TABLE cashew_cycles (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, started_at REAL NOT NULL, report TEXT, cursor INTEGER NOT NULL,
+    undoable INTEGER NOT NULL DEFAULT 1, undone INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE cashew_journal (
+    id INTEGER PRIMARY KEY, at REAL NOT NULL, node_id TEXT NOT NULL REFERENCES thought_nodes(id),
+    action TEXT NOT NULL, reason TEXT NOT NULL, cycle INTEGER
+);
+CREATE INDEX cashew_journal_node ON cashew_journal(node_id);
+CREATE TABLE cashew_undo (cycle INTEGER NOT NULL, node_id TEXT NOT NULL, name TEXT NOT NULL, old, new);
+
+CREATE TABLE cashew_topics (
+    fitted INTEGER NOT NULL, id INTEGER NOT NULL, parent INTEGER, size INTEGER NOT NULL, centroid BLOB NOT NULL,
+    PRIMARY KEY (fitted, id)
+);
+CREATE TABLE cashew_topic_members (
+    fitted INTEGER NOT NULL, num INTEGER NOT NULL, topic INTEGER NOT NULL, subtopic INTEGER NOT NULL,
+    cycle INTEGER NOT NULL,
+    PRIMARY KEY (fitted, num)
+) WITHOUT ROWID;
+
+CREATE TABLE cashew_agents (name TEXT PRIMARY KEY COLLATE NOCASE, role TEXT NOT NULL, provider TEXT, model TEXT);
+CREATE TABLE cashew_injections (id INTEGER PRIMARY KEY, at REAL NOT NULL, prompt TEXT NOT NULL, hits TEXT NOT NULL);
+CREATE TABLE cashew_timings (id INTEGER PRIMARY KEY, at REAL NOT NULL, operation TEXT NOT NULL, ms REAL NOT NULL);
+
+-- Further vectors of long memories.
+CREATE TABLE cashew_passages (id INTEGER PRIMARY KEY, num INTEGER NOT NULL, vector BLOB NOT NULL);
+CREATE INDEX cashew_passages_num ON cashew_passages(num);
+
+-- Search indexes, like cashew_vec, which is made with the first vector. All can be rebuilt.
+CREATE TABLE cashew_entities (name TEXT NOT NULL, num INTEGER NOT NULL, PRIMARY KEY (name, num)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE cashew_fts USING fts5(
+    text, content='', contentless_delete=1, tokenize='porter unicode61 remove_diacritics 2'
+);
+"""

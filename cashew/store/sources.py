@@ -1,0 +1,194 @@
+"""Where memories came from, and how far each source has been read."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from cashew.records import Mention, Source, View
+from cashew.store.database import EACH, Database, each, moment
+from cashew.store.visibility import visible
+
+
+class Known(NamedTuple):
+    id: int
+    locator: str
+    version: str
+    digest: str
+    names: str  # JSON
+
+
+class Sources:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def find(self, kind: str, locator: str) -> Known | None:
+        found = self._known("locator = ? AND kind = ?", locator, kind)
+        return found[0] if found else None
+
+    def under(self, root: str, kind: str | None = None) -> list[Known]:
+        """The sources of one import, and those at or below a path."""
+        return self._known(
+            "(root = ?1 OR locator = ?1 OR locator > ?1 || '/' AND locator < ?1 || '0') AND kind = coalesce(?2, kind)",
+            root,
+            kind,
+        )
+
+    def kind_of(self, root: str) -> str | None:
+        return self._db.value("SELECT kind FROM cashew_sources WHERE root = ? LIMIT 1", (root,)) or None
+
+    def _known(self, condition: str, *arguments: object) -> list[Known]:
+        rows = self._db.rows(
+            f"SELECT id, locator, version, digest, names FROM cashew_sources WHERE {condition}", arguments
+        )
+        return list(map(Known._make, rows))
+
+    def ensure(self, source: Source) -> int:
+        if known := self.find(source.kind, source.locator):
+            return known.id
+        return int(
+            self._db.value(
+                "INSERT INTO cashew_sources (kind, locator, root, title) VALUES (?, ?, ?, ?) RETURNING id",
+                (source.kind, source.locator, source.root or source.locator, source.title),
+            )
+        )
+
+    def mark_read(self, source_id: int, source: Source, version: str, digest: str, now: datetime) -> None:
+        self._db.run(
+            "UPDATE cashew_sources SET title = ?, names = ?, version = ?, digest = ?, read_at = ? WHERE id = ?",
+            (source.title, json.dumps(source.names), version, digest, now.timestamp(), source_id),
+        )
+
+    def rename(self, source_id: int, source: Source) -> None:
+        self._db.run(
+            "UPDATE cashew_sources SET locator = ?, root = ?, version = '' WHERE id = ?",
+            (source.locator, source.root, source_id),
+        )
+
+    def remove(self, source_id: int) -> None:
+        self._db.run("DELETE FROM cashew_sources WHERE id = ?", (source_id,))
+
+    def read_again(self) -> None:
+        """Make the next ingest look inside every source, not just at its size and time."""
+        self._db.run("UPDATE cashew_sources SET version = ''")
+
+    def disown(self, memory_id: str) -> None:
+        self._db.run("DELETE FROM cashew_mentions WHERE node_id = ?", (memory_id,))
+
+    def imports(self, view: View) -> list[dict[str, Any]]:
+        rows = self._db.rows(
+            "SELECT s.root, s.kind, count(DISTINCT s.id), count(DISTINCT n.id), max(s.read_at) FROM cashew_sources s"
+            " LEFT JOIN cashew_mentions m ON m.source_id = s.id"
+            f" LEFT JOIN thought_nodes n ON n.id = m.node_id AND {visible(view)} GROUP BY 1, 2 ORDER BY min(s.id)"
+        )
+        return [
+            {
+                "root": root,
+                "kind": kind,
+                "documents": documents,
+                "memories": count,
+                "read": moment(at) if at else None,
+            }
+            for root, kind, documents, count, at in rows
+        ]
+
+    def mention(
+        self,
+        source_id: int,
+        item: str,
+        memory_id: str | None,
+        *,
+        said_at: float,
+        ref: str | None = None,
+        context: str | None = None,
+        links: Sequence[str] = (),
+    ) -> bool:
+        """Record that a source states a memory. False if that was known."""
+        return bool(
+            self._db.run(
+                "INSERT OR IGNORE INTO cashew_mentions VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
+                (source_id, item, memory_id, ref, said_at, context, json.dumps(links) if links else None),
+            )
+        )
+
+    def items(self, source_id: int) -> dict[str, list[str]]:
+        """The pieces already read from a source, in that order, with the memories that they gave."""
+        items: dict[str, list[str]] = {}
+        for item, memory_id in self._db.rows(
+            "SELECT item, node_id FROM cashew_mentions WHERE source_id = ? ORDER BY cycle IS NULL, rowid",
+            (source_id,),
+        ):
+            items.setdefault(item, []).extend([memory_id] if memory_id else [])
+        return items
+
+    def items_with_ref(self, source_id: int, refs: Iterable[str]) -> list[str]:
+        return self._db.column(
+            f"SELECT item FROM cashew_mentions WHERE source_id = ? AND ref IN {EACH}", (source_id, each(refs))
+        )
+
+    def describe_again(self, source_id: int, item: str, ref: str | None, context: str | None) -> bool:
+        """Follow a piece to its new heading or file name. False if neither changed."""
+        return bool(
+            self._db.run(
+                "UPDATE cashew_mentions SET ref = ?3, context = ?4"
+                " WHERE source_id = ?1 AND item = ?2 AND (ref IS NOT ?3 OR context IS NOT ?4)",
+                (source_id, item, ref, context),
+            )
+        )
+
+    def drop_items(self, source_id: int, items: Iterable[str]) -> set[str]:
+        """Forget that a source holds these pieces. Returns the memories that they stated."""
+        dropped = self._db.column(
+            f"DELETE FROM cashew_mentions WHERE source_id = ? AND item IN {EACH} RETURNING node_id",
+            (source_id, each(items)),
+        )
+        return set(filter(None, dropped))
+
+    def first_mention(self, memory_id: str) -> dict[str, Any] | None:
+        """The memory's own columns that describe its main source."""
+        for row in self._db.rows(
+            "SELECT s.id, s.locator, m.ref, m.context FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id"
+            " WHERE m.node_id = ? ORDER BY m.rowid LIMIT 1",
+            (memory_id,),
+        ):
+            return dict(zip(("source_id", "source_file", "ref", "context"), row, strict=True))
+        return None
+
+    def mentions(self, memory_id: str) -> list[Mention]:
+        return [
+            Mention(row["kind"], row["source"], row["ref"], row["time"])
+            for row in self.provenance([memory_id])[memory_id]
+        ]
+
+    def provenance(self, ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+        found: dict[str, list[dict[str, Any]]] = {id_: [] for id_ in ids}
+        for memory_id, at, *row in self._db.rows(
+            "SELECT m.node_id, m.said_at, s.kind, s.locator, s.root, m.item, m.ref FROM cashew_mentions m"
+            f" JOIN cashew_sources s ON s.id = m.source_id WHERE m.node_id IN {EACH} ORDER BY m.said_at, s.locator, m.item",
+            (each(ids),),
+        ):
+            found[memory_id].append(
+                dict(zip(("kind", "source", "root", "item", "ref"), row, strict=True), time=moment(at))
+            )
+        return found
+
+    def copy_mentions(self, from_id: str, to_id: str, cycle: int | None) -> None:
+        self._db.run(
+            "INSERT OR IGNORE INTO cashew_mentions SELECT source_id, item, ?, ref, said_at, context, links, ?"
+            " FROM cashew_mentions WHERE node_id = ?",
+            (to_id, cycle, from_id),
+        )
+
+    def links(self, source_ids: Iterable[int]) -> list[tuple[str, int, list[str]]]:
+        rows = self._db.rows(
+            f"SELECT node_id, source_id, links FROM cashew_mentions WHERE source_id IN {EACH} AND links NOT NULL AND node_id NOT NULL",
+            (each(source_ids),),
+        )
+        return [(memory_id, source_id, json.loads(links)) for memory_id, source_id, links in rows]
+
+    def outline(self, source_id: int) -> list[tuple[str, str | None]]:
+        """A note's memories with their refs."""
+        return self._db.rows(
+            "SELECT node_id, ref FROM cashew_mentions WHERE source_id = ? AND node_id NOT NULL ORDER BY rowid",
+            (source_id,),
+        )

@@ -1,0 +1,104 @@
+"""Work on the whole file: checking it, rebuilding its indexes, and erasing text for good."""
+
+from cashew.errors import BrainBusy
+from cashew.records import EVERYTHING
+from cashew.store import Store
+from cashew.store.database import Database
+from cashew.text import traits
+
+
+def damage(store: Store) -> list[str]:
+    return [line for line in store.db.column("PRAGMA integrity_check(5)") if line != "ok"]
+
+
+def index_faults(store: Store) -> list[str]:
+    """Where the search indexes disagree with the text and the vectors."""
+    db = store.db
+    with db.reading():
+        texts = set(store.vectors.embeddable())
+        faults = _compare("keyword", texts, set(db.column("SELECT id FROM cashew_fts_docsize")))
+        if store.vectors.model:
+            store.index.sync()
+            sound = set(store.index.matrix()[1].nonzero()[0].tolist()) & texts
+            sound |= set(db.column("SELECT -id FROM cashew_passages"))
+            faults += _compare("vector", sound, set(db.column("SELECT rowid FROM cashew_vec")))
+    return faults
+
+
+def _compare(name: str, wanted: set[int], indexed: set[int]) -> list[str]:
+    if wanted == indexed:
+        return []
+    return [f"the {name} index lacks {len(wanted - indexed)} entries and has {len(indexed - wanted)} too many"]
+
+
+def rebuild_indexes(store: Store) -> None:
+    with store.writing():
+        store.db.run("INSERT INTO cashew_fts (cashew_fts) VALUES ('delete-all')")
+        for page in store.memories.pages(EVERYTHING):
+            for memory in page:
+                store.memories.reindex(memory.id)
+                store.db.run_many(
+                    "INSERT OR IGNORE INTO cashew_entities VALUES (?, ?)",
+                    [
+                        (name, memory.num)
+                        for name in traits.entities(memory.content, turn=bool(memory.traits & traits.TURN))
+                    ],
+                )
+        if store.vectors.model:
+            store.vectors.rebuild_index()
+
+
+def erase(store: Store, memory_id: str) -> None:
+    """Remove a memory's text and all that was computed from it. Its fingerprint stays, to keep it from returning."""
+    db, num = store.db, store.memories.field(memory_id, "num")
+    store.vectors.unindex(num)
+    store.keywords.remove(num)
+    db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
+    db.run("DELETE FROM cashew_undo WHERE node_id = ?", (memory_id,))
+    db.run("UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = ?", (memory_id,))
+    db.run(
+        "DELETE FROM derivation_edges WHERE (parent_id = ?1 OR child_id = ?1) AND kind NOT IN ('derived', 'supersedes');",
+        (memory_id,),
+    )
+    db.run("UPDATE derivation_edges SET reasoning = NULL WHERE parent_id = ?1 OR child_id = ?1", (memory_id,))
+    for table in ("embeddings", "vec_embeddings", "decay_audit"):  # the last two are cashew-brain's
+        if db.has_table(table):
+            db.run(f"DELETE FROM {table} WHERE node_id = ?", (memory_id,))
+    db.run(
+        "UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,"
+        " metadata = '{}', permanent = 0, core = 0 WHERE id = ?",
+        (memory_id,),
+    )
+    db.new_epoch()
+
+
+def delete(store: Store, memory_id: str) -> None:
+    """Leave no trace. Only for undoing what sleep itself wrote."""
+    erase(store, memory_id)
+    store.db.run(
+        """DELETE FROM derivation_edges WHERE parent_id = :id OR child_id = :id;
+        DELETE FROM cashew_mentions WHERE node_id = :id;
+        DELETE FROM cashew_journal WHERE node_id = :id;
+        DELETE FROM cashew_topic_members WHERE num = (SELECT num FROM thought_nodes WHERE id = :id);
+        DELETE FROM thought_nodes WHERE id = :id""",
+        {"id": memory_id},
+    )
+
+
+def scrub_file(store: Store) -> None:
+    """Make erased text unrecoverable: it lingers in index segments, free pages and the WAL."""
+    db = store.db
+    with db.writing():
+        db.run("DELETE FROM cashew_injections")  # a prompt may have quoted it
+        rebuild_indexes(store)
+    db.run("VACUUM")
+    if db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+        raise BrainBusy(f"Another process is reading {db.path}, so its WAL still holds the text. Repeat the purge.")
+
+
+def holds_text(db: Database, text: str) -> bool:
+    return bool(db.rows("SELECT 1 FROM thought_nodes WHERE instr(content, ?) LIMIT 1", (text,)))
+
+
+def quoting(store: Store, text: str) -> list[str]:
+    return store.db.column("SELECT id FROM thought_nodes WHERE instr(content, ?)", (text,))

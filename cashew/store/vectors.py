@@ -1,0 +1,168 @@
+"""The master copy of the vectors, in ordinary tables, and its sqlite-vec index.
+
+In the index a memory's main vector has its `num` as rowid, and a passage the negative of its own id.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cashew.records import View
+from cashew.store import schema
+from cashew.store.database import EACH, Database, each
+from cashew.store.memories import NEXT_REV
+from cashew.store.visibility import visible
+
+Matrix = NDArray[np.float32]
+_OF_MODEL = "e.model = (SELECT value FROM cashew_meta WHERE key = 'model') AND length(e.vector) = 4 * ?"
+
+
+def usable(vectors: Matrix) -> NDArray[np.bool_]:
+    """Which rows are finite and not zero. sqlite-vec accepts the others, and may rank them first."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+    return np.asarray(np.isfinite(squares) & (squares > 1e-12))
+
+
+class Vectors:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    @property
+    def enabled(self) -> bool:
+        return self._db.has_table("embeddings")
+
+    @property
+    def model(self) -> str | None:
+        return self._db.meta("model") or None
+
+    @property
+    def dimensions(self) -> int:
+        return int(self._db.meta("dimensions") or 0)
+
+    def use_model(self, model: str, dimensions: int, *, aliases: Sequence[str] = ()) -> None:
+        """Switch to a model. Vectors of any other stay in the table, unused, until they are replaced."""
+        self._db.run(schema.EMBEDDINGS)
+        self._db.run(f"UPDATE embeddings SET model = ? WHERE model IN {EACH}", (model, each(aliases)))
+        self._db.run("DELETE FROM cashew_passages; DELETE FROM cashew_topics; DELETE FROM cashew_topic_members")
+        self._db.set_meta("model", model)
+        self._db.set_meta("dimensions", dimensions)
+        self.rebuild_index()
+
+    def rebuild_index(self) -> None:
+        self._db.run("DROP TABLE IF EXISTS cashew_vec")
+        # Between unit vectors, the default L2 distance orders as cosine does, and is quicker.
+        self._db.run(f"CREATE VIRTUAL TABLE cashew_vec USING vec0(vector float[{self.dimensions}], chunk_size=256)")
+        for nums, vectors in self.changed_since(-1):
+            good = usable(vectors)
+            self._index(zip(nums[good].tolist(), vectors[good], strict=True))
+        self._db.run("INSERT INTO cashew_vec (rowid, vector) SELECT -id, vector FROM cashew_passages")
+        self._db.new_epoch()
+
+    def _index(self, rows: Iterable[tuple[int, Matrix]]) -> None:
+        self._db.run_many(
+            "INSERT INTO cashew_vec (rowid, vector) VALUES (?, ?)", [(key, v.tobytes()) for key, v in rows]
+        )
+
+    def add(self, rows: Sequence[tuple[str, int, Matrix]], now: datetime) -> None:
+        """Store, for each memory id and num that has none, its main vector and then those of its passages."""
+        model, stamp = self.model, now.isoformat()
+        self._db.run_many(
+            "INSERT INTO embeddings (node_id, vector, model, updated_at) VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT (node_id) DO UPDATE SET vector = ?2, model = ?3, updated_at = ?4",
+            [(memory_id, vectors[0].tobytes(), model, stamp) for memory_id, _, vectors in rows],
+        )
+        keyed = [(num, vectors[0]) for _, num, vectors in rows]
+        for _, num, vectors in rows:
+            for vector in vectors[1:]:
+                key = self._db.value(
+                    "INSERT INTO cashew_passages VALUES (NULL, ?, ?) RETURNING id", (num, vector.tobytes())
+                )
+                keyed.append((-key, vector))
+        self._index(keyed)
+
+    def unindex(self, num: int) -> None:
+        """Make way for new vectors, and tell the caches."""
+        if self.model:
+            keys = self._db.column("DELETE FROM cashew_passages WHERE num = ? RETURNING -id", (num,))
+            self._db.run_many("DELETE FROM cashew_vec WHERE rowid = ?", [(key,) for key in (num, *keys)])
+        self._db.run(f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?", (num,))
+
+    def _unpack(self, rows: Sequence[tuple[int, bytes]], dimensions: int) -> tuple[NDArray[np.int64], Matrix]:
+        vectors = np.frombuffer(b"".join([row[1] for row in rows]), np.float32).reshape(len(rows), dimensions)
+        with np.errstate(all="ignore"):  # a broken vector stays broken, for `usable` to find
+            lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+            if np.abs(lengths - 1).max(initial=0) > 1e-3:  # another program stored them
+                vectors = vectors / np.where(np.abs(lengths - 1) > 1e-3, lengths, np.float32(1))
+        return np.array([row[0] for row in rows], np.int64), vectors
+
+    def changed_since(self, rev: int) -> Iterator[tuple[NDArray[np.int64], Matrix]]:
+        """Main vectors by num, a page at a time."""
+        dimensions = self.dimensions
+        while rows := self._db.rows(
+            "SELECT n.num, e.vector, n.rev FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id"
+            f" WHERE n.rev > ? AND {_OF_MODEL} ORDER BY n.rev LIMIT 2000",
+            (rev, dimensions),
+        ):
+            yield self._unpack(rows, dimensions)
+            rev = rows[-1][2]
+
+    def passages(self, after: int = 0) -> tuple[NDArray[np.int64], Matrix, int]:
+        """Their owners and vectors, and the last id."""
+        rows = self._db.rows("SELECT num, vector, id FROM cashew_passages WHERE id > ? ORDER BY id", (after,))
+        return *self._unpack(rows, self.dimensions), rows[-1][2] if rows else after
+
+    def of(self, nums: Iterable[int]) -> tuple[NDArray[np.int64], Matrix]:
+        """Every vector of these memories, main ones first, with its owner."""
+        keys, dimensions = each(nums), self.dimensions
+        rows = self._db.rows(
+            f"SELECT n.num, e.vector FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id WHERE n.num IN {EACH}"
+            f" AND {_OF_MODEL} UNION ALL SELECT num, vector FROM cashew_passages WHERE num IN {EACH}",
+            (keys, dimensions, keys),
+        )
+        return self._unpack(rows, dimensions)
+
+    def nearest(self, query: Matrix, view: View, limit: int) -> list[int]:
+        """sqlite-vec applies `rowid IN` before it cuts the top k; a join would be applied after."""
+        keys = self._db.column(
+            f"""SELECT rowid FROM cashew_vec WHERE vector MATCH ? AND k = ? AND rowid IN (
+                SELECT num FROM thought_nodes n WHERE {visible(view)} UNION ALL
+                SELECT -p.id FROM cashew_passages p JOIN thought_nodes n USING (num) WHERE {visible(view)})""",
+            (query.tobytes(), min(limit, 4096)),
+        )
+        owners = self._db.column(
+            f"SELECT num FROM cashew_passages WHERE id IN {EACH}", (each(-k for k in keys if k < 0),)
+        )
+        return [key for key in keys if key > 0] + owners
+
+    def embeddable(self) -> list[int]:
+        """Every memory that should have a vector: all that have text."""
+        return self._db.column("SELECT num FROM thought_nodes WHERE content != '' AND num NOT NULL ORDER BY num")
+
+    def strays(self) -> int:
+        """Vectors of memories that another program deleted."""
+        return self.enabled and int(
+            self._db.value("SELECT count(*) FROM embeddings WHERE node_id NOT IN (SELECT id FROM thought_nodes)")
+        )
+
+    def faults(self, nums: Iterable[int]) -> dict[str, int]:
+        """Why these memories have no usable vector."""
+        counts = {"missing": 0, "wrong_dim": 0, "zero_norm": 0, "nan_or_inf": 0}
+        for (blob,) in (
+            self.enabled
+            and self._db.rows(
+                f"SELECT e.vector FROM thought_nodes n LEFT JOIN embeddings e ON e.node_id = n.id WHERE n.num IN {EACH}",
+                (each(nums),),
+            )
+        ) or []:
+            if blob is None:
+                counts["missing"] += 1
+            elif not isinstance(blob, bytes) or len(blob) != 4 * self.dimensions:
+                counts["wrong_dim"] += 1
+            elif not np.isfinite(vector := np.frombuffer(blob, np.float32)).all():
+                counts["nan_or_inf"] += 1
+            else:
+                counts["missing" if vector.any() else "zero_norm"] += 1  # a sound one belongs to another model
+        return counts

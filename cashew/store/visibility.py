@@ -1,0 +1,50 @@
+"""The one filter that decides what a caller may see."""
+
+from functools import lru_cache
+
+from cashew.records import View
+
+_HAS_TAG = "instr(',' || coalesce({n}.tags, '') || ',', {tag})"
+
+# When a memory was last said, as far as was known at a time.
+_SAID_BY = """coalesce(
+    (SELECT max(m.said_at) FROM cashew_mentions m WHERE m.node_id = {n}.id AND m.said_at <= {at}), {n}.first_said_at)"""
+_RIVALS = """SELECT child_id FROM derivation_edges WHERE parent_id = {n}.id AND kind = 'supersedes'
+    UNION ALL SELECT parent_id FROM derivation_edges WHERE child_id = {n}.id AND kind = 'supersedes'"""
+
+
+def _literal(text: str) -> str:
+    """Text as a hexadecimal constant, so that the condition needs no bindings and can go into any query."""
+    return f"CAST(x'{text.encode('utf-8', 'replace').hex()}' AS TEXT)"
+
+
+@lru_cache(maxsize=256)
+def visible(view: View, n: str = "n") -> str:
+    """An SQL condition on `thought_nodes`, aliased as `n`."""
+    tagged = [_HAS_TAG.format(n=n, tag=_literal(f",{tag},")) for tag in view.tags]
+    conditions = [_current_at(view.as_of.timestamp(), n) if view.as_of else _one_of(f"{n}.state", view.states)]
+    conditions += [f"NOT {_HAS_TAG.format(n=n, tag=_literal(f',{tag},'))}" for tag in view.exclude_tags]
+    if tagged:
+        conditions.append(f"({' OR '.join(tagged)})")
+    if view.types:
+        conditions.append(_one_of(f"{n}.node_type", view.types))
+    if view.domain is not None:
+        conditions.append(f"{n}.domain IS {_literal(view.domain)}")
+    if view.agent is not None:
+        conditions.append(f"{n}.agent IS {_literal(view.agent)}")
+    if view.project is not None:
+        conditions.append(f"({n}.project IS NULL OR {n}.project = {_literal(view.project)})")
+    return " AND ".join([f"{n}.num IS NOT NULL", *conditions])
+
+
+def _one_of(column: str, values: tuple[str, ...]) -> str:
+    return f"{column} IN ({', '.join(map(_literal, values))})"
+
+
+def _current_at(at: float, n: str) -> str:
+    rivals = _RIVALS.format(n=n)
+    return f"""{n}.first_said_at <= {at}
+        AND ({n}.state = 'live' OR {n}.state = 'superseded' AND ({n}.state_at > {at} OR EXISTS ({rivals})))
+        AND NOT EXISTS (
+            SELECT 1 FROM thought_nodes rival WHERE rival.id IN ({rivals}) AND rival.first_said_at <= {at}
+            AND ({_SAID_BY.format(n="rival", at=at)}, rival.num) > ({_SAID_BY.format(n=n, at=at)}, {n}.num))"""

@@ -1,0 +1,1 @@
+"""Pure functions on text. Nothing here knows about the database, a model or the settings."""

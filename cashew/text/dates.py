@@ -1,0 +1,152 @@
+"""Dates in queries, in flags and in other programs' files."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from cashew.errors import BadInput
+
+MONTHS = "january february march april may june july august september october november december".split()
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+MONTH = "|".join([*MONTHS, "sept", *(month[:3] for month in MONTHS)])
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_CALENDAR = [
+    re.compile(rf"(?<![\w/.-]){pattern}(?![\w/-]|[.:]\d)", re.I)
+    for pattern in (
+        rf"{_YEAR}-(?P<month>[01]\d)(?:-(?P<day>[0-3]\d))?",
+        rf"{_DAY} (?:of )?(?P<month>{MONTH})\.?(?:,? ?{_YEAR})?",
+        rf"(?P<month>{MONTH})\.? {_DAY}(?:,? ?{_YEAR})?",
+        rf"(?P<month>{MONTH})\.?,? (?:of )?{_YEAR}",
+        rf"(?P<season>{'|'.join(_SEASONS)}) (?:of )?{_YEAR}",
+        rf"(?:in|during|last|from|of) (?P<month>{'|'.join(MONTHS)})",
+        rf"(?:in|during|from|of) {_YEAR}",
+    )
+]
+_RELATIVE = re.compile(
+    rf"\b(?:(?P<word>today|yesterday|last night|this morning)"
+    rf"|(?P<which>last|this|past) (?P<period>week|weekend|month|year|{'|'.join(WEEKDAYS)})"
+    rf"|(?P<last>(?:last|past) )?(?P<count>\d{{1,3}}|an?|{'|'.join(NUMBERS)}) (?P<unit>day|week|month|year)s?(?(last)| ago))\b",
+    re.I,
+)
+_DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    span: tuple[int, int]  # where the query names it
+
+
+def find_period(text: str, now: datetime) -> Period | None:
+    """The stretch of time that a query names, if any. Days are those of `now`'s time zone."""
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    for pattern in _CALENDAR:
+        if match := pattern.search(text):
+            try:
+                return Period(*_calendar(match.groupdict(), today), match.span())
+            except ValueError:  # 31 February is only words
+                continue
+    match = _RELATIVE.search(text)
+    return Period(*_relative(match, today), match.span()) if match else None
+
+
+def _add_months(start: datetime, months: int) -> datetime:
+    year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
+    return start.replace(year=year, month=month + 1, day=1)
+
+
+def _calendar(parts: dict[str, str | None], today: datetime) -> tuple[datetime, datetime]:
+    name, season, day = (parts.get("month") or "").lower(), parts.get("season"), parts.get("day")
+    if season:
+        month = _SEASONS[season.lower()]
+    else:
+        month = int(name) if name.isdigit() else [m[:3] for m in MONTHS].index(name[:3] or "jan") + 1
+    start = today.replace(year=int(parts.get("year") or today.year), month=month, day=int(day or 1))
+    if not parts.get("year") and start > today:
+        start = start.replace(year=start.year - 1)
+    return start, start + timedelta(days=1) if day else _add_months(start, 3 if season else 1 if name else 12)
+
+
+def _relative(match: re.Match[str], today: datetime) -> tuple[datetime, datetime]:
+    day = timedelta(days=1)
+    if match["word"]:
+        start = today if match["word"].lower() in ("today", "this morning") else today - day
+        return start, start + day
+    if match["count"]:
+        count = match["count"].lower()
+        unit = _DAYS_IN[match["unit"].lower()] * day
+        then = today - unit * (int(count) if count.isdigit() else NUMBERS.index(count) if count in NUMBERS else 1)
+        return (then, today + day) if match["last"] else (then - unit // 2 + day // 2, then + unit // 2 + day // 2)
+    period, which = match["period"].lower(), match["which"].lower()
+    if which == "past" and period in _DAYS_IN:
+        return today - _DAYS_IN[period] * day, today + day
+    back = 0 if which == "this" else 1
+    monday = today - (today.weekday() + 7 * back) * day
+    if period in WEEKDAYS:
+        start = today - ((today.weekday() - WEEKDAYS.index(period)) % 7 or 7 * back) * day
+        return start, start + day
+    if period.startswith("week"):
+        return monday + (5 * day if period == "weekend" else 0 * day), monday + 7 * day
+    months = 1 if period == "month" else 12
+    start = _add_months(today.replace(day=1, month=today.month if months == 1 else 1), -back * months)
+    return start, _add_months(start, months)
+
+
+def parse_time(value: object) -> datetime:
+    """A time in any common spelling, in UTC. One without a zone is taken as UTC."""
+    try:
+        parsed = _parse(value)
+        parsed = parsed.replace(tzinfo=UTC) if parsed.tzinfo is None else parsed.astimezone(UTC)
+    except (ValueError, OverflowError, OSError) as error:
+        if isinstance(error, BadInput):
+            raise
+        raise BadInput(f"{value!r} is not a date. Write it like 2026-03-28 or 2026-03-28T09:15:00Z.") from error
+    if not 1000 <= parsed.year <= 9000:
+        raise BadInput(f"{value!r} is out of range. Write it like 2026-03-28.")
+    return parsed
+
+
+def _parse(value: object) -> datetime:
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, date):
+        return datetime(value.year, value.month, value.day, tzinfo=UTC)
+    text = str(value).strip()
+    if re.fullmatch(r"\d{9,16}(\.\d+)?", text) and not re.fullmatch(r"(19|20)\d{10}(\d\d)?", text):
+        seconds = float(text)
+        while seconds > 1e11:  # milliseconds or microseconds
+            seconds /= 1000
+        return datetime.fromtimestamp(seconds, UTC)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        pass
+    from dateutil import parser
+
+    dotted = bool(re.match(r"\d\d?\.\d\d?\.\d{4}", text))  # this spelling always has the day first
+    if (both := re.match(r"(\d\d?)[/-](\d\d?)[/-]\d{2}", text)) and 12 >= int(both[1]) != int(both[2]) <= 12:
+        raise BadInput(f"{text!r} could have the day or the month first. Write it like 2026-03-28.")
+    first, second = (
+        parser.parse(text, dayfirst=dotted, default=datetime(y, 1, 1, tzinfo=UTC)) for y in (2000, 2004)
+    )
+    if first != second:
+        raise ValueError("no year")
+    return first
+
+
+def maybe_time(value: object) -> datetime | None:
+    """For fields that other programs may leave empty or fill with anything."""
+    try:
+        return parse_time(value) if value else None
+    except BadInput:
+        return None
+
+
+def end_of(text: str) -> datetime:
+    """The moment that `--as-of` means: a bare date includes its whole day."""
+    moment = parse_time(text)
+    return moment if ":" in text or text.isdigit() else moment + timedelta(days=1, microseconds=-1)

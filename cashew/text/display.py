@@ -1,0 +1,42 @@
+"""Stored text made safe to show."""
+
+import re
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+CHARS_PER_TOKEN = 4
+
+
+def printable(text: str) -> str:
+    """Defuse terminal escapes and direction overrides."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def count_tokens(text: str) -> int:
+    """An estimate that errs high: four ASCII characters to a token, and a token for any other."""
+    wide = len(text) - len(text.encode("ascii", "ignore"))
+    return -(-(len(text) - wide) // CHARS_PER_TOKEN) + wide
+
+
+def clip(text: str, tokens: int) -> str:
+    """Shorten to a number of tokens, marking the cut."""
+    if count_tokens(text) <= tokens:
+        return text
+    text = text[: max(tokens - 1, 1) * CHARS_PER_TOKEN]
+    while len(text) > 1 and count_tokens(text) >= tokens:
+        text = text[: len(text) * 9 // 10]
+    head, _, tail = text.rpartition(" ")
+    return (head if head and len(tail) < 20 else text) + "…"
+
+
+def inert(text: str) -> str:
+    """One line that cannot open or close a tag in a prompt."""
+    return one_line(text).replace("<", "‹").replace(">", "›")
+
+
+def plural(count: int, noun: str) -> str:
+    many = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{count:,} {noun if count == 1 else many}"

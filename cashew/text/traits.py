@@ -1,0 +1,86 @@
+"""Cheap facts about a text, worked out once when it is stored so that ranking need not read it."""
+
+import re
+
+from cashew.text.dates import MONTHS, NUMBERS, WEEKDAYS
+from cashew.text.words import CHATTER, STOP, identifiers, words
+
+TURN = 1  # a chat message, to be read with its neighbours
+GENERATED = 2
+ASKS = 4  # holds a question
+ENDS_ASKING = 8
+TELLS_TIME = 16
+HAS_NAME = 32
+HAS_NUMBER = 64
+FIRST_PERSON = 128
+LEANS_BACK = 256  # opens with a word that points at the sentence before
+BY_ASSISTANT = 512
+
+_PERIOD = (
+    f"night|morning|week|weekend|month|year|spring|summer|autumn|fall|winter|{'|'.join(d[:3] for d in WEEKDAYS)}"
+)
+_TIME = re.compile(
+    rf"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:last|next|this) (?:{_PERIOD})\w*|(?:19|20)\d\d"
+    rf"|\d\d?:\d\d|\d ?[ap]m|(?:year|month|week)s?|(?:{'|'.join(WEEKDAYS)})s?|\d\d? may|may \d\d?"
+    rf"|{'|'.join(month for month in MONTHS if month != 'may')})\b"
+)
+_NUMBER = re.compile(rf"\d|\b(?:{'|'.join(NUMBERS[2:])})\b")
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b")
+_LEANS_BACK = re.compile(
+    r"(?:it|its|he|she|they|them|their|his|her|this|that|these|those|there|but|so|and|also|then|however|otherwise"
+    r"|instead|therefore|because|yes|no|the (?:former|latter|first one|second one|same))\b"
+)
+_CAPITALISED = re.compile(r"(?<![\w'’-])[^\W\d_a-z][^\W_]{2,}")
+_SPEAKER = re.compile(r"([^\W\d][\w'’.-]{0,24}(?: [^\W\da-z][\w'’.-]{0,24}){0,2}): +(?=\S)")
+_NOT_NAMES = (
+    STOP | CHATTER | {*MONTHS, *WEEKDAYS, *NUMBERS, "never", "always", "use", "every", "each", "new", "only"}
+)
+MAX_ENTITIES = 8
+
+
+def split_speaker(text: str) -> tuple[str | None, str]:
+    """Take a leading "Name: " off a message."""
+    match = _SPEAKER.match(text)
+    return (match[1], text[match.end() :]) if match else (None, text)
+
+
+def names(text: str, *, sentence_starts: bool) -> list[str]:
+    """Capitalised words. At the start of a sentence a capital proves little, so those are optional."""
+    found = []
+    for match in _CAPITALISED.finditer(text):
+        before = text[max(match.start() - 3, 0) : match.start()].rstrip(" \"'“(*")
+        inside = bool(before) and before[-1] not in ".!?\n:"
+        if match[0][0].isupper() and (inside or sentence_starts) and match[0].lower() not in _NOT_NAMES:
+            found.append(match[0].lower())
+    return found
+
+
+def entities(text: str, *, turn: bool) -> list[str]:
+    found = [" ".join(words(token)) for token in identifiers(text)] + names(text, sentence_starts=not turn)
+    return list(dict.fromkeys(found))[:MAX_ENTITIES]
+
+
+def leans_back(text: str) -> bool:
+    return bool(_LEANS_BACK.match(text.lower()))
+
+
+def traits_of(text: str) -> int:
+    lower = text.lower()
+    # An aside in brackets, such as an image caption, does not end the question before it.
+    ending = re.sub(r"\s*\[[^\[\]]*\]$", "", lower[-400:].rstrip())
+    return (
+        ASKS * ("?" in text or "？" in text)
+        | ENDS_ASKING * ending.endswith(("?", "？"))
+        | TELLS_TIME * bool(_TIME.search(lower))
+        | HAS_NAME * any(len(name) > 3 for name in names(_without_address(text), sentence_starts=False))
+        | HAS_NUMBER * bool(_NUMBER.search(lower))
+        | FIRST_PERSON * bool(_FIRST_PERSON.search(lower))
+        | LEANS_BACK * bool(_LEANS_BACK.match(lower))
+    )
+
+
+def _without_address(text: str) -> str:
+    """Drop the name in "Thanks, Ana!": addressing someone says nothing about them."""
+    return re.sub(
+        r"(?:,|\b(?:[Hh]ey|[Hh]i|[Hh]ello|[Tt]hanks|[Ww]ow|[Cc]ongrats|[Yy]eah)) [A-Z]\w+(?=[,.!?])", "", text
+    )

@@ -1,0 +1,164 @@
+"""Words as the keyword index, the query parser and the same-fact check see them."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+STOP = frozenset(
+    """a an the and or but if of to in on at by for with from as is are was were be been being am do does did
+    done have has had having i me my we our us you your he him his she her it its they them their this that these
+    those what which who whom whose when where why how not no so than then there here will would can could should
+    might must s t d ll re ve m about into over any some kind many much get got also just very don doesn didn isn
+    aren wasn won please whats im dont cant let lets""".split()
+)
+CHATTER = frozenset(
+    """ok okay k kk yes yeah yep yup ya ye nope nah sure thanks thank thx ty cheers hi hello hey bye goodbye morning
+    afternoon evening night good great nice cool awesome perfect excellent fine right alright hmm hm oh ah wow lol
+    haha lgtm sounds looks look go ahead continue proceed again try retry sorry welcome problem worries help helps
+    helpful happy glad hope well all lot really see later soon talk know anything else need understood makes sense
+    works worked keep going carry next stop wait agreed exactly correct indeed now everyone folks team guys
+    appreciate appreciated day doing feel free ask questions question certainly absolutely course regards best
+    one more out up too""".split()
+)
+
+# Scripts written without spaces, or with particles joined to the word, are indexed character by character.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_UNSPACED_CHAR = re.compile(f"[{UNSPACED}]")
+_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
+_COMPOUND = re.compile(rf"[^\W{UNSPACED}]+(?:[-./:@#]+[^\W{UNSPACED}]+)*")
+_CODE_LIKE = re.compile(
+    r"\w_\w|[a-z][A-Z]|[^\W\d]{2}[./:]+[^\W\d]|[^\W\d][-#]?\d{2}|\d\.\d+\.\d|\d[a-z]+\d|^v\d+\.\d"
+)
+_CAMEL = re.compile(
+    r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{2})"
+)
+_MIXED = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]{2}\d|\d[A-Za-z]{2}")
+_VERSION = re.compile(r"\b[vV](?=\d+\.\d)")
+_UNDECOMPOSED = str.maketrans(
+    {"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"}
+)
+
+
+@dataclass(frozen=True)
+class Term:
+    """Words that must stand next to each other to match."""
+
+    phrase: str
+    identifier: bool = False
+    name: bool = False  # capitalised in mid-sentence
+
+
+def _fold(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_UNDECOMPOSED)
+    return _VERSION.sub("", text)
+
+
+def _camel_parts(word: str) -> list[str]:
+    return _CAMEL.split(word) if len(word) <= 60 and _MIXED.search(word) else []
+
+
+def index_text(text: str) -> str:
+    """What the keyword index is given for a text."""
+    text = _fold(text)
+    if _MIXED.search(text):
+        text = " ".join([text, *(part for word in _WORD.findall(text) for part in _camel_parts(word))])
+    return text if text.isascii() else _UNSPACED_CHAR.sub(r" \g<0> ", text)
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words; an unspaced run gives its overlapping pairs of characters."""
+    found = _WORD.findall(_fold(text).lower())
+    if text.isascii():
+        return found
+    return [piece for word in found for piece in _pairs(word)]
+
+
+def _pairs(word: str) -> list[str]:
+    if len(word) < 2 or not _UNSPACED_CHAR.match(word):
+        return [word]
+    return [f"{first} {second}" for first, second in zip(word, word[1:], strict=False)]
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in STOP]
+
+
+def identifiers(text: str) -> list[str]:
+    """Ticket ids, code names, versions and paths."""
+    return [token for token in _COMPOUND.findall(text) if 3 < len(token) < 200 and _CODE_LIKE.search(token)]
+
+
+def query_terms(text: str) -> list[Term]:
+    whole = {" ".join(words(token)): None for token in identifiers(text)}
+    names = {word.lower() for word in re.findall(r"(?<=[\w,] )[A-Z]\w+|\b[A-Z]{3,}\b", text)}
+    parts = [part.lower() for word in _WORD.findall(text) for part in _camel_parts(word) if len(part) > 2]
+    single = dict.fromkeys(
+        word for word in [*words(text), *parts] if word not in STOP or (word in names and text.istitle())
+    )
+    return [Term(phrase, identifier=True) for phrase in whole if phrase] + [
+        Term(word, name=word in names) for word in single or dict.fromkeys(words(text)) if word not in whole
+    ]
+
+
+def is_chatter(text: str) -> bool:
+    """Whether a text holds nothing but greetings, thanks and assent."""
+    return all(word in CHATTER for word in content_words(text))
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    return lambda word: str(EnglishStemmer().stemWord(word))  # an instance is not thread-safe
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    return _stemmer()(word)
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in content_words(text)}
+
+
+def jaccard(first: set[str], second: set[str]) -> float:
+    return len(first & second) / len(first | second) if first and second else 0.0
+
+
+_CONTRACTIONS = {
+    "can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "'m": " am", "'re": " are",
+    "'ve": " have", "'ll": " will", "it's": "it is", "that's": "that is", "there's": "there is", "let's": "let us",
+}  # fmt: skip
+_CONTRACTION = re.compile(r"(?:\b(?:can't|cannot|won't|it's|that's|there's|let's)|n't|'m|'re|'ve|'ll)\b", re.I)
+# Signs that carry meaning stay: C++ is not C, -5 is not 5, and a question is not its answer.
+_CANONICAL = re.compile(r"(?:(?<![\w-])(?:--?|\.{1,2}))?\w+(?:[-.,:']\w+)*|!=|[^\w\s.,;:!\"'`“”()\-–—。，、！]")
+
+
+def expand_contractions(text: str) -> str:
+    return _CONTRACTION.sub(lambda match: _CONTRACTIONS[match[0].lower()], text.replace("’", "'"))
+
+
+def canonical(text: str) -> str:
+    """A text without the differences that never change a fact: case, spacing, articles, contractions."""
+    tokens = _CANONICAL.findall(expand_contractions(unicodedata.normalize("NFKC", text).replace("**", "")))
+    # A capital A inside a sentence is a name, as in "plan A"; so is an "a" that ends one.
+    kept = [
+        token.casefold()
+        for at, token in enumerate(tokens)
+        if token.lower() not in ("a", "an", "the") or (token == "A" and at > 0) or at == len(tokens) - 1
+    ]
+    return " ".join(kept) or text.strip()
+
+
+def digest(*parts: str | None) -> str:
+    joined = "\x1f".join(part or "" for part in parts)
+    return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def fingerprint(text: str, project: str | None = None, anchor: str | None = None) -> str:
+    """The identity of a memory. `anchor` keeps apart equal words that mean different things in different places."""
+    return digest(canonical(text), project, anchor)
