@@ -25,6 +25,10 @@ class StorageFailure(CashewError):
     """The brain cannot be read or written: a full disk, permissions, damage."""
 
 
+class Damaged(StorageFailure):
+    """SQLite finds the file corrupt."""
+
+
 class BrainBusy(StorageFailure):
     """Another process kept a lock for longer than we wait."""
 

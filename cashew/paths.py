@@ -23,6 +23,10 @@ def home(env: Mapping[str, str], *parts: str) -> str:
     return os.path.join(env.get("CASHEW_HOME") or os.path.join(user_home(env), ".cashew"), *parts)
 
 
+def claude_home(env: Mapping[str, str]) -> str:
+    return env.get("CLAUDE_CONFIG_DIR") or os.path.join(user_home(env), ".claude")
+
+
 def resolve(path: str, base: str, env: Mapping[str, str]) -> str:
     """Make a path absolute as its author meant it, whichever process reads it."""
     if path == "~" or path.startswith("~/"):

@@ -39,6 +39,7 @@ class Space:
     def __init__(self, store: Store, choose: Callable[[str | None], Embedder], clock: Clock) -> None:
         self._store, self._choose, self._clock = store, choose, clock
         self._retry_at = 0.0
+        self.required = False  # raise, rather than fall back on keywords
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -65,6 +66,8 @@ class Space:
         try:
             vectors = unit_rows(self.embedder.embed(texts))
         except ModelUnavailable as error:
+            if self.required:
+                raise
             log.warning("%s Until then text is stored and found by keyword only.", error)
             self._retry_at = time.monotonic() + RETRY_SECONDS
             return None

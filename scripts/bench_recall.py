@@ -45,7 +45,11 @@ def score(sets: Sequence[Corpus], settings: Settings, *, floor: float = 0.0) -> 
 
 
 def line(name: str, rows: list[list[float]]) -> str:
-    return f"{name:34}" + "".join(f"{statistics.mean(column):9.3f}" for column in zip(*rows, strict=True)) + f"{len(rows):7}"
+    return (
+        f"{name:34}"
+        + "".join(f"{statistics.mean(column):9.3f}" for column in zip(*rows, strict=True))
+        + f"{len(rows):7}"
+    )
 
 
 def gate(corpus: Corpus, off_topic: list[str], settings: Settings) -> str:
@@ -74,8 +78,13 @@ def speed(folder: Path, locomo: Path, sets: Sequence[Corpus]) -> None:
             brain.ingest(folder / "filler.json", llm=False)
         queries = [question.text for corpus in sets for question in corpus.questions[::3]]
         median_ms(brain.recall, queries[:10])
-        embed, recall = median_ms(lambda q: brain.space.embedder.embed([q]), queries), median_ms(brain.recall, queries)
-        print(f"Warm recall at {brain.stats()['nodes']:,}: {recall:.2f} ms, {recall / embed:.1f} times embedding the query ({embed:.2f} ms)")
+        embed, recall = (
+            median_ms(lambda q: brain.space.embedder.embed([q]), queries),
+            median_ms(brain.recall, queries),
+        )
+        print(
+            f"Warm recall at {brain.stats()['nodes']:,}: {recall:.2f} ms, {recall / embed:.1f} times embedding the query ({embed:.2f} ms)"
+        )
 
 
 def main() -> None:
@@ -95,15 +104,24 @@ def main() -> None:
                 print(line(f"{name}, {category}", rows))
         print(line("LoCoMo, with context's floor", score(locomo, default, floor=default.recall.floor)["all"]))
         if not options.quick:
-            variants = {"cosine only": only("meaning"), "BM25 only": only("words"), "without the walk": tuned({"recall.depth": 0})}
+            variants = {
+                "cosine only": only("meaning"),
+                "BM25 only": only("words"),
+                "without the walk": tuned({"recall.depth": 0}),
+            }
             variants |= {f"without {signal}": tuned({"recall.disable": (signal,)}) for signal in SIGNALS}
             print(f"\n{'recall@5 / recall@10':22}" + "".join(f"{name:>16}" for name in groups))
             for name, settings in {"everything": default, **variants}.items():
-                means = ([statistics.mean(c) for c in zip(*score(sets, settings)["all"], strict=True)] for sets in groups.values())
+                means = (
+                    [statistics.mean(c) for c in zip(*score(sets, settings)["all"], strict=True)]
+                    for sets in groups.values()
+                )
                 print(f"{name:22}" + "".join(f"{mean[0]:10.3f}/{mean[1]:.3f}" for mean in means), flush=True)
         tickets = corpora.ticket_set(folder)
         with corpora.open_brain(tickets.path) as brain:
-            first = sum(corpora.recall_of(question, brain.recall(question.text, 1)) for question in tickets.questions)
+            first = sum(
+                corpora.recall_of(question, brain.recall(question.text, 1)) for question in tickets.questions
+            )
         print(f"\nExact id first: {first:.0f} of {len(tickets.questions)}")
         for name, crowd in (("alone", None), ("among the LoCoMo turns", options.locomo)):
             print(f"Gate at {GATE}, {name}: {gate(*corpora.prompt_set(folder, crowd, default), default)}")

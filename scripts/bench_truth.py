@@ -25,10 +25,14 @@ def pairs(path: Path, folder: Path, verbose: bool) -> None:
             checks = {}
             if case["relation"] == "distinct":
                 checks["distinct pairs both live"] = all(live) and old != new
-                checks["distinct pairs not even flagged"] = not any(n.kind == "tension" and n.memory.id == new for n in brain.show(old).neighbours)
+                checks["distinct pairs not even flagged"] = not any(
+                    n.kind == "tension" and n.memory.id == new for n in brain.show(old).neighbours
+                )
             elif case["relation"] == "update":
                 checks["updates kept"] = live[1] and old != new
-                checks["updates with the new above the old"] = new in ranked[:-2] and ranked.index(new) < ranked.index(old)
+                checks["updates with the new above the old"] = new in ranked[:-2] and ranked.index(
+                    new
+                ) < ranked.index(old)
                 if case["kind"].endswith("-cue"):
                     checks["updates with a cue superseded"] = brain.get(old).state == "superseded"
             elif case["kind"] == "surface":
@@ -50,14 +54,23 @@ def capture(path: Path, folder: Path, verbose: bool) -> None:
         for at, (role, text) in enumerate(line.split(": ", 1) for line in session.split("\n")):
             wanted += [part.split("⟧")[0] for part in text.split("⟦")[1:]]
             content = text.replace("⟦", "").replace("⟧", "").replace("\\n", "\n")
-            entries.append({"type": role, "uuid": f"m{at}", "parentUuid": f"m{at - 1}" if at else None, "message": {"content": content}})
+            entries.append(
+                {
+                    "type": role,
+                    "uuid": f"m{at}",
+                    "parentUuid": f"m{at - 1}" if at else None,
+                    "message": {"content": content},
+                }
+            )
         transcript = folder / f"{path.stem}-{number}.jsonl"
         transcript.write_text("".join(json.dumps(entry) + "\n" for entry in entries), "utf-8")
         with corpora.open_brain(transcript.with_suffix(".db")) as brain:
             kept += [brain.get(id_).content for id_ in brain.capture(transcript, None).added]
     wrong = [text for text in kept if not any(want in text or text in want for want in wanted)]
     missed = [want for want in wanted if not any(want in text or text in want for text in kept)]
-    print(f"{path.name}\n  precision {1 - len(wrong) / len(kept):.2f} of {len(kept)} kept, recall {1 - len(missed) / len(wanted):.2f} of {len(wanted)}")
+    print(
+        f"{path.name}\n  precision {1 - len(wrong) / len(kept):.2f} of {len(kept)} kept, recall {1 - len(missed) / len(wanted):.2f} of {len(wanted)}"
+    )
     if verbose:
         print(*(f"  wrong: {text}" for text in wrong), *(f"  missed: {text}" for text in missed), sep="\n")
 

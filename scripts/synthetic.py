@@ -56,8 +56,15 @@ def statements(count: int, seed: int = 0) -> list[str]:
 
 def questions(count: int, seed: int = 1) -> list[str]:
     choose = random.Random(seed)
-    forms = ("What went wrong with the {}?", "Why did we postpone the {}?", "Who is looking at the {} these days?", "Plan the next step for the {}")
-    return [choose.choice(forms).format(choose.choice(choose.choice(list(_SUBJECTS)).split("|"))) for _ in range(count)]
+    forms = (
+        "What went wrong with the {}?",
+        "Why did we postpone the {}?",
+        "Who is looking at the {} these days?",
+        "Plan the next step for the {}",
+    )
+    return [
+        choose.choice(forms).format(choose.choice(choose.choice(list(_SUBJECTS)).split("|"))) for _ in range(count)
+    ]
 
 
 def conversations(messages: int, seed: int = 0) -> Iterator[dict[str, Any]]:

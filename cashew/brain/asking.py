@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from cashew.recall.search import search
 from cashew.records import EVERYTHING, LIVE, STATES, Change, Hit, Memory, Mention, Topic, View, clean_tags, to_json
 from cashew.text.dates import end_of, parse_time
 from cashew.text.words import is_chatter
+
+if TYPE_CHECKING:
+    from cashew.recall.atlas import Level
 
 RECENT = 3
 
@@ -172,6 +175,12 @@ class Asking(Base):
             return False
         return True
 
+    def warm_up(self) -> None:
+        """Load the model and the vectors now, so that the first real query does not wait for them."""
+        self.store.index.warm = True
+        self.space.embed(["."])
+        self.recall("warm up")
+
     def get(self, memory_id: str, view: View = EVERYTHING) -> Memory:
         """By id, or by its first four or more characters."""
         return self.store.memories.by_prefix(memory_id, view)
@@ -235,6 +244,31 @@ class Asking(Base):
 
     def topics(self, view: View = LIVE) -> list[Topic]:
         return overview.topics(self.store, view)
+
+    def map(self, view: View = LIVE, topic: int | None = None, subtopic: int | None = None) -> "Level":
+        """One level of the graph, of bounded size however large the brain is."""
+        from cashew.recall.atlas import level
+
+        return level(self.store, view, topic, subtopic)
+
+    def captured(self, view: View = LIVE, limit: int = 20) -> list[Memory]:
+        """What was last learned from sessions and chats, unasked."""
+        return self.store.memories.captured(view, ("capture", "chat"), limit)
+
+    def growth(self, view: View = LIVE) -> dict[str, int]:
+        """How many memories were first said on each day."""
+        return self.store.census.by_day(view)
+
+    def injections(self, view: View = LIVE, limit: int = 20) -> list[dict[str, Any]]:
+        """What the hook last injected. A prompt that brought up a memory now hidden is left out, as it may give it away."""
+        found = []
+        for time_, prompt, relevances in self.store.activity.injections():
+            shown = self.store.memories.many(relevances, view.with_states("live", "superseded"))
+            if len(shown) == len(relevances):
+                found.append(
+                    {"time": time_, "prompt": prompt, "hits": [(shown[id_], r) for id_, r in relevances.items()]}
+                )
+        return found[:limit]
 
     def tags(self, view: View = LIVE) -> dict[str, int]:
         return self.store.census.tags(view)

@@ -1,13 +1,15 @@
 """Writing: single statements, extraction from text, imports, and captured sessions."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cashew import paths
 from cashew.brain.base import Base
+from cashew.config import Settings
 from cashew.errors import BadInput, NotFound
 from cashew.records import (
     LIVE,
@@ -29,6 +31,7 @@ from cashew.text.words import digest
 
 if TYPE_CHECKING:
     from cashew.learn.sync import Sync
+    from cashew.llm import Model
 
 MAX_MEMORY_CHARS = 1_000_000
 
@@ -50,6 +53,15 @@ def _template(
         text="", tags=clean_tags(tags), type=type and storable(type), domain=domain, project=project or None, agent=agent,
         time=parse_time(time) if time else None, importance=importance, role="assistant" if role == "assistant" else "user", ref=ref,
     )  # fmt: skip
+
+
+def captures(settings: Settings, folder: str | None) -> bool:
+    """Whether sessions in a folder may be learned from."""
+    places = [Path(place).resolve() for place in (folder, folder and paths.project_of(folder)) if place]
+    excluded = [Path(place).resolve() for place in settings.capture.exclude_projects]
+    return settings.capture.enabled and not any(
+        place.is_relative_to(other) for place in places for other in excluded
+    )
 
 
 class Learning(Base):
@@ -151,6 +163,76 @@ class Learning(Base):
             source, sentences_of(turns, session.recalled), complete=False, withdrawn=frozenset(session.withdrawn)
         )
         return self._sync(self.settings.capture.llm, keep=is_durable).run([document])
+
+    def _turn(self, user: str, assistant: str, about: dict[str, Any], recalled: Sequence[str] = ()) -> list[Draft]:
+        from cashew.ingest.claude_code import unwrapped
+        from cashew.learn.durable import sentences_of
+
+        template = _template(**about)
+        said = [
+            replace(template, text=unwrapped(storable(user))),
+            replace(template, text=unwrapped(storable(assistant)), role="assistant"),
+        ]
+        return [
+            replace(draft, item=f"{digest(draft.text)[:16]}@{draft.time}")
+            for draft in sentences_of(said, recalled, whole=True)
+        ]
+
+    def turn_prompt(
+        self, user: str, assistant: str, source: str = "", recalled: Sequence[str] = (), **about: Any
+    ) -> str:
+        """What to ask an LLM about one exchange; empty if none may or need see it. Its reply is `learn_turn`'s `answer`."""
+        from cashew.learn import distil
+
+        drafts = self._turn(user, assistant, about, recalled)
+        if not drafts or set(drafts[0].tags) & set(self.settings.privacy.llm_exclude_tags):
+            return ""
+        return f"{distil.instructions(self.settings)}\n\n{distil.passages(drafts, self.clock())}"
+
+    def learn_turn(
+        self,
+        user: str,
+        assistant: str,
+        source: str = "chat",
+        *,
+        answer: str | None = None,
+        model: "Model | None" = None,
+        recalled: Sequence[str] = (),
+        replayed: bool = False,
+        **about: Any,
+    ) -> Learned:
+        """Keep what one exchange of a conversation states: all that the user tells, and the assistant's findings.
+
+        `recalled` is what the assistant was shown, and may only be echoing. A `replayed` turn may be an old one,
+        so it adds nothing that its source has stated before.
+        """
+        from cashew.learn.distil import read_statements
+        from cashew.learn.durable import is_told
+        from cashew.learn.sync import Sync
+        from cashew.llm.base import parse_json
+
+        drafts, sync = self._turn(user, assistant, about, recalled), Sync(self._writer(), model, keep=is_told)
+        if replayed and (known := self.store.sources.find("chat", source)):
+            seen = {item.partition("@")[0] for item in self.store.sources.items(known.id)}
+            drafts = [draft for draft in drafts if (draft.item or "").partition("@")[0] not in seen]
+            answer = answer if len(drafts) == len(self._turn(user, assistant, about, recalled)) else None
+        if answer is not None and drafts:
+            try:
+                drafts, sync = read_statements(parse_json(answer), drafts), self._sync(False)
+            except ValueError:
+                sync.report.llm_failures.append("The LLM's reply was malformed, so the turn was read without it.")
+        return sync.run([Document(Source("chat", source, root=source.partition(":")[0]), drafts, complete=False)])
+
+    def mirror(self, new: str | None, old: str | None, **about: Any) -> None:
+        """Follow an edit of another program's notes: `new` was added, and the entry that holds `old` went."""
+        found = [m for m in self.store.memories.with_text(LIVE, old) if m.source == MANUAL.locator] if old else []
+        gone = found[0].id if len(found) == 1 or (found and found[0].content == old) else None
+        if new:
+            self.remember(new, supersedes=gone, **about)
+        elif gone:
+            from cashew.learn.control import forget
+
+            forget(self.store, found[0], self.clock())
 
     def ingest(
         self,

@@ -32,11 +32,17 @@ class Sleeping(Base):
             ) as scratch:
                 return scratch.sleep(llm=False, **options)
 
-    def undo_sleep(self) -> int:
-        """Take back the newest cycle, and return its number."""
+    def undo_sleep(self, cycle: int | None = None) -> int:
+        """Take back the newest cycle, and return its number. With `cycle`, only if that is still the newest."""
         from cashew.sleep.cycle import undo
 
-        return undo(self.store, self.clock)
+        return undo(self.store, self.clock, cycle)
+
+    def prune(self, min_age_days: float = 14, *, cascade: bool = True, dry_run: bool = False) -> list[Memory]:
+        """Decay what is old, unused and unconnected, but never a decision or a commitment."""
+        from cashew.sleep.strength import prune
+
+        return prune(self.store, self.clock, min_age_days, cascade=cascade, dry_run=dry_run)
 
     def last_sleep(self) -> dict[str, Any] | None:
         return self.store.journal.last_cycle()

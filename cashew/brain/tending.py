@@ -6,9 +6,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cashew.brain.base import Base
+from cashew.brain.base import Base, locate
+from cashew.config import Caller, load_settings
 from cashew.config.values import duration
-from cashew.errors import BadInput, ModelUnavailable
+from cashew.errors import BadInput, ModelUnavailable, NotFound
 from cashew.records import (
     EVERYTHING,
     LIVE,
@@ -19,8 +20,10 @@ from cashew.records import (
     View,
     clean_tags,
     no_progress,
+    utc_now,
 )
-from cashew.store import backups
+from cashew.store import backups, upkeep
+from cashew.store.migrations import is_brain
 
 if TYPE_CHECKING:
     from cashew.learn.control import Purged
@@ -122,6 +125,14 @@ class Tending(Base):
             )
         return done
 
+    def check(self) -> tuple[list[str], list[str]]:
+        """Damage to the file, and faults of the indexes, which `rebuild_indexes` mends."""
+        damage = upkeep.damage(self.store)
+        return damage, [] if damage else upkeep.index_faults(self.store)
+
+    def rebuild_indexes(self) -> None:
+        upkeep.rebuild_indexes(self.store)
+
     def backup(self, label: str = "") -> Path:
         """A verified copy, made while others go on writing."""
         return backups.create(self.store.db, self.backup_folder, self.clock(), label)
@@ -129,6 +140,30 @@ class Tending(Base):
     def backups(self) -> list[Path]:
         """Oldest first."""
         return [path for path, _, _ in backups.existing(self.path, self.backup_folder)]
+
+    @staticmethod
+    def restore_backup(caller: Caller, backup: Path | None = None) -> tuple[Path, Path | None]:
+        """Go back to a backup, by default the newest routine one. It works on a brain too damaged to open.
+
+        Returns the backup, and where the replaced content is kept.
+        """
+        settings = load_settings(caller)
+        path, folder = (
+            locate(caller, settings),
+            Path(settings.database.backup_dir) if settings.database.backup_dir else None,
+        )
+        backup = backup or next(
+            (file for file, _, label in reversed(backups.existing(path, folder)) if not label), None
+        )
+        if backup is None:
+            raise NotFound(
+                f"There is no backup in {backups.folder_for(path, folder)}. Name one: `cashew restore FILE`."
+            )
+        if not is_brain(backup) or backup.resolve() == path.resolve():
+            raise BadInput(
+                f"{backup} is not a backup that this release can read. `cashew backup --stats` lists them."
+            )
+        return backup, backups.restore(path, backup, folder, utc_now())
 
     def prune_backups(self, retention: str | None = None) -> list[Path]:
         """Delete routine backups that have expired. Age counts from the newest, so a wrong clock cannot take them all."""

@@ -38,8 +38,8 @@ def _parse(lines: Iterator[Event]) -> Transcript:
         elif payload.get("type") == "thread_rolled_back":
             _roll_back(transcript, turns if isinstance(turns := payload.get("num_turns"), int) else 1)
         elif payload.get("type") == "message" and (role := role_of(payload.get("role"))):
-            if not _INJECTED.match(text := text_of(payload.get("content"))):
-                model_layer.append(Message(ref, role, unwrapped(text), time))
+            text = text_of(payload.get("content"))
+            model_layer += [] if _INJECTED.match(text) else [Message(ref, role, unwrapped(text), time)]
     if not transcript.messages and not transcript.withdrawn:  # very old files have no event layer
         transcript.messages = model_layer
     return transcript

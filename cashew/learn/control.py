@@ -89,7 +89,7 @@ def purge(store: Store, memory: Memory, backup_folder: Path | None, now: datetim
     upkeep.scrub_file(store)
     texts = [member.content for member in family if member.content]
     related = {id_ for member in family for id_ in store.memories.descendants(member.id)}
-    related.update(id_ for text in texts for id_ in upkeep.quoting(store, text))
+    related.update(quoting.id for text in texts for quoting in store.memories.with_text(EVERYTHING, text))
     files = [path for path, _, _ in backups.existing(store.path, backup_folder) if _holds(path, texts)]
     derived = sorted(id_ for id_, found in store.memories.many(related, EVERYTHING).items() if found.content)
     return Purged(memory.id, derived, [str(path) for path in files])

@@ -102,7 +102,7 @@ def _strings(value: object) -> tuple[str, ...]:
 
 def read_statements(answer: Any, origins: Sequence[Draft]) -> list[Draft]:
     """Drafts from an answer. Each takes its time, ref and scope from the passage that it cites."""
-    items, drafts = [item for item in listed(answer)], []
+    items, drafts = listed(answer), []
     for item in items:
         if item.get("keep") is False:
             continue

@@ -48,6 +48,11 @@ _PASSING = _any(
     r"\d+ (?:\w+ )?(?:tests?|errors?|warnings?|files?)\b|tests? (?:are |is )?(?:now |all )?(?:pass|fail|green)|is now (?:green|passing|fixed|running|done|clean|up|working)",
     r"line \d+|typo|as (?:you|we) (?:said|mentioned)|(?:from|according to) (?:my |your |the )?(?:memory|notes)|i (?:recall|remember)|earlier session",
 )
+_REQUEST = _any(
+    rf"{_OPENING}(?:write|tell|show|give|explain|list|make|create|find|help|summari[sz]e|translate|fix|run|draft|generate)"
+    r" (?:me|us|a|an|the|this|that|it|my|some|how|why|what)\b",
+    r"^(?:what|who|when|where|why|how|can|could|would|do|does|did|is|are) (?:is|are|do|does|did|you|i|we|the|my|there)\b",
+)
 _CODE = re.compile(
     r"[{};]\s*$|=>|==|^\s*(?:\$|>|#|//|at |File \")|^\S*\d\d:\d\d:\d\d|\b(?:ERROR|WARN|INFO|DEBUG)\b"
 )
@@ -67,19 +72,28 @@ def is_durable(draft: Draft) -> bool:
     return bool((_FROM_USER if draft.role == "user" else _FROM_ASSISTANT).search(text))
 
 
-def sentences_of(turns: Sequence[Draft], recalled: Sequence[str]) -> list[Draft]:
+def is_told(draft: Draft) -> bool:
+    """In a conversation, unlike a coding session, whatever the user states is worth keeping; requests are not."""
+    if draft.role == "assistant":
+        return is_durable(draft)
+    return worth_keeping(draft) and (not _REQUEST.match(draft.text) or is_durable(draft))
+
+
+def sentences_of(turns: Sequence[Draft], recalled: Sequence[str], *, whole: bool = False) -> list[Draft]:
     """The sentences of whole messages, without the assistant's echoes of what we had shown it."""
-    shown = [stems(line) for text in recalled for line in text.split("\n")]
+    shown = [
+        stems(re.sub(r" \((?:relevance|id|decision|commitment)\b.*", "", line))
+        for text in recalled
+        for line in text.split("\n")
+    ]
     found = []
     for turn in turns:
         text = turn.text
-        if turn.role == "user" and len(text) > PASTE_CHARS:
+        if turn.role == "user" and not whole and len(text) > PASTE_CHARS:
             paragraphs = text.split("\n\n")
             text = "\n\n".join(dict.fromkeys(p for p in (paragraphs[0], paragraphs[-1]) if len(p) < PASTE_CHARS))
         for draft in statements(text, turn):
             said = stems(draft.text) if turn.role == "assistant" and shown else set()
-            if not (
-                said and any(len(said & line) >= ECHO * min(len(said), max(len(line) - 7, 3)) for line in shown)
-            ):
+            if not (said and any(len(said & line) >= ECHO * min(len(said), max(len(line), 3)) for line in shown)):
                 found.append(replace(draft, role=turn.role))
     return found

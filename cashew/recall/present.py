@@ -99,6 +99,26 @@ def context(
     return Context(shown, "\n".join([*head, "=== END CONTEXT ==="]))
 
 
+def listing(memories: Sequence[Memory]) -> str:
+    """For a person at a terminal: a line of facts, and under it the text."""
+    entries = []
+    for memory in memories:
+        facts = [
+            memory.id,
+            f"{memory.time:%Y-%m-%d}",
+            memory.type,
+            *(f"#{tag}" for tag in memory.tags),
+            *marks(memory),
+        ]
+        facts += ["pinned"] * memory.permanent + (
+            [f"relevance {memory.relevance:.2f}"] if isinstance(memory, Hit) else []
+        )
+        entries.append(
+            f"{'  '.join(map(one_line, facts))}\n    {_placed(memory, clip(one_line(memory.content), 100))}"
+        )
+    return "\n".join(entries)
+
+
 def leads(memories: Sequence[M], budget: int, opening: str = LEADS) -> tuple[list[M], str]:
     """A block to put into a prompt. No stored text can close its wrapper."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -42,7 +42,11 @@ def survey(
     store: Store, space: Space, text: str, view: View, settings: Recall, now: datetime, limit: int
 ) -> Survey | None:
     off = settings.disable
-    query = parse(text, now.astimezone(), (lambda _: []) if "speaker" in off else store.keywords.speakers)
+    query = parse(
+        text,
+        now.astimezone() if now.tzinfo is UTC else now,
+        (lambda _: []) if "speaker" in off else store.keywords.speakers,
+    )
     store.index.sync()
     if not text.strip() or not store.index.mask(view).any():
         return None

@@ -201,7 +201,7 @@ def run_cycle(writer: Writer, options: Options) -> Report:
     return report
 
 
-def undo(store: Store, clock: Clock) -> int:
+def undo(store: Store, clock: Clock, expected: int | None = None) -> int:
     """Take back the newest cycle, even an unfinished one. What has changed again since then is left alone."""
     with _alone(store), store.writing():
         last = store.journal.last_cycle()
@@ -209,6 +209,8 @@ def undo(store: Store, clock: Clock) -> int:
             raise NotFound(
                 "There is no sleep cycle left to undo. `cashew memory restore ID` brings back a single memory."
             )
+        if expected not in (None, last["id"]):
+            raise NotFound(f"Cycle {expected} is no longer the newest. Look at cycle {last['id']} first.")
         noted = {change.memory_id for change in store.journal.changes(EVERYTHING, cycle=last["id"])}
         rows = store.journal.undo_rows(last["id"])
         last_state = {id_: new for id_, name, _, new in reversed(rows) if name == "state_at"}

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from cashew.config import Settings
-from cashew.records import LIVE, Clock
+from cashew.records import LIVE, Clock, Memory
 from cashew.sleep.clusters import update_topics
 from cashew.store import Store, upkeep
 
@@ -141,3 +141,28 @@ def promote_core_memories(store: Store, settings: Settings, clock: Clock) -> tup
                 clock(),
             )
     return sorted(fittest - core), sorted(core - fittest)
+
+
+def prune(store: Store, clock: Clock, min_age_days: float, *, cascade: bool, dry_run: bool) -> list[Memory]:
+    """Decay old memories that were never used and are linked to nothing live.
+
+    With `cascade`, so do unused generated thoughts whose every source is decayed.
+    """
+    now = clock()
+    with store.writing():
+        found = store.memories.many(store.memories.isolated(now - timedelta(days=min_age_days)), LIVE).values()
+        pruned = [memory for memory in found if memory.type not in KEPT_TYPES and not memory.generated]
+        for thought in (m for page in store.memories.pages(LIVE) for m in page if cascade and m.generated):
+            sources = [
+                edge.parent for edge in store.edges.touching([thought.id], "derived") if edge.child == thought.id
+            ]
+            unused = (
+                not thought.access_count
+                and not thought.permanent
+                and thought.stored <= now - timedelta(days=min_age_days)
+            )
+            if unused and all(state == ("decayed",) for state in store.memories.fields(sources, "state").values()):
+                pruned.append(thought)
+        for memory in [] if dry_run else pruned:
+            store.memories.set_state(memory.id, "decayed", "pruned: never used and linked to nothing", now)
+    return pruned

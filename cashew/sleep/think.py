@@ -56,6 +56,21 @@ class Material:
         known = "\n\nAlready found, do not repeat:\n" + _lines(self.known) if self.known else ""
         return _lines(self.memories) + known
 
+    def for_agent(self) -> dict[str, Any]:
+        """In the shape of cashew-brain's `think --prepare-only`, with our prompt added."""
+        if len(self.memories) < 2:
+            return {"status": "empty", "message": "There are too few memories to think about."}
+        return {
+            "status": "ready",
+            "prompt": f"{self.instructions}\n\n{self.prompt}",
+            "node_ids": [memory.id for memory in self.memories],
+            "domains": sorted({memory.domain for memory in self.memories if memory.domain}),
+            "cluster_description": "\n".join(
+                f"[{m.type}] {one_line(m.content)} (Domain: {m.domain})" for m in self.memories
+            ),
+            "saturated_block": "\n".join(one_line(memory.content) for memory in self.known),
+        }
+
 
 @dataclass
 class Thought:

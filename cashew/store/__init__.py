@@ -50,6 +50,10 @@ class Store:
             raise
         return cls(db)
 
+    def check_format(self) -> None:
+        """For a store that was closed for a while: the file may have been replaced or upgraded since."""
+        migrations.migrate(self.db, create=False, embeddings=True, backups=None)
+
     def close(self) -> None:
         """Let go of the file. The next use opens it again, with the search caches kept."""
         self.db.close()

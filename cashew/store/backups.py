@@ -2,12 +2,13 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import apsw
 
-from cashew.errors import StorageFailure
+from cashew.errors import Damaged, NotABrain
 from cashew.store.database import Database, explain
 
 _STAMP = "%Y-%m-%dT%H-%M-%S"
@@ -28,7 +29,7 @@ def copy(source: Database, target: Database) -> None:
 def verify(db: Database) -> None:
     verdict = db.value("PRAGMA quick_check(1)")
     if verdict != "ok":
-        raise StorageFailure(f"{db.path} is damaged ({' '.join(verdict.split())}). Run `cashew doctor`.")
+        raise Damaged(f"{db.path} is damaged ({' '.join(verdict.split())}). Run `cashew doctor`.")
 
 
 def create(db: Database, folder: Path | None, now: datetime, label: str = "") -> Path:
@@ -59,3 +60,32 @@ def existing(path: Path, folder: Path | None) -> list[tuple[Path, datetime, str]
         for match, file in sorted(matches, key=lambda pair: (pair[0][1], int(pair[0][2] or 0)))
         if not file.name.endswith(("-wal", "-shm", "-journal"))
     ]
+
+
+def restore(path: Path, backup: Path, folder: Path | None, now: datetime) -> Path | None:
+    """Replace a brain's content with a backup's. Returns where what it held before is kept."""
+    source, kept = Database(backup, create=False), None
+    try:
+        verify(source)
+        if path.exists():
+            target = Database(path, create=False)
+            try:
+                kept = create(target, folder, now, "before-restore")
+            except (NotABrain, Damaged):  # so it cannot be copied or overwritten through SQLite
+                target.close()
+                kept = path.with_name(f"{path.name}.{now.astimezone(UTC):{_STAMP}}.damaged")
+                for suffix in ("", "-wal", "-shm"):
+                    with suppress(FileNotFoundError):
+                        os.replace(f"{path}{suffix}", f"{kept}{suffix}")
+            finally:
+                target.close()
+        target = Database(path, create=True)
+        try:
+            copy(source, target)
+            if target.has_table("cashew_meta"):
+                target.new_epoch()
+        finally:
+            target.close()
+    finally:
+        source.close()
+    return kept

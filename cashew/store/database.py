@@ -13,7 +13,7 @@ from typing import Any
 import apsw
 import sqlite_vec
 
-from cashew.errors import BrainBusy, CashewError, NoBrain, NotABrain, StorageFailure
+from cashew.errors import BrainBusy, CashewError, Damaged, NoBrain, NotABrain, StorageFailure
 from cashew.paths import make_private_folder
 
 BUSY_SECONDS = 60.0
@@ -36,9 +36,7 @@ def explain(error: apsw.Error, path: Path) -> Exception:
     if isinstance(error, apsw.NotADBError):
         return NotABrain(f"{path} is not a Cashew brain. Check the path; if it was one, run `cashew restore`.")
     if isinstance(error, apsw.CorruptError):
-        return StorageFailure(
-            f"{path} is damaged ({error}). Run `cashew doctor`, or `cashew restore` for a backup."
-        )
+        return Damaged(f"{path} is damaged ({error}). Run `cashew doctor`, or `cashew restore` for a backup.")
     if isinstance(error, apsw.FullError | apsw.IOError):
         return StorageFailure(
             f"Cannot write {path} ({error}). Free some disk space and repeat; nothing saved is lost."
@@ -91,6 +89,10 @@ class Database:
             ).fetchall()
             self._connection = connection
         return self._connection
+
+    @property
+    def is_open(self) -> bool:
+        return self._connection is not None
 
     def _keep_waiting(self, tries: int) -> bool:
         # SQLite's own timeout backs off to 100 ms, and so keeps missing the gaps between a busy writer's commits.

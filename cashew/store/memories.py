@@ -175,7 +175,14 @@ class Memories:
             " source_file, ref, num, fingerprint, said_at, first_said_at, touched_at, importance, project, agent, context,"
             f" heading, speaker, traits, words, rev) VALUES ({'?, ' * 23} {NEXT_REV})",
             (
-                *(memory_id, draft.text, draft.type, draft.domain, ",".join(draft.tags) or None, now.isoformat()),
+                *(
+                    memory_id,
+                    draft.text,
+                    draft.type,
+                    draft.domain,
+                    ",".join(draft.tags) or None,
+                    now.astimezone(UTC).isoformat(),
+                ),
                 *(draft.time and said.isoformat(), *source, draft.ref, num, fingerprint, said.timestamp()),
                 *(said.timestamp(), now.timestamp(), draft.importance, draft.project, draft.agent, draft.context),
                 *(draft.heading, draft.speaker, flags, len(content_words(body))),
@@ -250,8 +257,11 @@ class Memories:
             "UPDATE thought_nodes SET access_count = coalesce(access_count, 0) + 1, last_accessed = ?, touched_at = ?,"
             f" importance = min(1, max(importance, 0.25) + {USE_GAIN}),"
             f" tier = iif(tier = 'archival', 'long-term', tier) WHERE id IN {EACH}",
-            (now.isoformat(), now.timestamp(), each(ids)),
+            (now.astimezone(UTC).isoformat(), now.timestamp(), each(ids)),
         )
+
+    def with_text(self, view: View, text: str) -> list[Memory]:
+        return self._select(view, "instr(content, ?) ORDER BY length(content)", text)
 
     def fittest(self, view: View, limit: int) -> list[str]:
         return self._db.column(
@@ -270,6 +280,18 @@ class Memories:
             f"SELECT id, {often} FROM thought_nodes n WHERE state = 'live'"
             f" AND ({often} OR tier IN ('short-term', 'working') AND importance >= :importance) ORDER BY 2 DESC, num",
             {"importance": importance, "uses": uses},
+        )
+
+    def isolated(self, before: datetime) -> list[str]:
+        """Live, never used, not pinned, last touched before a time, and with no edge to a live memory."""
+        edge = (
+            "SELECT 1 FROM derivation_edges JOIN thought_nodes o ON o.id = {} WHERE {} = n.id AND o.state = 'live'"
+        )
+        return self._db.column(
+            "SELECT id FROM thought_nodes n WHERE state = 'live' AND NOT coalesce(access_count, 0) AND touched_at <= ?"
+            f" AND NOT coalesce(permanent, 0) AND NOT EXISTS ({edge.format('child_id', 'parent_id')})"
+            f" AND NOT EXISTS ({edge.format('parent_id', 'child_id')})",
+            (before.timestamp(),),
         )
 
     def decayed_before(self, time: datetime) -> list[str]:

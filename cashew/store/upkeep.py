@@ -98,7 +98,3 @@ def scrub_file(store: Store) -> None:
 
 def holds_text(db: Database, text: str) -> bool:
     return bool(db.rows("SELECT 1 FROM thought_nodes WHERE instr(content, ?) LIMIT 1", (text,)))
-
-
-def quoting(store: Store, text: str) -> list[str]:
-    return store.db.column("SELECT id FROM thought_nodes WHERE instr(content, ?)", (text,))

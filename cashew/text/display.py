@@ -2,13 +2,14 @@
 
 import re
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Compiled on first use, which spares a warm command the time.
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 CHARS_PER_TOKEN = 4
 
 
 def printable(text: str) -> str:
     """Defuse terminal escapes and direction overrides."""
-    return _CONTROL.sub("\ufffd", text)
+    return re.sub(_CONTROL, "\ufffd", text)
 
 
 def one_line(text: str) -> str:

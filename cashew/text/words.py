@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 
 STOP = frozenset(
     """a an the and or but if of to in on at by for with from as is are was were be been being am do does did
@@ -80,7 +81,7 @@ def words(text: str) -> list[str]:
 def _pairs(word: str) -> list[str]:
     if len(word) < 2 or not _UNSPACED_CHAR.match(word):
         return [word]
-    return [f"{first} {second}" for first, second in zip(word, word[1:], strict=False)]
+    return [f"{first} {second}" for first, second in pairwise(word)]
 
 
 def content_words(text: str) -> list[str]:

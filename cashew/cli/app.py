@@ -1,0 +1,60 @@
+"""The top of the command tree. A command's module is imported only when it is needed."""
+
+from importlib import import_module
+
+import click
+
+from cashew import __version__
+from cashew.cli.options import Group
+
+SECTIONS = {
+    "Remember": {"init": "setup", "extract": "learn", "ingest": "learn", "sources": "learn", "capture": "learn"},
+    "Recall": {"context": "ask", "stats": "ask", "list-tags": "ask", "dashboard": "serve", "chat": "chat"},
+    "Correct": {"memory": "memory", "pin": "memory", "unpin": "memory", "permanent": "memory", "audit": "sleep"},
+    "Consolidate": {"sleep": "sleep", "think": "sleep", "prune": "sleep", "schedule": "install"},
+    "Connect": {"install": "install", "uninstall": "install", "serve": "serve", "mcp": "serve", "agent": "chat"},
+    "Keep safe": dict.fromkeys(["backup", "restore", "export", "import", "migrate-embeddings"], "files"),
+    "Set up": {"config": "setup", "workspace": "setup", "doctor": "setup", "metrics": "ask"},
+}
+# cashew-brain's names for things that have a better one here.
+_MODULES = {"migrate-files": "learn", "complete-sleep": "sleep"} | {
+    name: module for section in SECTIONS.values() for name, module in section.items()
+}
+
+
+class Root(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        found = vars(import_module(f"cashew.cli.{_MODULES[cmd_name]}")).values()
+        return next(
+            c for c in found if isinstance(c, click.Command) and c.name == cmd_name and getattr(c, "top", False)
+        )
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(18), command.get_short_help_str(58)) for name, command in commands if command]
+                )
+
+
+EXAMPLES = """\b
+Examples:
+  cashew ingest ~/notes
+  cashew memory add "Standup is at 09:45"
+  cashew context --hints "when is standup"
+  cashew install claude-code"""
+
+
+@click.group(cls=Root, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """Persistent memory for AI agents, in one SQLite file.
+
+    --db, --workspace, --config and --debug work before or after any command.
+    """

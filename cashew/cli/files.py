@@ -1,0 +1,139 @@
+"""Commands that copy a brain, in whole or in part."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cashew.cli import options
+from cashew.cli.options import command
+from cashew.cli.session import Session, dumps, say, show
+from cashew.errors import BadSource
+from cashew.text.display import plural
+
+
+@command(example="cashew export > laptop.jsonl\ncashew export --format markdown --output ~/memory-vault")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "markdown"]),
+    default="jsonl",
+    help="JSON Lines, or an Obsidian vault.",
+)
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="A file, or for a vault a new folder.")
+@options.filters
+@click.option("--json", is_flag=True, hidden=True, expose_value=False)  # it is JSON already
+def export(session: Session, form: str, output: Path | None, **filters: Any) -> None:
+    """Write memories out.
+
+    JSON Lines holds every state, with sources and edges. A vault holds what is live.
+    """
+    import os
+
+    from cashew.records import STATES
+
+    if form == "markdown" and not output:
+        raise click.UsageError("A vault needs a folder: add --output FOLDER.")
+    view = session.view(**filters)
+    with session.brain() as brain:
+        if form == "markdown" and output:
+            say(f"Wrote {plural(brain.export_vault(output, view), 'note')} to {output}.")
+            return
+        if output and output.exists() and output.samefile(brain.path):
+            raise click.UsageError("--output names the brain itself.")
+        os.umask(0o077)
+        with click.open_file(output or "-", "w", encoding="utf-8") as file:
+            for record in brain.export(view.with_states(*STATES)):
+                file.write(dumps(record) + "\n")
+            file.flush()
+
+
+@command("import", example="cashew import laptop.jsonl")
+@click.argument("file", metavar="FILE|-")
+@options.as_json
+def import_(session: Session, file: str, as_json: bool) -> None:
+    """Merge another brain's export into this one.
+
+    Corrections and forgettings come along. Neither the order nor repeating it matters.
+    """
+    import io
+    from collections.abc import Iterator
+
+    from cashew.text.decode import LENIENT, sniff
+
+    piped = click.get_binary_stream("stdin").read() if file == "-" else None
+    if piped is None and not Path(file).is_file():
+        raise BadSource(f"{file} is not a file. Make one with `cashew export > FILE`.")
+
+    def lines() -> Iterator[str]:
+        with open(file, "rb") if piped is None else io.BytesIO(piped) as raw:
+            encoding = sniff(raw.read(65536))
+            raw.seek(0)
+            yield from io.TextIOWrapper(raw, encoding, LENIENT)
+
+    with session.brain(create=True) as brain:
+        merged = brain.merge(lines, session.progress)
+    counts = {"added": len(merged.added), "updated": len(merged.reinforced), "unchanged": merged.unchanged}
+    show(as_json, counts, "Imported: " + ", ".join(f"{count:,} {what}" for what, count in counts.items()) + ".")
+
+
+@command()
+@click.option("--stats", is_flag=True, help="Only list the backups.")
+@click.option("--cleanup", is_flag=True, help="Only delete expired backups.")
+@click.option("--retention", metavar="AGE", help="Such as 24h, 7d or 2w, in place of backup.retention.")
+@options.as_json
+def backup(session: Session, stats: bool, cleanup: bool, retention: str | None, as_json: bool) -> None:
+    """Make a verified copy, and delete expired ones."""
+    with session.brain() as brain:
+        made = None if stats or cleanup else brain.backup()
+        deleted = [] if stats else brain.prune_backups(retention)
+        kept = brain.backups()
+    lines = [f"Backed up to {made}."] * bool(made) + [f"Deleted {plural(len(deleted), 'expired backup')}."] * bool(
+        deleted or cleanup
+    )
+    if stats:
+        lines = [f"{path.stat().st_size / 1e6:8.1f} MB  {path}" for path in kept] or [
+            "There are no backups. `cashew backup` makes one."
+        ]
+    show(
+        as_json,
+        {"backup": made and str(made), "deleted": list(map(str, deleted)), "backups": list(map(str, kept))},
+        "\n".join(lines),
+    )
+
+
+@command()
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@options.as_json
+def restore(session: Session, file: Path | None, as_json: bool) -> None:
+    """Go back to a backup, by default the newest.
+
+    What the brain holds now is backed up first, so this can be undone.
+    """
+    from cashew.brain import Brain
+
+    used, kept = Brain.restore_backup(session.caller, file)
+    show(
+        as_json,
+        {"restored": str(used), "previous": kept and str(kept)},
+        f"Restored {used}." + f" What it replaced is at {kept}." * bool(kept),
+    )
+
+
+@command("migrate-embeddings", example="cashew config set embeddingBackend hash\ncashew migrate-embeddings")
+@click.option(
+    "--yes", "-y", is_flag=True, hidden=True, expose_value=False
+)  # cashew-brain's; no text is at risk, so we never ask
+@options.as_json
+def migrate_embeddings(session: Session, as_json: bool) -> None:
+    """Convert the vectors to the configured model.
+
+    It also fills in missing ones. If it is interrupted, repeating it goes on where it stopped.
+    """
+    with session.brain() as brain:
+        done, model = brain.migrate_embeddings(session.progress), brain.store.vectors.model
+    show(
+        as_json,
+        {"embedded": done, "model": model},
+        f"Embedded {plural(done, 'memory')}. The brain's model is {model}.",
+    )

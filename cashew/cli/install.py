@@ -1,0 +1,195 @@
+"""Commands that connect Cashew to other programs."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from cashew import paths
+from cashew.cli import options
+from cashew.cli.options import command
+from cashew.cli.session import Session, dumps, show
+
+_scope = options.stack(
+    click.option(
+        "--scope",
+        type=click.Choice(["user", "project", "local"]),
+        default="user",
+        show_default=True,
+        help="Which settings file.",
+    ),
+    options.dry_run,
+    options.as_json,
+)
+_manager = click.option(
+    "--manager",
+    type=click.Choice(["systemd", "launchd"]),
+    default="launchd" if sys.platform == "darwin" else "systemd",
+    help="By default, this system's.",
+)
+_hermes_home = click.option(
+    "--hermes-home", type=click.Path(path_type=Path), help="In place of HERMES_HOME or ~/.hermes."
+)
+
+
+@command(group=True, example="cashew install claude-code")
+def install() -> None:
+    """Connect to Claude Code, Hermes or the service manager."""
+
+
+@command(group=True)
+def uninstall() -> None:
+    """Undo an install. Memories are kept."""
+
+
+@install.command("claude-code")
+@_scope
+@click.pass_obj
+def install_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
+    """Add the hooks and the skill. A --db, --config or --workspace given here goes into the hooks."""
+    from cashew.integrations import claude_settings
+
+    path = claude_settings.settings_path(scope, os.getcwd(), os.environ)
+    claude_settings.read(path)
+    flags = ["--workspace", session.workspace] if session.workspace else []
+    for flag, value in (("--db", session.db), ("--config", session.config)):
+        flags += [flag, paths.resolve(value, os.getcwd(), os.environ)] if value else []
+    if not dry_run:
+        with session.brain(create=True) as brain:
+            brain.space.embed(["."])  # a hook has no time to download the model
+    edit = claude_settings.install(path, flags, dry_run=dry_run)
+    done = (
+        f"Installed in {path}. From its next prompt, Claude Code remembers."
+        + f"\nThe old file is at {edit.backup}." * bool(edit.backup)
+    )
+    planned = f"Would set these hooks in {path}:\n{dumps(claude_settings.installed(edit.settings), 2)}"
+    show(as_json, edit, (planned if dry_run else done) if edit.changed else f"Already installed in {path}.")
+
+
+@uninstall.command("claude-code")
+@_scope
+def uninstall_claude(scope: str, dry_run: bool, as_json: bool) -> None:
+    """Remove our hooks and skill, and nothing else."""
+    from cashew.integrations import claude_settings
+
+    edit = claude_settings.uninstall(claude_settings.settings_path(scope, os.getcwd(), os.environ), dry_run=dry_run)
+    show(
+        as_json,
+        edit,
+        f"{'Would remove' if dry_run else 'Removed'} the hooks from {edit.path}."
+        if edit.changed
+        else f"{edit.path} has none of our hooks.",
+    )
+
+
+@install.command("service")
+@_manager
+@options.dry_run
+@options.as_json
+@click.pass_obj
+def install_service(session: Session, manager: str, dry_run: bool, as_json: bool) -> None:
+    """Write a unit that keeps the daemon running."""
+    from cashew.integrations import service
+
+    unit = service.unit(manager, session.caller)
+    if not dry_run:
+        paths.make_private_folder(paths.home(os.environ, "logs"))
+        paths.write_atomically(unit.path, unit.text, 0o644)
+    text = (
+        f"Would write {unit.path}:\n{unit.text}"
+        if dry_run
+        else f"Wrote {unit.path}. Start it with:\n  {unit.start}"
+    )
+    show(as_json, {"path": str(unit.path), "start": unit.start}, text)
+
+
+@uninstall.command("service")
+@_manager
+@options.as_json
+@click.pass_obj
+def uninstall_service(session: Session, manager: str, as_json: bool) -> None:
+    """Delete that unit."""
+    from cashew.integrations import service
+
+    unit = service.unit(manager, session.caller)
+    existed = unit.path.exists()
+    unit.path.unlink(missing_ok=True)
+    show(
+        as_json,
+        {"removed": existed},
+        f"Deleted {unit.path}. If it is running, end it with:\n  {unit.stop}"
+        if existed
+        else "No unit is installed.",
+    )
+
+
+@install.command("hermes")
+@_hermes_home
+@options.as_json
+def install_hermes(hermes_home: Path | None, as_json: bool) -> None:
+    """Place the memory provider among Hermes's plugins."""
+    from cashew.integrations import hermes_install
+
+    folder, moved = hermes_install.install(hermes_home or hermes_install.default_home(os.environ))
+    text = f"Installed in {folder}. Select it with:\n  hermes config set memory.provider cashew"
+    show(
+        as_json,
+        {"path": str(folder), "replaced": moved and str(moved)},
+        f"The plugin that was there is now at {moved}.\n" * bool(moved) + text,
+    )
+
+
+@uninstall.command("hermes")
+@_hermes_home
+@options.as_json
+def uninstall_hermes(hermes_home: Path | None, as_json: bool) -> None:
+    """Remove the provider. Its brain and settings stay."""
+    from cashew.integrations import hermes_install
+
+    removed = hermes_install.uninstall(hermes_home or hermes_install.default_home(os.environ))
+    text = "Removed the plugin. In Hermes, unset memory.provider and remove the cron job cashew-sleep-cycle."
+    show(as_json, {"removed": removed}, text if removed else "Our plugin is not installed there.")
+
+
+@command(group=True)
+def schedule() -> None:
+    """Run sleep, think and backup from cron."""
+
+
+@schedule.command("install")
+@options.dry_run
+@options.as_json
+@click.pass_obj
+def install_schedule(session: Session, dry_run: bool, as_json: bool) -> None:
+    """Write this brain's block in the crontab, from the settings."""
+    from cashew.integrations.schedule import block, replace_block
+
+    with session.brain() as brain:
+        lines = block(brain.path, session.caller, brain.settings)
+    if not dry_run:
+        os.close(paths.open_log(os.environ, "schedule.log"))
+        replace_block(brain.path, lines)
+    show(as_json, {"lines": lines}, "\n".join(lines))
+
+
+@schedule.command("show")
+@options.as_json
+@click.pass_obj
+def show_schedule(session: Session, as_json: bool) -> None:
+    """Print this brain's block."""
+    from cashew.integrations.schedule import current
+
+    lines = current(session.brain_path)
+    show(as_json, {"lines": lines}, "\n".join(lines) or "Nothing is scheduled. Run `cashew schedule install`.")
+
+
+@schedule.command("remove")
+@options.as_json
+@click.pass_obj
+def remove_schedule(session: Session, as_json: bool) -> None:
+    """Take this brain's block out."""
+    from cashew.integrations.schedule import replace_block
+
+    removed = replace_block(session.brain_path, [])
+    show(as_json, {"removed": removed}, "Removed the schedule." if removed else "Nothing was scheduled.")

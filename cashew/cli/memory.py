@@ -1,0 +1,279 @@
+"""Commands on single memories. An ID may be shortened to its first four characters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cashew.cli import options
+from cashew.cli.options import command
+from cashew.cli.session import Session, dumps, read_text, say, show
+from cashew.cli.sleep import sleep
+from cashew.text.display import clip, one_line
+
+if TYPE_CHECKING:
+    from cashew.records import Memory
+
+
+def _brief(memory: Memory) -> str:
+    return f"{memory.id}: {clip(one_line(memory.content), 25)}"
+
+
+def _list(memories: list[Memory], as_json: bool, if_none: str) -> None:
+    from cashew.recall.present import listing
+
+    show(as_json, {"results": memories}, listing(memories) or if_none)
+
+
+@command(group=True, example='cashew memory add "Standup is at 09:45" --tags team\ncashew memory search standup')
+def memory() -> None:
+    """Add, find, edit and forget single memories.
+
+    An ID may be shortened to its first four characters.
+    """
+
+
+memory.add_command(sleep, "consolidate")
+
+
+@memory.command()
+@click.argument("text")
+@options.describing
+@click.option("--type", help="fact, observation, insight, decision, commitment, belief, or your own.")
+@click.option("--importance", type=click.FloatRange(0, 1), help="From 0 to 1; by default it follows the type.")
+@click.option("--agent", metavar="NAME", help="The agent whose memory it is.")
+@click.option("--supersedes", metavar="ID", help="The memory that this one corrects.")
+@options.no_llm
+@options.as_json
+@click.pass_obj
+def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) -> None:
+    """Store TEXT verbatim; - reads it from standard input."""
+    from cashew.text.secrets import MARK
+
+    text = read_text("-").strip() if text == "-" else text
+    with session.brain(create=True) as brain:
+        about |= {
+            "project": session.project(about["project"]),
+            "agent": about["agent"] and brain.agent(about["agent"]).name,
+        }
+        stored = brain.remember(text, llm=not no_llm, **about)
+        lines = [
+            f"{'Remembered' if stored.outcome == 'added' else 'Already known, and strengthened'} {_brief(stored)}"
+        ]
+        lines += [f"It supersedes {_brief(brain.get(id_))}" for id_ in stored.superseded]
+        lines += [
+            f"It may conflict with {_brief(old)}"
+            for id_ in stored.conflicts
+            if (old := brain.get(id_)).state == "live"
+        ]
+        lines += ["A later statement corrects it, so it is kept as history."] * (stored.state == "superseded")
+    for warning in [
+        *stored.warnings,
+        *["A secret was redacted before storing."] * (stored.content.count(MARK) > text.count(MARK)),
+    ]:
+        say(warning)
+    show(as_json, stored, "\n".join(lines))
+
+
+@memory.command()
+@click.argument("query", nargs=-1, required=True)
+@options.searching
+@options.as_json
+@click.pass_obj
+def search(session: Session, query: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Find memories. Unlike `context`, this does not count as using them."""
+    result = session.ask("search", query=" ".join(query), **arguments)
+    click.echo(dumps({"results": result["results"]}, 2) if as_json else result["text"] or "Nothing relevant found.")
+
+
+@memory.command("list")
+@options.filters
+@click.option(
+    "--state",
+    type=click.Choice(["live", "superseded", "merged", "decayed", "forgotten", "all"]),
+    default="live",
+    help="By default, live.",
+)
+@click.option("--type", "kind", help="Only this type.")
+@options.limit
+@options.as_json
+@click.pass_obj
+def list_memories(
+    session: Session, state: str, kind: str | None, limit: int, as_json: bool, **filters: Any
+) -> None:
+    """List memories, newest first."""
+    from dataclasses import replace
+
+    from cashew.records import STATES
+
+    view = replace(
+        session.view(**filters), states=STATES if state == "all" else (state,), types=(kind,) if kind else ()
+    )
+    with session.brain() as brain:
+        _list(brain.memories(view, limit=limit), as_json, "There are no such memories.")
+
+
+@memory.command("show")
+@click.argument("id")
+@options.exclude_tags
+@options.as_json
+@click.pass_obj
+def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: bool) -> None:
+    """Show a memory with its sources, its edges and why it is in its state."""
+    from cashew.records import EVERYTHING, to_json
+
+    with session.brain() as brain:
+        detail = brain.show(id, EVERYTHING.without(exclude_tags))
+    m = detail.memory
+    flags = [name for name, on in (("pinned", m.permanent), ("core", m.core), ("generated", m.generated)) if on]
+    facts = {
+        "id": m.id, "state": ", ".join([m.state, *flags]), "type": m.type, "domain": m.domain, "tags": ", ".join(m.tags),
+        "under": m.context, "project": m.project, "agent": m.agent, "said": f"{m.time:%Y-%m-%d %H:%M} UTC",
+        "strength": f"{m.tier}, importance {m.importance:.2f}, used {m.access_count} times",
+    }  # fmt: skip
+    sections = {
+        "Sources": [f"{s.time:%Y-%m-%d}  {s.source}" + (f" ({s.ref})" if s.ref else "") for s in detail.sources],
+        "Edges": [f"{n.kind:10} {'→' if n.outgoing else '←'} {_brief(n.memory)}" for n in detail.neighbours],
+        "Changes": [f"{c.time:%Y-%m-%d}  {c.action}: {c.reason}" for c in detail.changes],
+    }
+    lines = [
+        m.content or "(purged)",
+        "",
+        *(f"{name:10}{one_line(value)}" for name, value in facts.items() if value),
+    ]
+    for title, rows in sections.items():
+        lines += (
+            [
+                "",
+                title,
+                *(f"  {one_line(row)}" for row in rows[:20]),
+                *[f"  and {len(rows) - 20} more"] * (len(rows) > 20),
+            ]
+            if rows
+            else []
+        )
+    show(
+        as_json,
+        to_json(m) | {key: value for key, value in to_json(detail).items() if key != "memory"},
+        "\n".join(lines),
+    )
+
+
+@memory.command()
+@click.argument("id")
+@click.argument("text", required=False)
+@click.option("--type", help="A new type.")
+@click.option("--domain", help="A new domain.")
+@options.tag_list("--tags", "Tags to add.")
+@options.tag_list("--remove-tags", "Tags to take off.")
+@options.as_json
+@click.pass_obj
+def edit(
+    session: Session,
+    id: str,
+    text: str | None,
+    tags: list[str],
+    remove_tags: list[str],
+    as_json: bool,
+    **changes: Any,
+) -> None:
+    """Change a memory. New TEXT makes a new version; the old one stays as history."""
+    if text is None and not (tags or remove_tags or any(changes.values())):
+        raise click.UsageError("Give the new TEXT, or an option that says what to change.")
+    with session.brain() as brain:
+        edited = brain.retag(brain.edit(id, text, **changes).id, tags, remove_tags)
+    show(as_json, edited, f"Now {_brief(edited)}")
+
+
+@memory.command()
+@click.argument("id")
+@options.exclude_tags
+@options.as_json
+@click.pass_obj
+def history(session: Session, id: str, exclude_tags: list[str], as_json: bool) -> None:
+    """Show every version of a fact, oldest first."""
+    from cashew.records import EVERYTHING
+
+    with session.brain() as brain:
+        _list(brain.history(id, EVERYTHING.without(exclude_tags)), as_json, "")
+
+
+@memory.command()
+@click.argument("winner")
+@click.argument("loser")
+@click.option("--keep-both", is_flag=True, help="Both are true.")
+@options.as_json
+@click.pass_obj
+def settle(session: Session, winner: str, loser: str, keep_both: bool, as_json: bool) -> None:
+    """Settle a conflict: WINNER is true, and LOSER becomes its history."""
+    with session.brain() as brain:
+        brain.settle(winner, loser, keep_both=keep_both)
+        _list([brain.get(winner), brain.get(loser)], as_json, "")
+
+
+@memory.command()
+@click.argument("id")
+@click.option("--purge", is_flag=True, help="Also erase its text from the file. This cannot be undone.")
+@options.as_json
+@click.pass_obj
+def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
+    """Hide a memory everywhere, even from a later ingest of its source."""
+    with session.brain() as brain:
+        if not purge:
+            gone = brain.forget(id)
+            show(
+                as_json,
+                {"id": gone.id, "state": gone.state},
+                f"Forgot {gone.id}. `cashew memory restore {gone.id}` brings it back.",
+            )
+            return
+        purged = brain.purge(id)
+        lines = [f"Purged {purged.id} from the file, its indexes and its WAL."]
+        lines += [f"Derived from it, or quoting it: {id_}" for id_ in purged.derived]
+        show(
+            as_json,
+            purged,
+            "\n".join([*lines, *(f"This backup still holds it: {path}" for path in purged.backups)]),
+        )
+
+
+@memory.command()
+@click.argument("id")
+@options.as_json
+@click.pass_obj
+def restore(session: Session, id: str, as_json: bool) -> None:
+    """Bring back a memory that was forgotten, superseded, merged or decayed."""
+    with session.brain() as brain:
+        restored = brain.restore(id)
+    show(as_json, restored, f"Restored {_brief(restored)}")
+
+
+def _pinning(pinned: bool, help: str) -> Any:
+    @command("pin" if pinned else "unpin", help=help)
+    @click.argument("id")
+    @options.as_json
+    def run(session: Session, id: str, as_json: bool) -> None:
+        with session.brain() as brain:
+            changed = brain.pin(id, pinned)
+        show(as_json, changed, f"{'Pinned' if pinned else 'Unpinned'} {_brief(changed)}")
+
+    return run
+
+
+pin = _pinning(True, "Keep a memory from ever fading.")
+unpin = _pinning(False, "Let a memory fade again.")
+
+
+@command()
+@click.option("--stats", is_flag=True, help="Only count them.")
+@options.exclude_tags
+@options.as_json
+def permanent(session: Session, stats: bool, exclude_tags: list[str], as_json: bool) -> None:
+    """List the memories that never fade."""
+    with session.brain() as brain:
+        found = brain.memories(session.view(exclude_tags=exclude_tags), limit=-1, pinned=True)
+    if stats:
+        show(as_json, {"permanent": len(found)}, f"Permanent memories: {len(found)}")
+    else:
+        _list(found, as_json, "No memory is pinned. `cashew pin ID` does that.")

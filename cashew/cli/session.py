@@ -1,0 +1,227 @@
+"""One run of the command: its flags, its brain, and its output.
+
+A warm `context` passes through here, so everything heavy is imported where it is used.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cashew import paths
+from cashew.daemon import client
+from cashew.errors import BadInput, BadSource, CashewError
+from cashew.text.display import printable
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from rich.progress import Progress
+
+    from cashew.brain import Brain
+    from cashew.config import Caller
+    from cashew.records import View
+
+DAEMON_SECONDS = 5
+
+
+def say(text: str) -> None:
+    """Progress and warnings go to stderr."""
+    click.echo(printable(text), err=True)
+
+
+def dumps(value: Any, indent: int | None = None) -> str:
+    """JSON that is readable in any script, and safe for a terminal and for `splitlines`."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return (
+        text
+        if text.isascii()
+        else re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
+    )
+
+
+def show(as_json: bool, data: Any, text: str) -> None:
+    if as_json:
+        from cashew.records import to_json
+
+        click.echo(dumps(to_json(data), 2))
+    elif text:
+        click.echo(printable(text))
+
+
+def read_text(name: str) -> str:
+    """A file, or `-` for standard input, in any common encoding."""
+    from cashew.text.decode import decode
+
+    limit = 100_000_000
+    try:
+        with click.open_file(name, "rb") as file:
+            if len(data := file.read(limit + 1)) > limit:
+                raise BadSource("it is larger than 100 MB")
+        return decode(data)
+    except (OSError, BadSource) as error:
+        raise BadSource(
+            f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Name a text file, or - for standard input."
+        ) from error
+
+
+def read_json(name: str) -> Any:
+    from cashew.llm.base import parse_json
+
+    try:
+        return parse_json(read_text(name))
+    except ValueError as error:
+        raise BadInput(f"{name} is not valid JSON ({error}). Nothing was stored; correct it and repeat.") from error
+
+
+def confirmed(question: str, yes: bool) -> bool:
+    """Without a terminal or an answer on stdin, the answer is no."""
+    if yes:
+        return True
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        say("")
+        return False
+
+
+def insist(question: str, yes: bool) -> None:
+    if not confirmed(question, yes):
+        raise CashewError("Nothing was changed. Answer y, or pass --yes.")
+
+
+class Session:
+    def __init__(self) -> None:
+        self.db: str | None = None
+        self.config: str | None = None
+        self.workspace: str | None = None
+        self.debug = False
+        self.served = False  # the daemon answered
+        self._bar: Progress | None = None
+        self._thousands = 0
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {"db": self.db, "config": self.config, "workspace": self.workspace, "local_db": True}
+
+    @property
+    def caller(self) -> Caller:
+        from cashew.config import Caller
+
+        self._log_to_stderr()
+        return Caller(**self.flags)
+
+    @property
+    def socket(self) -> str | None:
+        """Where the daemon is, if there is one and it may be used."""
+        path = paths.socket_path(os.environ)
+        return path if os.environ.get("CASHEW_NO_DAEMON") != "1" and os.path.exists(path) else None
+
+    @property
+    def brain_path(self) -> Path:
+        from cashew.brain.base import locate
+        from cashew.config import load_settings
+
+        return locate(self.caller, load_settings(self.caller))
+
+    def _log_to_stderr(self) -> None:
+        import logging
+
+        class Handler(logging.Handler):
+            def emit(self, record: logging.LogRecord) -> None:
+                say(self.format(record))
+
+        log = logging.getLogger("cashew")
+        if not log.handlers:
+            log.addHandler(Handler())
+            log.setLevel(logging.DEBUG if self.debug else logging.WARNING)
+            log.propagate = False
+
+    @contextmanager
+    def brain(self, *, create: bool = False, **options: Any) -> Iterator[Brain]:
+        """The default brain appears on first use; one that somebody named only if `create`."""
+        from cashew.brain import Brain
+        from cashew.config import load_settings
+        from cashew.daemon.borrowed import BorrowedEmbedder
+
+        caller = self.caller
+        settings = load_settings(caller)
+        if socket := self.socket:
+            options.setdefault("embedder", lambda own: BorrowedEmbedder(own, socket, self.flags))
+        try:
+            create = create or not settings.database.path
+            with Brain.open(
+                caller=caller, settings=settings, create=create, progress=self.progress, **options
+            ) as brain:
+                self.end_progress()
+                yield brain
+        finally:
+            self.end_progress()
+
+    def ask(self, op: str, **arguments: Any) -> Any:
+        """Have the daemon answer, or else answer here."""
+        request = client.request(op, self.flags, **arguments)
+        try:
+            reply = (
+                client.send(socket, request, DAEMON_SECONDS) if (socket := self.socket) and not self.debug else None
+            )
+        except OSError:
+            reply = None
+        if reply and reply["ok"]:
+            for warning in reply["warnings"]:
+                say(warning)
+            self.served = True
+            return reply["result"]
+        from cashew.daemon.operations import run_here
+
+        self._log_to_stderr()
+        try:
+            return run_here(request, progress=self.progress)
+        finally:
+            self.end_progress()
+
+    def project(self, name: str | None) -> str | None:
+        return paths.named_project(name, os.getcwd(), os.environ) if name else None
+
+    def view(self, *, project: str | None = None, **filters: Any) -> View:
+        from cashew.brain.asking import make_view
+
+        return make_view(project=self.project(project), **filters)
+
+    def progress(self, task: str, done: int, total: int | None) -> None:
+        """A bar on a terminal. Elsewhere, a line now and then."""
+        if not sys.stderr.isatty():
+            if done >= 1000 and done // 1000 != self._thousands:
+                self._thousands = done // 1000
+                say(f"{task}: {done:,}" + (f" of {total:,}" if total else ""))
+            return
+        if self._bar is None:
+            from rich import progress
+            from rich.console import Console
+
+            columns = (
+                progress.TextColumn("{task.description}"),
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeElapsedColumn(),
+            )
+            self._bar = progress.Progress(
+                *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+            )
+            self._bar.add_task(task, total=total)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], description=task, completed=done, total=total)
+
+    def end_progress(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None

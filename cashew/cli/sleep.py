@@ -1,0 +1,212 @@
+"""Commands that consolidate."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cashew.cli import options
+from cashew.cli.learn import tell_about_llm
+from cashew.cli.options import command
+from cashew.cli.session import Session, dumps, read_json, show
+from cashew.errors import CashewError
+from cashew.text.display import clip, one_line, plural
+
+if TYPE_CHECKING:
+    from cashew.records import Memory
+    from cashew.sleep.cycle import Report
+
+
+def by_phase(r: Report) -> str:
+    aside = ", ".join(f"{count} {fault}" for fault, count in r.vectors_set_aside.items() if count)
+    phases = {
+        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} of {r.total_nodes:,} memories, by {r.path}"
+        + f" (set aside: {aside})" * bool(aside),
+        "links": f"{r.cross_links_created:,} made" + ", up to the cap" * r.cross_link_capped,
+        "duplicates": f"{r.dedup_nodes_merged:,} merged",
+        "topics": f"{r.topics}",
+        "fading": f"{r.nodes_archived:,} archived, {r.nodes_gc_decayed:,} decayed"
+        + f", {r.nodes_erased:,} erased" * bool(r.nodes_erased),
+        "permanence": f"{r.nodes_made_long_term:,} now long-term, {r.nodes_made_permanent:,} permanent",
+        "core": f"{r.core_promoted} promoted, {r.core_demoted} demoted",
+        "dream": r.dream_id or ("failed" if r.dream_error else "none"),
+        "vectors": f"{r.orphans_embedded:,} added" + f", {r.orphans_left:,} still missing" * bool(r.orphans_left),
+    }
+    return "\n".join(f"  {name + ':':12}{text}" for name, text in phases.items())
+
+
+@command(example="cashew sleep --dry-run\ncashew sleep\ncashew sleep --undo")
+@click.option("--limit", type=click.IntRange(1), help="Memories to take, in place of sleep.limit.")
+@click.option("--all", "everything", is_flag=True, help="Take every memory.")
+@options.dry_run
+@click.option("--undo", is_flag=True, help="Take back the last cycle.")
+@options.no_llm
+@click.option("--eps", type=float, hidden=True, expose_value=False)  # cashew-brain's, where it has no effect either
+@options.as_json
+def sleep(
+    session: Session, limit: int | None, everything: bool, dry_run: bool, undo: bool, no_llm: bool, as_json: bool
+) -> None:
+    """Link, merge, fade and cluster memories."""
+    if undo and (dry_run or limit or everything):
+        raise click.UsageError("--undo goes alone.")
+    with session.brain() as brain:
+        if undo:
+            cycle = brain.undo_sleep()
+            show(as_json, {"undone": cycle}, f"Took back sleep cycle {cycle}.")
+            return
+        report = brain.sleep(
+            llm=not no_llm,
+            dry_run=dry_run,
+            limit=2**62 if everything else limit,
+            background_dream=True,
+            progress=session.progress,
+        )
+        report.wait()
+    title = (
+        "A sleep cycle would do this:"
+        if dry_run
+        else f"Sleep cycle {report.cycle} took {report.elapsed_s:g} s; `cashew sleep --undo` takes it back."
+    )
+    show(as_json, report, f"{title}\n{by_phase(report)}")
+
+
+@command("complete-sleep", hidden=True)
+@click.option("--no-evolution", is_flag=True, hidden=True, expose_value=False)
+def complete_sleep(session: Session) -> None:
+    """Run `sleep --all --json`."""
+    click.get_current_context().invoke(sleep, everything=True, as_json=True)
+
+
+def _line(memory: Memory) -> str:
+    return f"{memory.id}  {memory.time:%Y-%m-%d}  {clip(one_line(memory.content), 40)}"
+
+
+@command(example="cashew think --mode tension\ncashew think --prepare-only")
+@click.option(
+    "--mode",
+    type=click.Choice(["general", "tension"]),
+    default="general",
+    help="Look for connections, or for contradictions.",
+)
+@options.domain
+@options.exclude_tags
+@options.no_llm
+@click.option("--prepare-only", is_flag=True, help="Print material for the calling agent to think about.")
+@click.option("--ingest", "answer", metavar="FILE|-", help="Store that agent's JSON answer.")
+@options.as_json
+def think(
+    session: Session,
+    mode: str,
+    domain: str | None,
+    exclude_tags: list[str],
+    no_llm: bool,
+    prepare_only: bool,
+    answer: str | None,
+    as_json: bool,
+) -> None:
+    """Find connections and conflicts among memories."""
+    from cashew.llm import NO_LLM
+    from cashew.records import to_json
+
+    if answer and prepare_only:
+        raise click.UsageError("Give --prepare-only first, and --ingest in a second call.")
+    view = session.view(domain=domain, exclude_tags=exclude_tags)
+    with session.brain() as brain:
+        if prepare_only:
+            click.echo(dumps(brain.think_material(mode, view).for_agent()))
+            return
+        thought = brain.take_insights(read_json(answer)) if answer else brain.think(mode, view, llm=not no_llm)
+    lines = []
+    if thought.insights:
+        lines += [
+            "New thoughts, marked as generated:",
+            *(f"  {memory.id}  {one_line(memory.content)}" for memory in thought.insights),
+            "",
+        ]
+    for title, pairs in (
+        ("Strongest bridges between sources:", thought.bridges),
+        ("Open conflicts; `cashew memory settle WINNER LOSER` ends one:", thought.conflicts),
+    ):
+        lines += [title, *(f"  {_line(first)}\n  {_line(second)}\n" for first, second in pairs)] if pairs else []
+    lines = lines or ["Nothing new: no insights, bridges or open conflicts."]
+    if not thought.learned.llm:
+        lines.append(f"An LLM would put connections into words and settle conflicts. {'' if no_llm else NO_LLM}")
+    tell_about_llm(thought.learned)
+    summary = {
+        "success": True,
+        "new_nodes": len(thought.insights),
+        "new_edges": thought.edges,
+        "node_ids": [m.id for m in thought.insights],
+    }
+    show(as_json or bool(answer), summary | to_json(thought), "\n".join(lines).strip())
+    if thought.learned.llm_failures:
+        raise CashewError("The LLM did not finish; see above. Repeat the command later.")
+
+
+@command()
+@click.option(
+    "--min-age-days",
+    type=click.FloatRange(0, 36_500),
+    default=14,
+    show_default=True,
+    help="Spare anything younger.",
+)
+@click.option("--disable-cascading", is_flag=True, help="Spare generated thoughts whose sources have decayed.")
+@options.dry_run
+@options.as_json
+def prune(session: Session, min_age_days: float, disable_cascading: bool, dry_run: bool, as_json: bool) -> None:
+    """Decay old memories that are unused and unlinked.
+
+    Decisions, commitments and pinned memories stay, and `memory restore` brings any other back.
+    """
+    with session.brain() as brain:
+        pruned = brain.prune(min_age_days, cascade=not disable_cascading, dry_run=dry_run)
+    title = f"{'Would decay' if dry_run else 'Decayed'} {plural(len(pruned), 'memory')}."
+    show(
+        as_json,
+        {"pruned": [memory.id for memory in pruned], "dry_run": dry_run},
+        "\n".join([title, *map(_line, pruned)]),
+    )
+
+
+@command(group=True)
+def audit() -> None:
+    """See what changed and why."""
+
+
+@audit.command("show")
+@options.limit
+@click.option("--cycle", type=click.IntRange(1, 10**9), help="Only this sleep cycle's changes.")
+@options.exclude_tags
+@options.as_json
+@click.pass_obj
+def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: list[str], as_json: bool) -> None:
+    """List changes, newest first."""
+    from cashew.records import EVERYTHING, to_json
+
+    with session.brain() as brain:
+        changes = brain.audit(EVERYTHING.without(exclude_tags), limit=limit, cycle=cycle)
+    lines = [
+        f"{c.time:%Y-%m-%d %H:%M}  {m.id}  {c.action}: {one_line(c.reason)}" + f" (sleep {c.cycle})" * bool(c.cycle)
+        + f"\n    {clip(one_line(m.content), 25)}" * bool(m.content)
+        for c, m in changes
+    ]  # fmt: skip
+    show(
+        as_json,
+        {"changes": [to_json(c) | {"content": m.content} for c, m in changes]},
+        "\n".join(lines) or "Nothing has changed yet.",
+    )
+
+
+@audit.command("gc")
+@click.option(
+    "--retention-days", type=click.FloatRange(0, 36_500), default=7, show_default=True, help="Keep this much."
+)
+@options.as_json
+@click.pass_obj
+def trim_audit(session: Session, retention_days: float, as_json: bool) -> None:
+    """Delete old journal rows, except each memory's newest."""
+    with session.brain() as brain:
+        deleted = brain.trim_journal(retention_days)
+    show(as_json, {"deleted": deleted}, f"Deleted {plural(deleted, 'row')}.")

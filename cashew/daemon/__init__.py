@@ -1,0 +1,1 @@
+"""The warm daemon: one line of JSON each way over an owner-only unix socket."""

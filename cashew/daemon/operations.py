@@ -1,0 +1,165 @@
+"""What a request does. The daemon and a command without one run this same code, so their results are equal."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from cashew import paths
+from cashew.brain import Brain
+from cashew.brain.asking import make_view
+from cashew.brain.learning import captures
+from cashew.config import Caller, Settings, load_settings
+from cashew.errors import BadInput
+from cashew.recall import present
+from cashew.records import Clock, View, to_json
+from cashew.text.display import clip, one_line
+from cashew.text.secrets import scrub
+
+Request = Mapping[str, Any]
+
+
+@dataclass
+class Outcome:
+    result: Any
+    used: dict[str, Any] = field(default_factory=dict)  # for `Brain.mark_used`, once the result has been delivered
+
+
+def caller_of(request: Request) -> Caller:
+    """cashew-brain's clients send only a `db`."""
+    return Caller(**request["caller"]) if "caller" in request else Caller(db=request.get("db"))
+
+
+def clock_of(request: Request) -> Clock:
+    """The caller's time zone decides what "yesterday" is."""
+    zone = timezone(timedelta(seconds=request.get("utc_offset", 0)), "caller")
+    return lambda: datetime.now(zone)
+
+
+def may_create(request: Request, settings: Settings) -> bool:
+    """Reading a path that somebody named must not leave an empty brain there; the default one may appear."""
+    return request["op"] in WRITES or (request["op"] in ("context", "search") and not settings.database.path)
+
+
+def _view(request: Request, caller: Caller) -> View:
+    filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of")}
+    project = request.get("project") and paths.named_project(request["project"], caller.cwd, caller.env)
+    return make_view(**filters, project=project, history=bool(request.get("history")))
+
+
+def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    started, hints = time.perf_counter(), request.get("hints")
+    context = brain.context(
+        " ".join(hints) if isinstance(hints, list) else hints,
+        _view(request, caller),
+        **{
+            name: request[name]
+            for name in ("top_k", "token_budget", "min_relevance", "explain", "as_text")
+            if name in request
+        },
+        count_use=False,
+    )
+    result = {"results": to_json(context.results), "text": context.text} if "caller" in request else context.text
+    return Outcome(
+        result, {"ids": [hit.id for hit in context.results], "timing": ("context", time.perf_counter() - started)}
+    )
+
+
+def _search(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    started, view = time.perf_counter(), _view(request, caller)
+    if for_llm := request.get("for_llm"):
+        view = view.without(brain.settings.privacy.llm_exclude_tags)
+    floor = request.get("min_relevance")
+    hits = brain.recall(
+        request["query"],
+        request.get("top_k"),
+        view=view,
+        min_relevance=brain.settings.recall.floor if floor is None else floor,
+    )
+    hits, text = (
+        present.leads(hits, brain.settings.recall.token_budget) if for_llm else (hits, present.listing(hits))
+    )
+    used = {"ids": [hit.id for hit in hits if for_llm], "timing": ("search", time.perf_counter() - started)}
+    return Outcome({"results": to_json(hits), "text": text}, used)
+
+
+def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    started, folder = time.perf_counter(), request.get("folder")
+    project = (paths.project_of(folder) or "") if folder else None
+    brain.space.required = True  # the gate is calibrated with the model, so without it we say nothing
+    view = View(project=project, exclude_tags=tuple(request.get("exclude_tags") or ()))
+    hits, text = brain.leads(request["prompt"], view, skip=request.get("skip", ()), limit=request.get("limit"))
+    used: dict[str, Any] = {"ids": [hit.id for hit in hits], "timing": ("hook", time.perf_counter() - started)}
+    if hits:
+        # Where nothing may be captured, the prompt is not kept either.
+        prompt = clip(one_line(scrub(request["prompt"][:20_000])), 40) if captures(brain.settings, folder) else ""
+        used["injected"] = prompt, {hit.id: hit.relevance for hit in hits}
+    return Outcome({"ids": used["ids"], "text": text}, used)
+
+
+def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    memories, text = brain.brief(paths.project_of(request["folder"]) or "", skip=request.get("skip", ()))
+    return Outcome({"ids": [memory.id for memory in memories], "text": text})
+
+
+def _learn(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    turn = {
+        name: request[name]
+        for name in ("user", "assistant", "source", "time", "tags", "recalled")
+        if name in request
+    }
+    if request.get("prepare"):
+        return Outcome(brain.turn_prompt(**turn))
+    learned = brain.learn_turn(**turn, answer=request.get("answer"), replayed=bool(request.get("replayed")))
+    return Outcome({"new_nodes": len(learned.added), "new_edges": learned.edges, "warnings": learned.llm_failures})
+
+
+def _mirror(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    about = {name: request[name] for name in ("role", "time", "tags") if name in request}
+    brain.mirror(request.get("new"), request.get("old"), **about)
+    return Outcome({})
+
+
+def _think(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    from cashew.llm.base import parse_json
+
+    if "answer" in request:
+        try:
+            return Outcome({"new_nodes": len(brain.take_insights(parse_json(request["answer"])).insights)})
+        except ValueError:
+            return Outcome({"warnings": ["The LLM's reply to a think cycle was malformed, so nothing came of it."]})
+    material = brain.think_material()
+    return Outcome(f"{material.instructions}\n\n{material.prompt}" if len(material.memories) > 1 else "")
+
+
+def _open(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    brain.space.embed(["."])
+    return Outcome({})
+
+
+Operation = Callable[[Brain, Request, Caller], Outcome]
+READS: dict[str, Operation] = {"context": _context, "search": _search, "prompt": _prompt, "brief": _brief}
+WRITES: dict[str, Operation] = {"learn": _learn, "mirror": _mirror, "think": _think, "open": _open}
+
+
+def operation(request: Request) -> Operation:
+    if found := (READS | WRITES).get(request["op"]):
+        return found
+    raise BadInput(f"There is no operation {request['op']!r}.")
+
+
+def run_here(request: Request, brain: Brain | None = None, **options: Any) -> Any:
+    """Answer a request without a daemon. `options` go to `Brain.open`."""
+    caller = caller_of(request)
+    if brain is None:
+        settings = load_settings(caller)
+        create = may_create(request, settings)
+        with Brain.open(
+            caller=caller, settings=settings, create=create, clock=clock_of(request), **options
+        ) as opened:
+            return run_here(request, opened)
+    outcome = operation(request)(brain, request, caller)
+    if outcome.used:
+        brain.mark_used(**outcome.used)
+    return outcome.result

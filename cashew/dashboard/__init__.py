@@ -1,0 +1,1 @@
+"""One local page to see, question and correct a brain."""

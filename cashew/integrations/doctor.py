@@ -1,0 +1,239 @@
+"""Checks of everything that can go quietly wrong, each with its fix."""
+
+import os
+import shlex
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal
+
+from cashew import __version__, paths
+from cashew.brain import Brain
+from cashew.brain.base import locate
+from cashew.config import Caller, Settings, load_settings
+from cashew.daemon import launch
+from cashew.embed import make_embedder, onnx
+from cashew.errors import CashewError, ModelUnavailable, NoBrain
+from cashew.integrations import claude_settings, hermes_install, queue, schedule, worker
+from cashew.llm import NO_LLM, make_model, provider_of
+from cashew.records import utc_now
+from cashew.text.display import plural
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "note", "problem", "fixed"]
+    detail: str
+    fix: str = ""
+    mend: Callable[[], object] | None = field(default=None, repr=False)  # only where that is safe
+
+
+def _brain(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    try:
+        brain = Brain.open(caller=caller, settings=settings, create=False)
+    except NoBrain as error:
+        yield Finding("brain", "problem" if settings.database.path else "note", str(error))
+        return
+    with brain:
+        damage, index_faults = brain.check()
+        if damage:
+            yield Finding("brain", "problem", f"{brain.path} is damaged: {damage[0]}", "Run `cashew restore`.")
+            return
+        yield Finding("brain", "ok", f"{brain.path}, {plural(brain.stats()['nodes'], 'memory')}")
+        if index_faults:
+            yield Finding(
+                "indexes", "problem", "; ".join(index_faults), "Run `cashew doctor --fix`.", brain.rebuild_indexes
+            )
+        else:
+            yield Finding("indexes", "ok", "they agree with the text")
+        brain.space.check()
+        if brain.store.vectors.enabled and (missing := brain.space.missing()):
+            detail = f"{plural(len(missing), 'memory')} can be found by keyword only"
+            yield Finding(
+                "vectors", "problem", detail, "Run `cashew migrate-embeddings`.", brain.migrate_embeddings
+            )
+        newest = max((path.stat().st_mtime for path in brain.backups()), default=None)
+        if newest is None or newest < (utc_now() - timedelta(days=7)).timestamp():
+            yield Finding("backups", "note", "none in the last week", "Run `cashew backup`.", brain.backup)
+        else:
+            yield Finding("backups", "ok", f"{len(brain.backups())} in {brain.backup_folder}")
+
+
+def _model(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    embedder = make_embedder(settings, None, caller.env)
+    cache = embedder.cache if isinstance(embedder, onnx.OnnxEmbedder) else None
+    if cache and not onnx.cached_files(cache):
+        yield Finding(
+            "model",
+            "note",
+            "MiniLM is not downloaded yet",
+            "It is fetched on first use.",
+            lambda: onnx.download(cache),
+        )
+        return
+    try:
+        embedder.embed(["."])
+    except ModelUnavailable as error:
+        yield Finding(
+            "model", "problem", str(error), mend=(lambda: onnx.download(cache, again=True)) if cache else None
+        )
+    else:
+        yield Finding("model", "ok", embedder.name)
+
+
+def _daemon(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    socket = paths.socket_path(caller.env)
+    if not (status := launch.ping(socket)):
+        yield Finding("daemon", "ok", "not running; the hook starts it when needed")
+    elif status["version"] != __version__:
+        yield Finding(
+            "daemon",
+            "problem",
+            "it is of another version",
+            "Run `cashew serve --stop`.",
+            lambda: launch.stop(socket),
+        )
+    else:
+        yield Finding("daemon", "ok", f"running as process {status['pid']}")
+
+
+def _hooks(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    files = {claude_settings.settings_path(scope, caller.cwd, caller.env) for scope in ("user", "project", "local")}
+    found = {
+        path: commands
+        for path in sorted(files)
+        if (commands := claude_settings.installed(claude_settings.read(path)))
+    }
+    if not found:
+        yield Finding("hooks", "note", "not installed in Claude Code", "Run `cashew install claude-code`.")
+    for path, commands in found.items():
+        if commands.keys() != claude_settings.EVENTS.keys() or not all(
+            shutil.which(shlex.split(c)[0]) for c in commands.values()
+        ):
+            yield Finding(
+                "hooks",
+                "problem",
+                f"those in {path} are incomplete or name a missing program",
+                "Run `cashew install claude-code`.",
+            )
+        elif claude_settings.read(path).get("disableAllHooks"):
+            yield Finding("hooks", "problem", f"{path} switches all hooks off", "Remove disableAllHooks there.")
+        else:
+            yield Finding("hooks", "ok", str(path))
+    log = Path(paths.home(caller.env, "logs", "hook.log"))
+    since = f"{utc_now() - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
+    if recent := [
+        line for line in (log.read_text("utf-8", "replace").split("\n") if log.exists() else []) if line > since
+    ]:
+        yield Finding(
+            "hook log",
+            "note",
+            f"{plural(len(recent), 'failure')} in a day, lastly: {recent[-1][21:]}",
+            f"Read {log}.",
+        )
+
+
+def _queue(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    def retry() -> None:
+        if failures := worker.drain(caller.env, retry_failed=True).failures:
+            raise CashewError(failures[0])
+
+    failed, waiting = queue.waiting(caller.env, ".failed"), queue.waiting(caller.env)
+    if failed or waiting:
+        detail = f"{len(waiting)} waiting and {len(failed)} failed in {queue.folder(caller.env)}"
+        yield Finding("capture", "problem" if failed else "note", detail, "Run `cashew capture --retry`.", retry)
+    else:
+        yield Finding("capture", "ok", "nothing is waiting")
+
+
+def _llm(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    provider, model = provider_of(settings), make_model(settings, caller.env)
+    hosted = provider == "anthropic" or (
+        provider == "openai" and settings.providers.openai == Settings().providers.openai
+    )
+    if not model:
+        yield Finding("LLM", "ok", "none; only chat, dreams and insights need one", NO_LLM)
+    elif provider == "claude" and not shutil.which("claude"):
+        yield Finding(
+            "LLM",
+            "problem",
+            "the `claude` program is not on PATH",
+            "Install Claude Code, or choose another provider.",
+        )
+    elif hosted and not getattr(settings.providers, str(provider)).api_key:
+        yield Finding("LLM", "problem", f"{provider} has no key", "Run `cashew config set apiKey KEY`.")
+    else:
+        yield Finding("LLM", "ok", f"{model.name} (not called)")
+
+
+def _schedule(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    brain = locate(caller, settings)
+    if not shutil.which("crontab") or not (lines := schedule.current(brain)):
+        yield Finding("schedule", "note", "sleep and backups are not scheduled", "Run `cashew schedule install`.")
+    elif lines != schedule.block(brain, caller, settings):
+        yield Finding("schedule", "note", "the crontab differs from the settings", "Run `cashew schedule install`.")
+    else:
+        yield Finding("schedule", "ok", plural(len(lines) - 2, "job"))
+
+
+def _permissions(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    brain = locate(caller, settings)
+    files = [
+        Path(paths.home(caller.env)),
+        Path(caller.config_path),
+        brain,
+        Path(f"{brain}-wal"),
+        Path(f"{brain}-shm"),
+    ]
+    if open_ := [path for path in files if path.exists() and path.stat().st_mode & 0o077]:
+
+        def close() -> None:
+            for path in open_:
+                os.chmod(path, stat.S_IMODE(path.stat().st_mode) & 0o700)
+
+        yield Finding(
+            "permissions",
+            "problem",
+            f"others can read {', '.join(map(str, open_))}",
+            "Run `cashew doctor --fix`.",
+            close,
+        )
+    else:
+        yield Finding("permissions", "ok", "owner-only")
+
+
+def _hermes(caller: Caller, settings: Settings) -> Iterator[Finding]:
+    home = hermes_install.default_home(caller.env)
+    if hermes_install.plugin_folder(home).exists():
+        fault = hermes_install.fault(home)
+        yield (
+            Finding("Hermes", "problem", *fault)
+            if fault
+            else Finding("Hermes", "ok", str(hermes_install.plugin_folder(home)))
+        )
+
+
+_CHECKS = {
+    "model": _model, "brain": _brain, "daemon": _daemon, "hooks": _hooks, "capture": _queue, "LLM": _llm,
+    "schedule": _schedule, "permissions": _permissions, "Hermes": _hermes,
+}  # fmt: skip
+
+
+def examine(caller: Caller, *, fix: bool) -> Iterator[Finding]:
+    try:
+        settings = load_settings(caller)
+    except CashewError as error:
+        yield Finding("config", "problem", str(error))
+        return
+    for name, check in _CHECKS.items():
+        try:
+            for finding in check(caller, settings):
+                if fix and finding.mend:
+                    finding.mend()
+                yield Finding(finding.check, "fixed", finding.detail) if fix and finding.mend else finding
+        except (CashewError, OSError) as error:
+            yield Finding(name, "problem", str(error))

@@ -1,0 +1,104 @@
+"""A marked block in the user's crontab, one for each brain. Other lines are never touched."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from datetime import timedelta
+from pathlib import Path
+
+from croniter import croniter
+
+from cashew import paths
+from cashew.config import Caller, Settings
+from cashew.config.schema import Job
+from cashew.config.values import duration
+from cashew.errors import BadConfig, CashewError
+from cashew.integrations.programs import locations, script
+
+
+def expression(name: str, job: Job) -> str:
+    if job.schedule:
+        if not croniter.is_valid(job.schedule):
+            raise BadConfig(
+                f'{name}.schedule is not a cron expression: {job.schedule!r}. Write it like "0 */6 * * *".'
+            )
+        return job.schedule
+    minutes = duration(job.frequency) // timedelta(minutes=1)
+    hours, days = minutes / 60, minutes / 1440
+    if minutes < 60 and 60 % minutes == 0:
+        return f"*/{minutes} * * * *"
+    if hours.is_integer() and hours < 24 and 24 % hours == 0:
+        return f"0 */{hours:.0f} * * *"
+    if days.is_integer() and days <= 28:
+        return {1: "0 3 * * *", 7: "0 3 * * 0"}.get(int(days), f"0 3 */{days:.0f} * *")
+    raise BadConfig(
+        f"cron cannot repeat every {job.frequency}. Set {name}.frequency to a divisor of an hour or a day, or set {name}.schedule."
+    )
+
+
+def _markers(brain: Path) -> tuple[str, str]:
+    return f"# BEGIN cashew {str(brain)!r}", f"# END cashew {str(brain)!r}"
+
+
+def block(brain: Path, caller: Caller, settings: Settings) -> list[str]:
+    variables = locations(caller)
+    if settings.llm.provider.startswith("claude") and (claude := shutil.which("claude")):
+        variables["PATH"] = f"{os.path.dirname(claude)}:/usr/local/bin:/usr/bin:/bin"
+    config = ["--config", caller.config_path] * os.path.exists(caller.config_path)
+    prefix = [
+        "/usr/bin/env",
+        *(f"{name}={value}" for name, value in variables.items()),
+        script("cashew"),
+        "--db",
+        str(brain),
+        *config,
+    ]
+    log = paths.home(caller.env, "logs", "schedule.log")
+    if any("\n" in word for word in (*prefix, log)):
+        raise BadConfig(
+            "A crontab cannot hold a path with a line break in it. Move the brain or rename its folder."
+        )
+    jobs = [
+        f"{expression(name, job)} {shlex.join([*prefix, name])} >> {shlex.quote(log)} 2>&1".replace("%", r"\%")
+        for name, job in (("sleep", settings.sleep), ("think", settings.think), ("backup", settings.backup))
+        if job.enabled and (job.schedule or job.frequency != "manual")
+    ]
+    begin, end = _markers(brain)
+    return [begin, *jobs, end]
+
+
+def _crontab(argument: str, text: str | None = None) -> str:
+    try:
+        done = subprocess.run(["crontab", argument], input=os.fsencode(text or ""), capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CashewError(
+            f"Cannot run `crontab` ({error}). Install cron, or use the lines from --dry-run elsewhere."
+        ) from error
+    if done.returncode and not (text is None and b"no crontab" in done.stderr.lower()):
+        raise CashewError(f"`crontab {argument}` failed: {os.fsdecode(done.stderr).strip()}. Nothing was changed.")
+    return os.fsdecode(done.stdout)
+
+
+def _split(brain: Path) -> tuple[list[str], list[str], list[str]]:
+    """The crontab's lines before our block, in it, and after it."""
+    lines, (begin, end) = text.removesuffix("\n").split("\n") if (text := _crontab("-l")) else [], _markers(brain)
+    if begin not in lines:
+        return lines, [], []
+    first = lines.index(begin)
+    if end not in lines[first:]:
+        raise BadConfig(f"The crontab has the line `{begin}` but not its END. Mend it with `crontab -e`.")
+    last = lines.index(end, first) + 1
+    return lines[:first], lines[first:last], lines[last:]
+
+
+def current(brain: Path) -> list[str]:
+    return _split(brain)[1]
+
+
+def replace_block(brain: Path, lines: list[str]) -> bool:
+    """Returns whether that changed anything."""
+    before, old, after = _split(brain)
+    if old != lines:
+        _crontab("-", "".join(f"{line}\n" for line in (*before, *lines, *after)))
+    return old != lines

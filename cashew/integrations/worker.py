@@ -1,0 +1,83 @@
+"""Working through the queue. A job's file goes only once what it held is in the brain."""
+
+import json
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from cashew import paths
+from cashew.brain import Brain
+from cashew.brain.learning import captures
+from cashew.config import Caller, load_settings
+from cashew.errors import CashewError
+from cashew.integrations import queue
+from cashew.records import Learned
+
+log = logging.getLogger("cashew")
+MAX_ATTEMPTS = 5
+
+
+@dataclass
+class Drained:
+    jobs: int = 0
+    added: int = 0
+    failures: list[str] = field(default_factory=list)
+
+
+def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
+    inherited = {
+        name: value for name, value in env.items() if not name.startswith("CASHEW_") or name.endswith("KEY")
+    }
+    caller = Caller(**{**job["caller"], "env": inherited | job["caller"]["env"]})
+    settings = load_settings(caller)
+    if "turn" in job:
+        with Brain.open(caller=caller, settings=settings, create=False) as brain:
+            return brain.learn_turn(**job["turn"], model=brain.llm(*job["llm"]) if job["llm"] else None)
+    if not captures(settings, job["folder"]):
+        return Learned()
+    if not os.path.exists(job["transcript"]):  # a session that ended before anything was said has none
+        log.warning("There is no transcript at %s, so nothing was captured.", job["transcript"])
+        return Learned()
+    with Brain.open(caller=caller, settings=settings) as brain:
+        return brain.capture(
+            Path(job["transcript"]), paths.project_of(job["folder"]), last_answer=job["last_answer"]
+        )
+
+
+def drain(env: Mapping[str, str], *, retry_failed: bool = False, only: list[str] | None = None) -> Drained:
+    """Do every job once, or `only` some."""
+    result, tried = Drained(), set()
+    paths.make_private_folder(queue.folder(env))
+    with FileLock(os.path.join(queue.folder(env), "lock"), mode=0o600):
+        for path in queue.waiting(env, ".failed") if retry_failed else []:
+            os.replace(path, path.removesuffix(".failed"))
+        while fresh := [
+            path for path in queue.waiting(env) if path not in tried and (only is None or path in only)
+        ]:
+            for path in fresh:
+                tried.add(path)
+                _attempt(path, env, result)
+    return result
+
+
+def _attempt(path: str, env: Mapping[str, str], result: Drained) -> None:
+    job: dict[str, Any] = {}
+    try:
+        job = dict(json.loads(Path(path).read_text("utf-8")))
+        learned = _do(job, env)
+    except (CashewError, OSError, ValueError, LookupError, TypeError) as error:
+        result.failures.append(f"{os.path.basename(path)} stays queued: {error}")
+        if job and (attempts := job.get("attempts", 0) + 1) < MAX_ATTEMPTS:
+            paths.write_atomically(path, json.dumps({**job, "attempts": attempts}))
+        else:
+            os.replace(path, path + ".failed")
+        return
+    for failure in learned.llm_failures:
+        log.warning("%s", failure)
+    os.unlink(path)
+    result.jobs, result.added = result.jobs + 1, result.added + len(learned.added)
