@@ -96,6 +96,7 @@ class View:
     types: tuple[str, ...] = ()
     states: tuple[str, ...] = ("live",)
     as_of: datetime | None = None
+    only_turns: bool = False  # chat messages
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tags", clean_tags(self.tags))

@@ -8,9 +8,10 @@ import json
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import apsw
 import corpora
 import synthetic
 from corpora import Corpus
@@ -18,6 +19,7 @@ from corpora import Corpus
 from cashew import Settings
 from cashew.config.load import with_values
 from cashew.config.schema import SIGNALS
+from cashew.text.words import content_words
 
 GATE = 0.83
 
@@ -26,9 +28,35 @@ def tuned(values: dict[str, object]) -> Settings:
     return with_values(Settings(), values)
 
 
-def only(signal: str) -> Settings:
-    off = tuple(name for name in SIGNALS if name != signal)
-    return tuned({"recall.disable": off, "recall.depth": 0, "recall.recency_weight": 0.0, "recall.use_weight": 0.0})
+def baselines(sets: Sequence[Corpus]) -> dict[str, list[list[float]]]:
+    """Flat search over the same memories, written apart from the product: recall@5 and @10 for each question."""
+    rows: dict[str, list[list[float]]] = defaultdict(list)
+    for corpus in sets:
+        with corpora.open_brain(corpus.path) as brain:
+            memories = brain.memories(limit=-1)
+            texts = [f"{memory.context or ''} {memory.content}".strip() for memory in memories]
+            vectors = brain.space.embedder.embed(texts)
+            db = apsw.Connection(":memory:")
+            db.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='porter unicode61')")
+            db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
+            for question in corpus.questions:
+                words = " OR ".join(f'"{word}"' for word in content_words(question.text)) or '""'
+                rankings = {
+                    "cosine only": (-vectors @ brain.space.embedder.embed([question.text])[0]).argsort().tolist(),
+                    "BM25 only": [
+                        row[0] for row in db.execute("SELECT rowid FROM texts(?) ORDER BY rank", (words,))
+                    ],
+                }
+                for name, ranked in rankings.items():
+                    rows[name].append(
+                        [corpora.recall_of(question, [memories[at] for at in ranked[:k]]) for k in (5, 10)]
+                    )
+    return rows
+
+
+def compared(name: str, groups: Iterable[list[list[float]]]) -> None:
+    means = ([statistics.mean(column) for column in zip(*rows, strict=True)] for rows in groups)
+    print(f"{name:22}" + "".join(f"{mean[0]:10.3f}/{mean[1]:.3f}" for mean in means), flush=True)
 
 
 def score(sets: Sequence[Corpus], settings: Settings, *, floor: float = 0.0) -> dict[str, list[list[float]]]:
@@ -104,19 +132,14 @@ def main() -> None:
                 print(line(f"{name}, {category}", rows))
         print(line("LoCoMo, with context's floor", score(locomo, default, floor=default.recall.floor)["all"]))
         if not options.quick:
-            variants = {
-                "cosine only": only("meaning"),
-                "BM25 only": only("words"),
-                "without the walk": tuned({"recall.depth": 0}),
-            }
-            variants |= {f"without {signal}": tuned({"recall.disable": (signal,)}) for signal in SIGNALS}
             print(f"\n{'recall@5 / recall@10':22}" + "".join(f"{name:>16}" for name in groups))
-            for name, settings in {"everything": default, **variants}.items():
-                means = (
-                    [statistics.mean(c) for c in zip(*score(sets, settings)["all"], strict=True)]
-                    for sets in groups.values()
-                )
-                print(f"{name:22}" + "".join(f"{mean[0]:10.3f}/{mean[1]:.3f}" for mean in means), flush=True)
+            flat = [baselines(sets) for sets in groups.values()]
+            for name in flat[0]:
+                compared(name, (rows[name] for rows in flat))
+            variants = {"everything": default, "without the walk": tuned({"recall.depth": 0})}
+            variants |= {f"without {signal}": tuned({"recall.disable": (signal,)}) for signal in SIGNALS}
+            for name, settings in variants.items():
+                compared(name, (score(sets, settings)["all"] for sets in groups.values()))
         tickets = corpora.ticket_set(folder)
         with corpora.open_brain(tickets.path) as brain:
             first = sum(
@@ -125,6 +148,9 @@ def main() -> None:
         print(f"\nExact id first: {first:.0f} of {len(tickets.questions)}")
         for name, crowd in (("alone", None), ("among the LoCoMo turns", options.locomo)):
             print(f"Gate at {GATE}, {name}: {gate(*corpora.prompt_set(folder, crowd, default), default)}")
+        print(
+            f"Gate at {GATE}, among 4,000 statements: {gate(*corpora.prompt_set(folder, None, default, filler=4000), default)}"
+        )
         if options.backend == "auto":
             speed(folder, options.locomo, locomo)
 

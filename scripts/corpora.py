@@ -4,14 +4,16 @@ import json
 import os
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cashew import Brain, Hit, Settings
+import synthetic
+
+from cashew import Brain, Memory, Settings
 
 DATA = Path(__file__).parent / "data"
 OWN_SETS = ("group-chat", "tech-notes", "team-facts")
@@ -32,11 +34,11 @@ class Corpus:
     questions: list[Question]
 
 
-def found(hit: Hit) -> set[str]:
+def found(hit: Memory) -> set[str]:
     return {hit.ref or "", hit.content}
 
 
-def recall_of(question: Question, hits: list[Hit]) -> float:
+def recall_of(question: Question, hits: Sequence[Memory]) -> float:
     return len(question.evidence & {key for hit in hits for key in found(hit)}) / len(question.evidence)
 
 
@@ -112,14 +114,21 @@ def own_set(name: str, folder: Path, settings: Settings | None = None) -> Corpus
     )
 
 
-def prompt_set(folder: Path, locomo: Path | None, settings: Settings | None = None) -> tuple[Corpus, list[str]]:
-    """The on-topic prompts as a corpus, and the prompts that should inject nothing. With `locomo`, in a crowd."""
+def prompt_set(
+    folder: Path, locomo: Path | None, settings: Settings | None = None, *, filler: int = 0
+) -> tuple[Corpus, list[str]]:
+    """The on-topic prompts as a corpus, and the prompts that should inject nothing.
+
+    With `locomo` they are among its turns, and with `filler` among so many invented statements.
+    """
     cases = json.loads((DATA / "prompts.json").read_text("utf-8"))
     texts = {memory["id"]: memory["text"] for memory in cases["memories"]}
-    with open_brain(folder / ("prompts-crowded.db" if locomo else "prompts.db"), settings) as brain:
+    with open_brain(folder / f"prompts{'-crowded' * bool(locomo)}{filler or ''}.db", settings) as brain:
         if not brain.stats()["nodes"]:
             for export in conversations(locomo) if locomo else []:
                 brain.ingest(export, "claude_archive", llm=False)
+            if filler:
+                brain.extract("\n".join(f"- {text}" for text in synthetic.statements(filler)), llm=False)
             for text in texts.values():
                 brain.remember(text)
     questions = [

@@ -19,7 +19,8 @@ from cashew.records import LIVE
 
 Array = NDArray[Any]
 GATE = 0.83
-FALSE_ALARMS = 0.03  # the share of off-topic prompts that may pass the gate
+SPREAD = 1.3  # moving the gate up to 0.83 crowds the scale; this puts chance matches back near zero
+FALSE_ALARMS = 0.04  # the share of off-topic prompts that may pass the gate
 
 
 @dataclass
@@ -91,7 +92,10 @@ def fit_relevance(on: list[tuple[Case, float]], off: list[tuple[Case, float]]) -
         w = model.coef_[0]
     best = np.array([(table(case.evidence, names) @ w).max() for case, _ in off])
     cut = np.quantile(best, 1 - FALSE_ALARMS, weights=[n for _, n in off], method="inverted_cdf")
-    return {"base": float(np.log(GATE / (1 - GATE)) - cut), **dict(zip(names, w.tolist(), strict=True))}
+    return {
+        "base": float(np.log(GATE / (1 - GATE)) - SPREAD * cut),
+        **dict(zip(names, (SPREAD * w).tolist(), strict=True)),
+    }
 
 
 def main() -> None:
@@ -111,10 +115,12 @@ def main() -> None:
             corpus.name: surveyed(corpus, corpus.questions)
             for corpus in [*locomo, *own, alone, crowded, corpora.ticket_set(folder)]
         }
+        filled = corpora.prompt_set(folder, None, filler=4000)[0]
+        cases[filled.name] = surveyed(filled, filled.questions)
         unrelated = [corpora.Question(text, frozenset(), "") for text in off_topic]
         foreign = [corpora.Question(q.text, frozenset(), "") for corpus in own for q in corpus.questions[::3]]
-        off = [(case, 1.0) for corpus in (alone, crowded) for case in surveyed(corpus, unrelated)]
-        off += [(case, 0.3) for case in surveyed(alone, foreign)]
+        off = [(case, 1.0) for corpus in (alone, crowded, filled) for case in surveyed(corpus, unrelated)]
+        off += [(case, 0.15) for case in surveyed(alone, foreign)]
         off += [(case, 0.2) for corpus in (*own, locomo[0]) for case in surveyed(corpus, unrelated + [
             corpora.Question(q.text, frozenset(), "") for q in alone.questions[::2]
         ])]  # fmt: skip
@@ -135,8 +141,9 @@ def main() -> None:
     rank = dict(
         zip(names, fit_rank([case for group in cases.values() for case in group], names).tolist(), strict=True)
     )
+    rank["link"] = rank["entity"]  # no labelled set has links between notes
     shares = (
-        {alone.name: 1.0, crowded.name: 1.0}
+        {alone.name: 1.0, crowded.name: 1.0, filled.name: 1.0}
         | dict.fromkeys(corpora.OWN_SETS, 0.5)
         | {corpus.name: 0.05 for corpus in locomo}
     )

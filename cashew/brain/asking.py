@@ -136,7 +136,9 @@ class Asking(Base):
             view=view,
             prefer_agent=prefer_agent,
         )
-        return present.leads([hit for hit in hits if hit.id not in skip][:limit], hook.token_budget)
+        return present.leads(
+            [hit for hit in hits if hit.id not in skip and not is_chatter(hit.content)][:limit], hook.token_budget
+        )
 
     def brief(self, project: str, *, skip: Sequence[str] = ()) -> tuple[list[Memory], str]:
         """A project's recent decisions and open commitments, for the start of a session."""

@@ -49,7 +49,7 @@ def run_sleep_cycle(
 ) -> dict[str, Any]:
     """Run the nine phases. Only a `model_fn` makes it dream."""
     with Brain.open(db_path, create=False, model_fn=model_fn) as brain:
-        options = {
+        options: dict[str, Any] = {
             "background_dream": background_dream,
             "max_edges": max_edges,
             "cross_source_only": cross_source_only,

@@ -71,7 +71,7 @@ class Conversation:
 
     def recall(self, text: str) -> list[Hit]:
         """Bring what bears on a message into working memory, evicting the least recently recalled."""
-        size, own = self.brain.settings.chat.working_memory, self.agent and self.agent.name
+        size, own = self.brain.settings.chat.working_memory, self.agent.name if self.agent else None
         hits = (
             []
             if is_chatter(text)

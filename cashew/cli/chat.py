@@ -30,7 +30,7 @@ def chat(session: Session, agent: str | None, provider: str | None, model: str |
         return Repl(conversation).run()
 
 
-@command(group=True, example='cashew agent spawn researcher --role "You check claims against sources."')
+@options.group(example='cashew agent spawn researcher --role "You check claims against sources."')
 def agent() -> None:
     """Manage personas for chat. All share one memory."""
 
@@ -40,7 +40,6 @@ def agent() -> None:
 @click.option("--role", required=True, help="Who it is and how it should answer.")
 @_model
 @options.as_json
-@click.pass_obj
 def spawn(session: Session, name: str, role: str, provider: str | None, model: str | None, as_json: bool) -> None:
     """Create an agent."""
     with session.brain(create=True) as brain:
@@ -50,7 +49,6 @@ def spawn(session: Session, name: str, role: str, provider: str | None, model: s
 
 @agent.command("list")
 @options.as_json
-@click.pass_obj
 def list_agents(session: Session, as_json: bool) -> None:
     """List the agents."""
     with session.brain() as brain:
@@ -63,7 +61,6 @@ def list_agents(session: Session, as_json: bool) -> None:
 @click.argument("name")
 @options.exclude_tags
 @options.as_json
-@click.pass_obj
 def inspect(session: Session, name: str, exclude_tags: list[str], as_json: bool) -> None:
     """Show an agent's persona, model and latest memories."""
     from cashew.recall.present import listing
@@ -81,7 +78,6 @@ def inspect(session: Session, name: str, exclude_tags: list[str], as_json: bool)
 @click.argument("name")
 @click.option("--forget", is_flag=True, help="Also forget its memories.")
 @options.as_json
-@click.pass_obj
 def kill(session: Session, name: str, forget: bool, as_json: bool) -> None:
     """Remove an agent. Its memories stay, unless you say otherwise."""
     with session.brain() as brain:

@@ -1,5 +1,6 @@
 """Commands that copy a brain, in whole or in part."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,7 @@ def import_(session: Session, file: str, as_json: bool) -> None:
 
     from cashew.text.decode import LENIENT, sniff
 
-    piped = click.get_binary_stream("stdin").read() if file == "-" else None
+    piped = sys.stdin.buffer.read() if file == "-" else None
     if piped is None and not Path(file).is_file():
         raise BadSource(f"{file} is not a file. Make one with `cashew export > FILE`.")
 

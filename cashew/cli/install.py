@@ -8,7 +8,6 @@ import click
 
 from cashew import paths
 from cashew.cli import options
-from cashew.cli.options import command
 from cashew.cli.session import Session, dumps, show
 
 _scope = options.stack(
@@ -33,19 +32,18 @@ _hermes_home = click.option(
 )
 
 
-@command(group=True, example="cashew install claude-code")
+@options.group(example="cashew install claude-code")
 def install() -> None:
     """Connect to Claude Code, Hermes or the service manager."""
 
 
-@command(group=True)
+@options.group()
 def uninstall() -> None:
     """Undo an install. Memories are kept."""
 
 
 @install.command("claude-code")
 @_scope
-@click.pass_obj
 def install_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
     """Add the hooks and the skill. A --db, --config or --workspace given here goes into the hooks."""
     from cashew.integrations import claude_settings
@@ -69,7 +67,7 @@ def install_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -
 
 @uninstall.command("claude-code")
 @_scope
-def uninstall_claude(scope: str, dry_run: bool, as_json: bool) -> None:
+def uninstall_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
     """Remove our hooks and skill, and nothing else."""
     from cashew.integrations import claude_settings
 
@@ -87,7 +85,6 @@ def uninstall_claude(scope: str, dry_run: bool, as_json: bool) -> None:
 @_manager
 @options.dry_run
 @options.as_json
-@click.pass_obj
 def install_service(session: Session, manager: str, dry_run: bool, as_json: bool) -> None:
     """Write a unit that keeps the daemon running."""
     from cashew.integrations import service
@@ -107,7 +104,6 @@ def install_service(session: Session, manager: str, dry_run: bool, as_json: bool
 @uninstall.command("service")
 @_manager
 @options.as_json
-@click.pass_obj
 def uninstall_service(session: Session, manager: str, as_json: bool) -> None:
     """Delete that unit."""
     from cashew.integrations import service
@@ -127,7 +123,7 @@ def uninstall_service(session: Session, manager: str, as_json: bool) -> None:
 @install.command("hermes")
 @_hermes_home
 @options.as_json
-def install_hermes(hermes_home: Path | None, as_json: bool) -> None:
+def install_hermes(session: Session, hermes_home: Path | None, as_json: bool) -> None:
     """Place the memory provider among Hermes's plugins."""
     from cashew.integrations import hermes_install
 
@@ -143,7 +139,7 @@ def install_hermes(hermes_home: Path | None, as_json: bool) -> None:
 @uninstall.command("hermes")
 @_hermes_home
 @options.as_json
-def uninstall_hermes(hermes_home: Path | None, as_json: bool) -> None:
+def uninstall_hermes(session: Session, hermes_home: Path | None, as_json: bool) -> None:
     """Remove the provider. Its brain and settings stay."""
     from cashew.integrations import hermes_install
 
@@ -152,7 +148,7 @@ def uninstall_hermes(hermes_home: Path | None, as_json: bool) -> None:
     show(as_json, {"removed": removed}, text if removed else "Our plugin is not installed there.")
 
 
-@command(group=True)
+@options.group()
 def schedule() -> None:
     """Run sleep, think and backup from cron."""
 
@@ -160,7 +156,6 @@ def schedule() -> None:
 @schedule.command("install")
 @options.dry_run
 @options.as_json
-@click.pass_obj
 def install_schedule(session: Session, dry_run: bool, as_json: bool) -> None:
     """Write this brain's block in the crontab, from the settings."""
     from cashew.integrations.schedule import block, replace_block
@@ -175,7 +170,6 @@ def install_schedule(session: Session, dry_run: bool, as_json: bool) -> None:
 
 @schedule.command("show")
 @options.as_json
-@click.pass_obj
 def show_schedule(session: Session, as_json: bool) -> None:
     """Print this brain's block."""
     from cashew.integrations.schedule import current
@@ -186,7 +180,6 @@ def show_schedule(session: Session, as_json: bool) -> None:
 
 @schedule.command("remove")
 @options.as_json
-@click.pass_obj
 def remove_schedule(session: Session, as_json: bool) -> None:
     """Take this brain's block out."""
     from cashew.integrations.schedule import replace_block

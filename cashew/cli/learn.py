@@ -187,7 +187,7 @@ def migrate_files(session: Session, folder: str, dry_run: bool) -> None:
             brain.sleep(progress=session.progress)
 
 
-@command(group=True)
+@options.group()
 def sources() -> None:
     """List imports, or take one back."""
 
@@ -195,7 +195,6 @@ def sources() -> None:
 @sources.command("list")
 @options.exclude_tags
 @options.as_json
-@click.pass_obj
 def list_sources(session: Session, exclude_tags: list[str], as_json: bool) -> None:
     """Show what has been imported."""
     with session.brain() as brain:
@@ -215,7 +214,6 @@ def list_sources(session: Session, exclude_tags: list[str], as_json: bool) -> No
 @sources.command("remove")
 @click.argument("path")
 @options.as_json
-@click.pass_obj
 def remove_source(session: Session, path: str, as_json: bool) -> None:
     """Retire the memories that only PATH stated. Ingesting it again brings them back."""
     with session.brain() as brain:

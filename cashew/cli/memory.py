@@ -26,7 +26,7 @@ def _list(memories: list[Memory], as_json: bool, if_none: str) -> None:
     show(as_json, {"results": memories}, listing(memories) or if_none)
 
 
-@command(group=True, example='cashew memory add "Standup is at 09:45" --tags team\ncashew memory search standup')
+@options.group(example='cashew memory add "Standup is at 09:45" --tags team\ncashew memory search standup')
 def memory() -> None:
     """Add, find, edit and forget single memories.
 
@@ -46,7 +46,6 @@ memory.add_command(sleep, "consolidate")
 @click.option("--supersedes", metavar="ID", help="The memory that this one corrects.")
 @options.no_llm
 @options.as_json
-@click.pass_obj
 def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) -> None:
     """Store TEXT verbatim; - reads it from standard input."""
     from cashew.text.secrets import MARK
@@ -80,7 +79,6 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
 @click.argument("query", nargs=-1, required=True)
 @options.searching
 @options.as_json
-@click.pass_obj
 def search(session: Session, query: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Find memories. Unlike `context`, this does not count as using them."""
     result = session.ask("search", query=" ".join(query), **arguments)
@@ -98,7 +96,6 @@ def search(session: Session, query: tuple[str, ...], as_json: bool, **arguments:
 @click.option("--type", "kind", help="Only this type.")
 @options.limit
 @options.as_json
-@click.pass_obj
 def list_memories(
     session: Session, state: str, kind: str | None, limit: int, as_json: bool, **filters: Any
 ) -> None:
@@ -118,7 +115,6 @@ def list_memories(
 @click.argument("id")
 @options.exclude_tags
 @options.as_json
-@click.pass_obj
 def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: bool) -> None:
     """Show a memory with its sources, its edges and why it is in its state."""
     from cashew.records import EVERYTHING, to_json
@@ -168,7 +164,6 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
 @options.tag_list("--tags", "Tags to add.")
 @options.tag_list("--remove-tags", "Tags to take off.")
 @options.as_json
-@click.pass_obj
 def edit(
     session: Session,
     id: str,
@@ -190,7 +185,6 @@ def edit(
 @click.argument("id")
 @options.exclude_tags
 @options.as_json
-@click.pass_obj
 def history(session: Session, id: str, exclude_tags: list[str], as_json: bool) -> None:
     """Show every version of a fact, oldest first."""
     from cashew.records import EVERYTHING
@@ -204,7 +198,6 @@ def history(session: Session, id: str, exclude_tags: list[str], as_json: bool) -
 @click.argument("loser")
 @click.option("--keep-both", is_flag=True, help="Both are true.")
 @options.as_json
-@click.pass_obj
 def settle(session: Session, winner: str, loser: str, keep_both: bool, as_json: bool) -> None:
     """Settle a conflict: WINNER is true, and LOSER becomes its history."""
     with session.brain() as brain:
@@ -216,7 +209,6 @@ def settle(session: Session, winner: str, loser: str, keep_both: bool, as_json: 
 @click.argument("id")
 @click.option("--purge", is_flag=True, help="Also erase its text from the file. This cannot be undone.")
 @options.as_json
-@click.pass_obj
 def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
     """Hide a memory everywhere, even from a later ingest of its source."""
     with session.brain() as brain:
@@ -241,7 +233,6 @@ def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
 @memory.command()
 @click.argument("id")
 @options.as_json
-@click.pass_obj
 def restore(session: Session, id: str, as_json: bool) -> None:
     """Bring back a memory that was forgotten, superseded, merged or decayed."""
     with session.brain() as brain:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 F = TypeVar("F", bound=Callable[..., Any])
+C = TypeVar("C", bound="Command")
 
 
 def _note(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
@@ -28,10 +29,14 @@ def _global_options(*, hidden: bool) -> list[click.Parameter]:
 
 
 class Command(click.Command):
+    """Takes the global options, and gives its function the Session first."""
+
     top = False
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        if self.callback and not isinstance(self, click.Group):
+            self.callback = click.pass_obj(self.callback)
         self.params += _global_options(hidden=self.name != "cli")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -57,20 +62,24 @@ class Group(Command, click.Group):
     command_class = Command
 
 
-def command(
-    name: str | None = None, *, example: str = "", group: bool = False, **options: Any
-) -> Callable[[Callable[..., Any]], Any]:
-    """A top-level command or group. A command is given the Session first."""
-
-    def decorate(function: Callable[..., Any]) -> Any:
+def _top(cls: type[C], name: str | None, example: str, **options: Any) -> Callable[[Callable[..., Any]], C]:
+    def decorate(function: Callable[..., Any]) -> C:
         epilog = "\b\nExample:\n  " + example.replace("\n", "\n  ") if example else None
-        made: Command = click.command(name, cls=Group if group else Command, epilog=epilog, **options)(
-            function if group else click.pass_obj(function)
-        )
+        made = click.command(name, cls=cls, epilog=epilog, **options)(function)
         made.top = True
         return made
 
     return decorate
+
+
+def command(
+    name: str | None = None, *, example: str = "", **options: Any
+) -> Callable[[Callable[..., Any]], Command]:
+    return _top(Command, name, example, **options)
+
+
+def group(*, example: str = "") -> Callable[[Callable[..., Any]], Group]:
+    return _top(Group, None, example)
 
 
 def stack(*decorators: Callable[[F], F]) -> Callable[[F], F]:

@@ -38,7 +38,7 @@ def init(session: Session, no_embeddings: bool, as_json: bool) -> None:
     )
 
 
-@command(group=True, example="cashew config set provider ollama\ncashew config set model llama3.2")
+@options.group(example="cashew config set provider ollama\ncashew config set model llama3.2")
 def config() -> None:
     """Read and change settings.
 
@@ -59,7 +59,6 @@ def _text(value: Any) -> str:
 @click.argument("key")
 @click.argument("value")
 @options.as_json
-@click.pass_obj
 def set_key(session: Session, key: str, value: str, as_json: bool) -> None:
     """Change a setting. A VALUE of - is read from standard input, which keeps a key out of the shell's history."""
     key = _key(session, key)
@@ -78,7 +77,6 @@ def set_key(session: Session, key: str, value: str, as_json: bool) -> None:
 @config.command("get")
 @click.argument("key")
 @options.as_json
-@click.pass_obj
 def get_key(session: Session, key: str, as_json: bool) -> None:
     """Print a setting. Keys are masked."""
     key = _key(session, key)
@@ -88,7 +86,6 @@ def get_key(session: Session, key: str, as_json: bool) -> None:
 
 @config.command("list")
 @options.as_json
-@click.pass_obj
 def list_keys(session: Session, as_json: bool) -> None:
     """Print every setting, and where its value came from."""
     values = {key: (entry.default, "default") for key, entry in KEYS.items()} | chosen_values(session.caller)
@@ -98,7 +95,7 @@ def list_keys(session: Session, as_json: bool) -> None:
     )
 
 
-@command(group=True, example="cashew workspace create work\ncashew workspace use work")
+@options.group(example="cashew workspace create work\ncashew workspace use work")
 def workspace() -> None:
     """Keep separate brains, one for each workspace."""
 
@@ -116,7 +113,6 @@ def _in_use(session: Session) -> str:
 @workspace.command("create")
 @click.argument("name")
 @options.as_json
-@click.pass_obj
 def create_workspace(session: Session, name: str, as_json: bool) -> None:
     """Make a workspace with an empty brain."""
     session.db = paths.workspace_db(name, os.environ)
@@ -132,7 +128,6 @@ def create_workspace(session: Session, name: str, as_json: bool) -> None:
 
 @workspace.command("list")
 @options.as_json
-@click.pass_obj
 def list_workspaces(session: Session, as_json: bool) -> None:
     """List them; * marks the one in use."""
     folder, active = paths.home(os.environ, "workspaces"), _in_use(session)
@@ -148,7 +143,6 @@ def list_workspaces(session: Session, as_json: bool) -> None:
 @workspace.command("use")
 @click.argument("name")
 @options.as_json
-@click.pass_obj
 def use_workspace(session: Session, name: str, as_json: bool) -> None:
     """Switch every command, the daemon and the hook to a workspace, or back to `default`."""
     edit.set_value(session.caller, "database.workspace", "" if _existing(name) == paths.DEFAULT_WORKSPACE else name)
@@ -161,7 +155,6 @@ def use_workspace(session: Session, name: str, as_json: bool) -> None:
 @click.argument("name")
 @options.yes
 @options.as_json
-@click.pass_obj
 def remove_workspace(session: Session, name: str, yes: bool, as_json: bool) -> None:
     """Delete a workspace with its memories and backups."""
     if _existing(name) == paths.DEFAULT_WORKSPACE:

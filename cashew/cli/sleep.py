@@ -170,7 +170,7 @@ def prune(session: Session, min_age_days: float, disable_cascading: bool, dry_ru
     )
 
 
-@command(group=True)
+@options.group()
 def audit() -> None:
     """See what changed and why."""
 
@@ -180,7 +180,6 @@ def audit() -> None:
 @click.option("--cycle", type=click.IntRange(1, 10**9), help="Only this sleep cycle's changes.")
 @options.exclude_tags
 @options.as_json
-@click.pass_obj
 def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: list[str], as_json: bool) -> None:
     """List changes, newest first."""
     from cashew.records import EVERYTHING, to_json
@@ -204,7 +203,6 @@ def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: li
     "--retention-days", type=click.FloatRange(0, 36_500), default=7, show_default=True, help="Keep this much."
 )
 @options.as_json
-@click.pass_obj
 def trim_audit(session: Session, retention_days: float, as_json: bool) -> None:
     """Delete old journal rows, except each memory's newest."""
     with session.brain() as brain:

@@ -57,7 +57,8 @@ def written(caller: Caller, key: str) -> Any:
 
 def set_value(caller: Caller, key: str, raw: str) -> Any:
     """Check a value and write it, keeping the file's comments. The file becomes owner-only."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     value = raw if "${" in raw else checked(key, raw, "the command line")
     if KEYS[key].metadata.get("path") and value and "${" not in raw:

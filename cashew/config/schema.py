@@ -10,7 +10,7 @@ T = TypeVar("T")
 PROVIDERS = ("anthropic", "openai", "ollama", "lmstudio", "claude")
 SIGNALS = (
     "meaning", "words", "identifier", "speaker", "date", "answer", "substance",
-    "temporal", "source", "entity", "semantic", "causal", "link",
+    "temporal", "source", "entity", "causal", "link",
 )  # fmt: skip
 
 
@@ -104,7 +104,7 @@ class Extract:
 class Recall:
     top_k: int = setting(10, "Hits to return.", low=1, env=["CASHEW_TOP_K"])
     token_budget: int = setting(2000, "The size of `context` as text.", low=100, env=["CASHEW_TOKEN_BUDGET"])
-    floor: float = setting(0.1, "`context` drops hits of lower relevance.", low=0, high=1)
+    floor: float = setting(0.25, "`context` drops hits of lower relevance.", low=0, high=1)
     seeds: int = setting(5, "Best matches that the walk starts from.", low=0, high=100)
     picks_per_hop: int = setting(3, "Edges followed from each memory.", low=0, high=50)
     depth: int = setting(3, "Hops to walk; 0 is flat search.", low=0, high=6, env=["CASHEW_WALK_DEPTH"])

@@ -50,7 +50,7 @@ class Profile:
     @property
     def nominate(self) -> float:
         """From here, a new statement is checked against an old one."""
-        return self.cosine(1.0)
+        return self.cosine(0.8)
 
     @property
     def conflict(self) -> float:

@@ -65,11 +65,11 @@ def _memory(record: dict[str, Any]) -> Incoming:
     )
     mentions = [
         (
-            Source(*(_text(m[key]) or "" for key in ("kind", "source", "root"))),
+            Source(_text(m["kind"]) or "", _text(m["source"]) or "", _text(m["root"]) or ""),
             _text(m["item"]) or "",
             _text(m["ref"]),
             parse_time(m["time"]).timestamp(),
-        )  # type: ignore[arg-type]
+        )
         for m in record.get("sources") or ()
     ]
     times = {
@@ -261,7 +261,7 @@ def _settle(writer: Writer, ids: dict[str, str], keepers: dict[str, str], report
         )
         store.edges.remove([edge])
         overruled = times[loser][1] > times[winner][0]  # the user restored the loser since
-        if not overruled and (store.sources.first_mention(winner) or not store.sources.first_mention(loser)):
+        if not overruled:
             store.edges.add([replace(edge, parent=winner, child=loser)], now)
             store.memories.add_tags(winner, truth.guarded_tags(store.memories.get(loser), writer.settings), now)
     report.superseded += truth.settle(store, ends | set(ids.values()), now)

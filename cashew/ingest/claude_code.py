@@ -59,8 +59,7 @@ def parse(entries: Iterator[Event]) -> Transcript:
             continue
         who, text = _speech(entry)
         id_ = string(entry.get("uuid")) or digest(text, string(entry.get("timestamp")))
-        # A compaction starts a new tree, so the walk back from each tree's own last entry covers what came before.
-        parents[id_] = string(entry.get("parentUuid"))
+        parents[id_] = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
         transcript.cwd = transcript.cwd or string(entry.get("cwd"))
         results = [block.get("content") for block in objects(mapping(entry.get("message")).get("content"))]
         shown = [text, *map(text_of, [mapping(entry.get("attachment")).get("content"), *results])]

@@ -35,7 +35,7 @@ def _open(path: Path) -> IO[bytes]:
     if path.name.lower().endswith(".zst"):
         return io.BufferedReader(
             zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True)
-        )  # type: ignore[type-var]
+        )
     return path.open("rb")
 
 

@@ -22,7 +22,7 @@ from cashew.text.decode import decode, storable
 from cashew.text.markdown import Block, blocks
 from cashew.text.secrets import scrub
 from cashew.text.sentences import split_long
-from cashew.text.words import content_words, digest
+from cashew.text.words import digest, stands_alone
 
 log = logging.getLogger("cashew")
 SUFFIXES = (".md", ".markdown", ".txt")
@@ -127,7 +127,7 @@ def _pieces(block: Block, title: str, template: Draft) -> Iterator[Draft]:
     context = " › ".join(own if own and own[0].casefold() == title.casefold() else [title, *own])
     for text in split_long(block.text, PIECE_CHARS):
         if any(character.isalnum() for character in _TAG.sub("", text)):
-            heading = " › ".join(own) or (title if len(content_words(text[:200])) < 3 else None)
+            heading = " › ".join(own) or (None if stands_alone(text) else title)
             yield replace(
                 template,
                 text=text,

@@ -32,7 +32,7 @@ _ADVERB = (
     r"|stopped(?= \w+ing)|(?:is|was|been|got) cancell?ed"
 )
 CUE = _any(
-    rf"{_ADVERB}|instead of|as of|(?:{_CHANGE})(?=.*\b(?:to|from|with|by|until|as)\b)|replace[sd]|(?:took|taken) over"
+    rf"{_ADVERB}|instead of|as of|^starting|^effective|(?:{_CHANGE})(?=.*\b(?:to|from|with|by|until|as)\b)|replace[sd]|(?:took|taken) over"
 )
 _FILLER = _any(
     rf"(?!(?:is|was|been|got) cancel)(?:{_ADVERB})|(?:as of|starting|effective|since) (?:from |next |last )?\w+(?: \d+)?"
@@ -51,6 +51,7 @@ _UNSETTLED = _any(
 _ADDITIVE = _any(r"also|too|as well|in addition|another|additionally|both|second")
 _PAST = _any(
     r"was|were|had|did|went|took|broke|met|ran|saw|gave|got|came|won|lost|left|bought|sold|paid|spent|made|ate|flew|wrote"
+    r"|(?<!is )(?<!are )(?<!not )(?<!be )(?<!been )[a-z]+[^e]ed(?= (?:at|on|an?|the|\d))"
 )
 _TOKEN = re.compile(
     r"(?P<time>\b\d\d?:\d\d(?: ?[ap]m)?|\b\d\d? ?[ap]m\b|\bnoon\b|\bmidnight\b)"
@@ -71,6 +72,14 @@ LIGHT = frozenset(
     map(stem, "use run go goes send sent live work set host store keep kept held hold locate location start happen take place "
     "schedule plan base out up back last make".split())
 )  # fmt: skip
+_FUNCTION_WORDS = STOP | PREPOSITIONS | {"never", "longer"}
+# Common verbs, which after a plural subject have no ending to tell them by.
+_VERBS = frozenset(
+    "use run go make take last need cost get expire start end begin happen meet live work require open close send "
+    "return include support listen stay arrive come hold keep allow accept read write ship pay".split()
+)
+_IN_CHARGE = frozenset(map(stem, "own owner manage maintain responsible handle".split()))
+_OPENING_ANSWER = re.compile(r"^(?:no|nope|yes|ok|okay)[,.!] ", re.I)
 _STATUS = frozenset(
     "enabled disabled cancelled canceled blocked unblocked open closed done finished resolved fixed broken active inactive "
     "deprecated approved rejected allowed forbidden optional required mandatory public private paused pending off".split()
@@ -114,89 +123,70 @@ def claims(text: str) -> tuple[tuple[Claim, ...], bool]:
 
 
 def _claim(sentence: str) -> Claim:
-    text = _ASIDE.sub("", expand_contractions(sentence).rstrip(".!"))
-    cue = bool(CUE.search(text))
+    text = _ASIDE.sub("", _OPENING_ANSWER.sub("", expand_contractions(sentence).rstrip(".!")))
+    cue, negated = bool(CUE.search(text)), bool(_NEGATION.search(_FORMER.sub("", text)))
+    text = _FILLER.sub("", text)
     change_verb = cue and bool(_CHANGE_VERB.search(text))
-    former = " ".join(part for match in _FORMER.findall(text) for part in match)
+    former = [part for match in _FORMER.findall(text) for part in match]
     text = _FORMER.sub(lambda match: "to " if match[2] else "is " if match[3] else "", text)
     if change_verb:
-        former += " " + " ".join(_FROM.findall(text))
-        text = _FROM.sub("", text)
-        text = re.sub(r"\b(?:took|taken|takes) over\b", "owns", text)
+        former += _FROM.findall(text)
+        text = re.sub(r"\b(?:took|taken|takes) over\b", "owns", _FROM.sub("", text))
         text = _CHANGE_VERB.sub("has", re.sub(r"\b(?:moved|relocated) to\b", "lives to", text))
-    terms = _terms(_FILLER.sub("", text))
-    active_past = re.search(
-        r"(?<!is )(?<!are )(?<!not )(?<!now )(?<!be )(?<!been )\b[a-z]+[^e]ed (?:at|on|an?|the|\d)", text
-    )
+    terms = _terms(text)
     return Claim(
         terms=terms,
-        former=frozenset(term.key for term in _terms(former)),
-        negated=bool(
-            _NEGATION.search(
-                re.sub(r"^no[,.]? (?=[a-z]+ )(?!longer)", "", text, flags=re.I)
-                if text[:3].lower() == "no,"
-                else text
-            )
-        ),
-        cue=cue or bool(former.strip()),
+        former=frozenset(term.key for term in _terms(" ".join(former))),
+        negated=negated,
+        cue=cue or any(former),
         change_verb=change_verb,
         additive=bool(_ADDITIVE.search(re.sub(r"(?:per|a|\d) second", "", text))),
-        past=not cue and bool(_PAST.search(text) or active_past) and any(term.kind == "date" for term in terms),
+        past=not cue and bool(_PAST.search(text)) and any(term.kind == "date" for term in terms),
         personal=bool(re.search(r"\b(?:i|my|me)\b", text, re.I)),
-        defining=bool(re.search(r"\bis (?:now )?(?:the|my|our)\b", text)),
+        defining=bool(re.search(r"\bis +(?:the|my|our)\b", text)),
     )
 
 
 def _terms(text: str) -> tuple[Term, ...]:
     tokens = [(match[0], match.lastgroup or "") for match in _TOKEN.finditer(text)]
-    lowered = [token.lower() for token, _ in tokens]
+    lowered = ["", *(token.lower() for token, _ in tokens), ""]
     terms: list[Term] = []
     after, phrase, subject = "", 0, True
     for at, (token, kind) in enumerate(tokens):
-        word, before, following = lowered[at], lowered[at - 1] if at else "", "".join(lowered[at + 1 : at + 2])
-        if (
-            kind == "word"
-            and (word in STOP or word in PREPOSITIONS or word == "never")
-            and not (token == "A" and at)
-        ):
+        before, word, following = lowered[at : at + 3]
+        if kind == "word" and word in _FUNCTION_WORDS and not (token == "A" and at):
             if word in PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or"):
                 after, phrase = "is" if word in _COPULAS else "" if word in _AUXILIARIES else word, phrase + 1
             subject &= word not in _AUXILIARIES
             continue
         if kind == "word":
-            kind = _word_kind(token, before, following, first=at == 0, subject=subject and bool(terms))
+            kind = _word_kind(token, before, following, in_subject=subject and bool(terms))
         if kind == "verb":
             after, phrase, subject = "", phrase + 1, False
-        key = str(NUMBERS.index(word)) if word in NUMBERS else word.replace(",", "").lstrip("0") or "0"
-        terms.append(
-            Term(
-                stem(word) if kind in ("word", "verb", "status") or token.isalpha() > (kind == "number") else key,
-                kind,
-                after,
-                phrase,
-                subject,
-            )
-        )
+        terms.append(Term(_key(word), kind, after, phrase, subject))
         phrase += kind == "verb"
     return tuple(terms)
 
 
-def _word_kind(token: str, before: str, following: str, *, first: bool, subject: bool) -> str:
+def _key(word: str) -> str:
+    if word in NUMBERS:
+        return str(NUMBERS.index(word))
+    if word.isalpha():
+        return "own" if stem(word) in _IN_CHARGE else stem(word)
+    return word.replace(",", "").lstrip("0") or "0"
+
+
+def _word_kind(token: str, before: str, following: str, *, in_subject: bool) -> str:
     word = token.lower()
-    if word in _STATUS and not subject and not first:
+    if word in _STATUS and before and not in_subject:
         return "status"
     if not token.islower():
         return "name"
-    participle = before in _COPULAS | {"been", "not"} and (
-        word.endswith(("ed", "en", "ing")) or following in PREPOSITIONS
+    if before in _COPULAS or before == "not":
+        irregular = word.endswith(("t", "le", "ue", "ic")) and following in PREPOSITIONS
+        return "verb" if irregular or word in _VERBS or word.endswith(("ed", "en", "ing")) else "word"
+    inflected = word.endswith(("s", "ed")) and not word.endswith("ss") and following not in _VERBS
+    finite = (
+        in_subject and following not in _AUXILIARIES and (inflected or (word in _VERBS and before.endswith("s")))
     )
-    third_person = (
-        subject and word.endswith(("s", "ed")) and not word.endswith("ss") and following not in _AUXILIARIES
-    )
-    return (
-        "verb"
-        if (participle and word.endswith(("ed", "en", "ing", "t", "le", "ue", "ic")))
-        or third_person
-        or before in ("i", "we")
-        else "word"
-    )
+    return "verb" if finite or before in ("i", "we") else "word"

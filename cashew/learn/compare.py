@@ -13,11 +13,11 @@ from cashew.text.words import canonical, stem
 _QUANTITIES = ("time", "date", "number")
 _HARMLESS = frozenset("that really just currently actually please our".split())
 # One holder at a time.
-_EXCLUSIVE = frozenset(map(stem, "own owner lead manage maintain head responsible charge chair handle".split()))
+_EXCLUSIVE = frozenset(map(stem, "own lead head charge chair".split()))
 # Several values can hold at once.
 _MANY = frozenset(
     map(stem, "allergic allergy speak support like love enjoy know include contain accept offer sell play mentor visit "
-    "need require depend learn teach read collect available integrate compatible member friend own".split())
+    "need require depend learn teach read collect available integrate compatible member friend own drink eat".split())
 )  # fmt: skip
 _ONE_OBJECT = frozenset(map(stem, "use prefer drive return default".split()))
 _CIRCUMSTANCES = frozenset(
@@ -99,7 +99,7 @@ def _relate(old: Claim, new: Claim) -> Relation:
             k for k in new.keys if k in shared
         ]
         return changed if reversed_preference else Relation.DISTINCT
-    topical = any(t.key in shared and t.kind != "name" for t in (*old.terms, *new.terms))
+    topical = any(t.key in common and t.kind != "name" for t in (*old.terms, *new.terms))
     old_runs, new_runs = _without_verb(old_runs, new, topical), _without_verb(new_runs, old, topical)
     if len(old_runs) == len(new_runs) == 1:
         return min(changed, _one_value(old, new, old_runs[0], new_runs[0], common, topical))
@@ -163,7 +163,8 @@ def _one_value(
         return Relation.UPDATE if same_role else Relation.UNCLEAR
     # An equal quantity with another place or name beside it is a second case, not a change.
     measured = any(t.key in common and t.kind in _QUANTITIES and not t.subject for t in old.terms)
-    if measured or (common & _MANY and not announced and was[0].after != "by"):
+    many = any(term.key in common and term.key in _MANY and not term.subject for term in old.terms)
+    if measured or (many and not announced and was[0].after != "by"):
         return Relation.DISTINCT
     direct_object = not announced and not was[0].after and not common & _ONE_OBJECT
     if direct_object or not same_role or not topical or "verb" in kinds:

@@ -11,7 +11,7 @@ from cashew.records import Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
-from cashew.text.words import stems
+from cashew.text.words import stands_alone, stems
 
 MAX_PLAIN_CHARS = 300  # a longer text is only compared when one of the two announces a change
 _ANY_HEADING = stems(
@@ -58,14 +58,15 @@ def reconcile(
         if relation == Relation.UNCLEAR and (not very_close or (new.traits | other.traits) & traits.TURN):
             continue
         if relation != Relation.DISTINCT and _headings_differ(store, new, other):
-            relation = Relation.CONFLICT if relation == Relation.UPDATE else Relation.DISTINCT
+            relation = (
+                Relation.CONFLICT
+                if relation == Relation.UPDATE and stands_alone(older.content)
+                else Relation.DISTINCT
+            )
         if relation == Relation.DISTINCT:
             continue
         if relation == Relation.UPDATE:
-            if store.sources.first_mention(newer.id):  # a retired statement corrects nothing
-                was_live = store.memories.field(older.id, "state") == "live"
-                truth.supersede(store, newer, older, "a later statement changes it", settings, now)
-                report.superseded += [older.id] * was_live
+            report.superseded += truth.supersede(store, newer, older, "a later statement changes it", settings, now)
         elif other.state == "live":
             conflicts.append(Edge(older.id, newer.id, "tension", reason="possible conflict"))
     return conflicts

@@ -47,7 +47,7 @@ class Sync:
             progress,
         )
         self._batch, self._failures = _Batch(), 0
-        self.report = Learned(llm=model.name if model else None, **({"usage": model.usage} if model else {}))
+        self.report = Learned(llm=model.name, usage=model.usage) if model else Learned()
 
     def unread(self, document: Document) -> list[tuple[Draft, str]]:
         """The drafts that the brain has not seen, each with the text before it."""

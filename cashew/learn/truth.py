@@ -1,7 +1,7 @@
 """Changes of state: which of two rival memories is current, and merging one into another.
 
 A `supersedes` edge joins two statements of which only one can hold, and points from the one said later.
-A memory is live while some source states it and no such edge points at it.
+A memory is live while some source states it and no such edge points at it from a memory that a source states.
 """
 
 from collections.abc import Iterable
@@ -18,7 +18,10 @@ def guarded_tags(memory: Memory, settings: Settings) -> set[str]:
     return set(memory.tags) & {PRIVATE, *settings.privacy.llm_exclude_tags, *settings.privacy.hook_exclude_tags}
 
 
-def supersede(store: Store, winner: Memory, loser: Memory, reason: str, settings: Settings, now: datetime) -> None:
+def supersede(
+    store: Store, winner: Memory, loser: Memory, reason: str, settings: Settings, now: datetime
+) -> list[str]:
+    """Returns the memories that stopped being live."""
     pair = {winner.id, loser.id}
     store.edges.remove(
         e for e in store.edges.touching([loser.id], "tension", "supersedes") if {e.parent, e.child} == pair
@@ -27,7 +30,7 @@ def supersede(store: Store, winner: Memory, loser: Memory, reason: str, settings
     store.memories.add_tags(winner.id, guarded_tags(loser, settings), now)
     if loser.permanent and not winner.permanent:
         store.memories.update(winner.id, permanent=1)
-    settle(store, [loser.id, winner.id], now)
+    return settle(store, [loser.id, winner.id], now)
 
 
 def overrule(store: Store, winner: Memory, loser: Memory, reason: str, settings: Settings, now: datetime) -> None:
@@ -43,7 +46,14 @@ def settle(store: Store, ids: Iterable[str], now: datetime) -> list[str]:
     for memory_id, (state,) in store.memories.fields(ids, "state").items():
         if state not in ("live", "superseded"):
             continue
-        winner = next((e for e in store.edges.touching([memory_id], "supersedes") if e.child == memory_id), None)
+        winner = next(
+            (
+                e
+                for e in store.edges.touching([memory_id], "supersedes")
+                if e.child == memory_id and store.sources.first_mention(e.parent)
+            ),
+            None,
+        )
         stated = store.sources.first_mention(memory_id) is not None
         if state == "live" and (winner or not stated):
             reason = f"by {winner.parent}: {winner.reason}" if winner else "its source no longer says it"
@@ -56,12 +66,12 @@ def settle(store: Store, ids: Iterable[str], now: datetime) -> list[str]:
 
 def redirect(store: Store, memory_id: str, now: datetime) -> list[str]:
     """After a memory was said again, turn round the edges of rivals that are now the older."""
-    edges = [edge for edge in store.edges.touching([memory_id], "supersedes") if edge.child == memory_id]
+    edges = store.edges.touching([memory_id], "supersedes")
     said = store.memories.fields([memory_id, *(edge.parent for edge in edges)], "said_at")
     stale = [edge for edge in edges if said[edge.parent] < said[memory_id]]
     store.edges.remove(stale)
     store.edges.add([Edge(memory_id, edge.parent, "supersedes", reason="said again later") for edge in stale], now)
-    return settle(store, [memory_id, *(edge.parent for edge in stale)], now)
+    return settle(store, {memory_id, *(id_ for edge in edges for id_ in (edge.parent, edge.child))}, now)
 
 
 def unsourced(store: Store, ids: Iterable[str], now: datetime) -> int:
@@ -73,7 +83,6 @@ def unsourced(store: Store, ids: Iterable[str], now: datetime) -> int:
             store.memories.reindex(memory_id)
             continue
         beaten = [edge for edge in store.edges.touching([memory_id], "supersedes") if edge.parent == memory_id]
-        store.edges.remove(edge for edge in beaten if store.sources.first_mention(edge.child))
         retired += memory_id in settle(store, [memory_id, *(edge.child for edge in beaten)], now)
     return retired
 

@@ -17,7 +17,7 @@ from cashew.store import Store
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, digest, fingerprint, jaccard, stems
+from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems
 
 NOMINEES = 8
 WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
@@ -46,11 +46,7 @@ def _anchor(draft: Draft, previous: str) -> str | None:
     if draft.form != "turn" and not draft.heading:
         return None
     text = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
-    if (
-        len(content_words(text[:200])) > 2
-        and not traits.leans_back(text[:40])
-        and not (draft.heading or "").endswith(":")
-    ):
+    if stands_alone(text) and not traits.leans_back(text[:40]) and not (draft.heading or "").endswith(":"):
         return None
     return digest(str(draft.time or draft.ref), previous) if draft.form == "turn" else draft.heading
 

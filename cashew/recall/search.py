@@ -1,7 +1,7 @@
 """One query, from text to ranked hits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -73,7 +73,9 @@ def survey(
         found |= signals.flowing(pool, matches, graph, energy, settings.depth)
     found = {name: values for name, values in found.items() if name.partition(".")[0] not in off}
     found.setdefault("source", energy)  # with no flow, each memory keeps its own energy
-    return Survey(pool, graph, found, relevance.evidence(pool, matches, seeder.lexical), energy, len(ids))
+    turns = int(np.count_nonzero(store.index.mask(replace(view, only_turns=True))))
+    evidence = relevance.evidence(pool, matches, seeder.lexical, turns, int(np.count_nonzero(seeder.mask)) - turns)
+    return Survey(pool, graph, found, evidence, energy, len(ids))
 
 
 def weigh(columns: Mapping[str, Floats], by: Mapping[str, float]) -> dict[str, Floats]:
@@ -176,6 +178,7 @@ def _route(found: Survey, at: int, signals: Mapping[str, float]) -> tuple[str, l
         "date": signals.get("date", 0),
     }
     walked = {kind: signals[kind] for kind in ("temporal", *ASSOCIATIONS) if signals.get(kind, 0) > 0}
+    own = {name: value for name, value in own.items() if name in signals or name == "meaning"}
     options = walked if walked and at >= found.seeded else own | walked
     via = max(options, key=lambda name: options[name])
     if via in ASSOCIATIONS:

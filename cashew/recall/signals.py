@@ -11,6 +11,7 @@ from cashew.text import traits
 
 DAY = 86_400
 TYPICAL_WORDS = 12
+MOST_PASSED_ON = 3.5
 
 
 class Candidates:
@@ -43,8 +44,7 @@ def direct(pool: Candidates, matches: Matches, query: Query, named: NDArray[np.b
     turn = pool.has(traits.TURN)
     signals = {
         "meaning": matches.closeness,
-        "words.bm25": matches.words,
-        "words.covered": (matches.held * matches.shares).sum(axis=1),
+        "words": (matches.held * matches.shares).sum(axis=1),
         "identifier": matches.identifier,
         # In a chat, a long message says more than a short one, and a question says little.
         "substance.length": turn * np.log((1 + np.minimum(pool.words, 3 * TYPICAL_WORDS)) / (1 + TYPICAL_WORDS)),
@@ -77,12 +77,14 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, energy: Floats, de
     # How much a memory needs its neighbours to be understood: "yes" wholly, a full statement hardly.
     brevity = 1 / (1 + pool.words / 4)
     in_chat, in_note = brevity * turn, ~turn * np.where(pool.has(traits.LEANS_BACK), 1.0, brevity)
-    first = pool.onward(energy)
+    # However strong a match is, an "ok" after it must not outrank it.
+    passed = MOST_PASSED_ON * np.tanh(energy / MOST_PASSED_ON)
+    first = pool.onward(passed)
     second = pool.onward(first) * (depth > 1)
     further, hop = np.zeros_like(energy), second
     for _ in range(depth - 2):
         further = np.maximum(further, hop := pool.onward(hop))
-    back = pool.onward(energy, forwards=False)
+    back = pool.onward(passed, forwards=False)
     held = matches.held
     before, after = pool.onward(held), pool.onward(held, forwards=False)
     around = np.maximum.reduce(
@@ -93,7 +95,7 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, energy: Floats, de
     best = np.zeros(len(energy))
     np.maximum.at(best, sources, energy * turn)
     signals = {
-        "temporal.answer": turn * pool.onward(energy * pool.has(traits.ASKS)),
+        "temporal.answer": turn * pool.onward(passed * pool.has(traits.ASKS)),
         "temporal.next": first * in_chat,
         "temporal.second": second * in_chat,
         "temporal.further": further * in_chat,

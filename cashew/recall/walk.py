@@ -8,7 +8,8 @@ from cashew.store import Store
 from cashew.store.index import Mask
 from cashew.store.memories import Node
 
-ASSOCIATIONS = ("entity", "semantic", "causal", "link")
+# Not semantic edges: what they lead to is found directly, and following them gained nothing in any benchmark.
+ASSOCIATIONS = ("entity", "causal", "link")
 BACKWARD_HOPS = 2
 FADE = 0.5  # of the score, at each further hop
 FAINT = 0.15  # a flow below this share of the best match is not followed
@@ -66,13 +67,7 @@ class Graph:
             for edge in self._store.edges.touching(frontier, *kinds, "derived") if frontier else []:
                 for start, end in ((edge.parent, edge.child), (edge.child, edge.parent)):
                     if start in frontier and end not in frontier[start].path:
-                        # A semantic neighbour is usually found directly too, so the other kinds go first.
-                        energy = (
-                            frontier[start].energy
-                            * edge.weight
-                            * (FADE if hop else 1)
-                            * (0.5 if edge.kind == "semantic" else 1)
-                        )
+                        energy = frontier[start].energy * edge.weight * (FADE if hop else 1)
                         if energy > faint:
                             offers[start].append((energy, "link" if edge.kind == "derived" else edge.kind, end))
             found = self._visible(end for options in offers.values() for _, _, end in options)

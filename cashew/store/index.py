@@ -18,7 +18,7 @@ from cashew.store.visibility import visible
 
 T = TypeVar("T")
 Mask = NDArray[np.bool_]
-MAX_CACHED = 32
+MAX_CACHED = 64
 COLD_SEARCHES = 3  # after this many, loading the matrix pays
 
 
@@ -27,6 +27,13 @@ def top(scores: NDArray[Any], limit: int) -> NDArray[np.int64]:
     cut = np.partition(scores, -limit)[-limit] if 0 < limit < len(scores) else -np.inf
     found = np.flatnonzero(scores >= cut if cut > -np.inf else scores > cut)[::-1]
     return found[np.argsort(-scores[found], kind="stable")][:limit]
+
+
+def _products(queries: Matrix, matrix: Matrix) -> Matrix:
+    """BLAS's threads go on spinning after a product and slow the next embedding, so small ones do without it."""
+    if len(queries) * len(matrix) < 30_000:
+        return np.asarray(np.einsum("kj,ij->ki", queries, matrix))
+    return queries @ matrix.T if len(queries) > 1 else (matrix @ queries[0])[None]
 
 
 class Index:
@@ -133,11 +140,13 @@ class Index:
             )
         matrix, has_vector = self.matrix()
         hidden = ~(self.mask(view) & has_vector)
-        scores = queries @ matrix.T if len(queries) > 1 else (matrix @ queries[0])[None]
+        scores = _products(queries, matrix)
         scores[:, hidden] = -np.inf
         owners = None
         if len(self._owners):
-            scores = np.hstack([scores, np.where(hidden[self._owners], -np.inf, queries @ self._passages.T)])
+            scores = np.hstack(
+                [scores, np.where(hidden[self._owners], -np.inf, _products(queries, self._passages))]
+            )
             owners = np.concatenate([np.arange(self.size), self._owners])
         found = np.concatenate([top(row, limit) for row in scores])
         return np.unique(found if owners is None else owners[found])
@@ -160,7 +169,7 @@ class Index:
         cosines = np.full((len(wanted), len(queries)), np.nan)
         if len(owners):
             order = np.argsort(wanted)
-            products = np.round(vectors.astype(np.float64) @ queries.T.astype(np.float64), 6)
+            products = np.round(np.einsum("ij,kj->ik", vectors, queries, dtype=np.float64), 6)
             np.fmax.at(cosines, order[np.searchsorted(wanted, owners, sorter=order)], products)
         return cosines
 

@@ -57,7 +57,7 @@ class Journal:
             "DELETE FROM cashew_topics WHERE fitted < (SELECT max(fitted) FROM cashew_topics WHERE fitted <= :old)",
             {"old": self.cycle - UNDOABLE_CYCLES},
         )
-        return self.cycle
+        return int(self.cycle)
 
     def finish_cycle(self, report: dict[str, Any], cursor: int) -> None:
         self._db.run("UPDATE cashew_cycles SET report = ? WHERE id = ?", (json.dumps(report), self.cycle))

@@ -43,7 +43,7 @@ class Keywords:
         """
         scores = np.array(self._db.column("SELECT -bm25(cashew_fts) FROM cashew_fts(?)", (quoted(phrase),)))
         rarity = math.log((max(indexed - len(scores), 0) + 0.5) / (len(scores) + 0.5))
-        return scores / rarity if rarity > 0.5 else scores / scores.mean()
+        return np.asarray(scores / (rarity if rarity > 0.5 else scores.mean()))
 
     def holding_all(self, phrases: Sequence[str], *, before: int, limit: int) -> list[int]:
         return self._db.column(

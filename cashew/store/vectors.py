@@ -91,11 +91,13 @@ class Vectors:
         self._db.run(f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?", (num,))
 
     def _unpack(self, rows: Sequence[tuple[int, bytes]], dimensions: int) -> tuple[NDArray[np.int64], Matrix]:
-        vectors = np.frombuffer(b"".join([row[1] for row in rows]), np.float32).reshape(len(rows), dimensions)
+        vectors: Matrix = np.frombuffer(b"".join([row[1] for row in rows]), np.float32).reshape(
+            len(rows), dimensions
+        )
         with np.errstate(all="ignore"):  # a broken vector stays broken, for `usable` to find
             lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
             if np.abs(lengths - 1).max(initial=0) > 1e-3:  # another program stored them
-                vectors = vectors / np.where(np.abs(lengths - 1) > 1e-3, lengths, np.float32(1))
+                vectors = (vectors / np.where(np.abs(lengths - 1) > 1e-3, lengths, 1)).astype(np.float32)
         return np.array([row[0] for row in rows], np.int64), vectors
 
     def changed_since(self, rev: int) -> Iterator[tuple[NDArray[np.int64], Matrix]]:

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from cashew.records import View
+from cashew.text import traits
 
 _HAS_TAG = "instr(',' || coalesce({n}.tags, '') || ',', {tag})"
 
@@ -26,6 +27,8 @@ def visible(view: View, n: str = "n") -> str:
     conditions += [f"NOT {_HAS_TAG.format(n=n, tag=_literal(f',{tag},'))}" for tag in view.exclude_tags]
     if tagged:
         conditions.append(f"({' OR '.join(tagged)})")
+    if view.only_turns:
+        conditions.append(f"{n}.traits & {traits.TURN}")
     if view.types:
         conditions.append(_one_of(f"{n}.node_type", view.types))
     if view.domain is not None:
@@ -47,4 +50,5 @@ def _current_at(at: float, n: str) -> str:
         AND ({n}.state = 'live' OR {n}.state = 'superseded' AND ({n}.state_at > {at} OR EXISTS ({rivals})))
         AND NOT EXISTS (
             SELECT 1 FROM thought_nodes rival WHERE rival.id IN ({rivals}) AND rival.first_said_at <= {at}
+            AND (rival.state_at > {at} OR EXISTS (SELECT 1 FROM cashew_mentions WHERE node_id = rival.id))
             AND ({_SAID_BY.format(n="rival", at=at)}, rival.num) > ({_SAID_BY.format(n=n, at=at)}, {n}.num))"""

@@ -88,6 +88,11 @@ def content_words(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP]
 
 
+def stands_alone(text: str) -> bool:
+    """Whether a text says enough to mean the same wherever it is found."""
+    return len(content_words(text[:200])) > 2
+
+
 def identifiers(text: str) -> list[str]:
     """Ticket ids, code names, versions and paths."""
     return [token for token in _COMPOUND.findall(text) if 3 < len(token) < 200 and _CODE_LIKE.search(token)]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextvars import Context, copy_context
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from . import cron_job, settings, tools
 from .backend import Backend, Unavailable, programs
@@ -24,7 +24,8 @@ else:
         MemoryProvider = object
 
 log = logging.getLogger(__name__)
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 READ_SECONDS = 6  # Hermes waits eight
 WRITE_SECONDS = 100
 LLM_SECONDS = 60
@@ -32,7 +33,7 @@ MAX_SHUTDOWN_SECONDS = 30
 PRIVATE = "vault:private"
 
 
-def _never_raises(empty: R) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def _never_raises(empty: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(method: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(method)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -40,7 +41,7 @@ def _never_raises(empty: R) -> Callable[[Callable[P, R]], Callable[P, R]]:
                 return method(*args, **kwargs)
             except Exception as error:  # noqa: BLE001 - the plugin boundary
                 log.warning("Cashew's %s failed: %s", method.__name__, error)
-                return empty
+                return cast(R, empty)
 
         return guarded
 

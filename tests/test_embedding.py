@@ -1,0 +1,102 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import MODEL_CACHE
+from helpers import FACTS, texts, tuned, write
+
+from cashew import Brain, CashewError
+from cashew.embed.hashed import HashEmbedder
+from cashew.embed.onnx import OnnxEmbedder
+from cashew.embed.profile import KNOWN, calibrate
+from cashew.embed.transformers import TransformersEmbedder
+
+
+def test_onnx_gives_the_vectors_of_sentence_transformers():
+    samples = [*FACTS, "", "Zoë 周五 🙂", " ".join(f"word{n}" for n in range(70)), " ".join(FACTS * 8)]
+    ours, reference = OnnxEmbedder(MODEL_CACHE), TransformersEmbedder("all-MiniLM-L6-v2", None)
+    assert ours.name == reference.name
+    assert (ours.embed(samples) * reference.embed(samples)).sum(axis=1).min() > 0.9999
+
+
+def test_the_built_in_profile_is_what_calibration_gives():
+    embedder = OnnxEmbedder(MODEL_CACHE)
+    assert vars(calibrate(embedder)) == pytest.approx(vars(KNOWN[embedder.name]), abs=0.01)
+    assert KNOWN[embedder.name].duplicate == pytest.approx(0.92, abs=0.005)
+
+
+def test_a_cached_model_needs_no_network():
+    code = "import sys; sys.addaudithook(lambda e, a: e.startswith('socket.') and sys.exit(3))\nfrom cashew import Brain\nBrain.open().remember('Tea.')"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("half_downloaded", [False, True])
+def test_without_the_model_text_is_stored_and_found_by_keyword(cashew, tmp_path, half_downloaded):
+    for name in ("tokenizer.json", "onnx/model.onnx") if half_downloaded else ():
+        write(tmp_path / "models" / "models--Xenova--all-MiniLM-L6-v2" / "snapshots" / "x" / name, '{"version": "1')
+    offline = {"CASHEW_MODEL_CACHE": str(tmp_path / "models"), "HF_HUB_OFFLINE": "1"}
+    assert "keyword" in cashew("memory", "add", FACTS[3], env=offline).stderr
+    assert cashew.found("boiler", env=offline) == [FACTS[3]]
+    assert cashew.json("stats")["embedded"] == 0
+    assert cashew.json("sleep")["orphans_embedded"] == 1
+    assert cashew.found("heating maintenance") == [FACTS[3]]
+
+
+class Spoiled(HashEmbedder):
+    def embed(self, texts):
+        vectors = super().embed(texts)
+        for vector, text in zip(vectors, texts, strict=True):
+            vector *= np.nan if "boiler" in text else 0 if "choir" in text else 1
+        return vectors
+
+
+def test_zero_and_nan_vectors_are_never_stored():
+    with Brain.open(embedder=Spoiled()) as brain:
+        brain.extract("\n".join(FACTS))
+        assert brain.store.db.value("SELECT count(*) FROM embeddings") == len(FACTS) - 2
+        assert brain.recall("boiler")[0].content == FACTS[3]
+
+
+def test_a_brain_never_mixes_models(cashew, brain):
+    brain.extract("\n".join(FACTS))
+    cashew("config", "set", "embeddingBackend", "local")
+    for command in (["context", "--hints", "boiler"], ["memory", "add", "New."]):
+        assert "migrate-embeddings" in cashew(*command, code=1).stderr
+    assert cashew.json("migrate-embeddings", "-y") == {"embedded": len(FACTS), "model": "hash"}
+    assert cashew.found("boiler service") == [FACTS[3]]
+    with pytest.raises(CashewError, match="hash"):
+        brain.remember("This process still has the old model.")
+
+
+def test_an_openai_endpoint_is_batched_calibrated_and_resumable(brain, llm):
+    brain.extract("\n".join(f"- Crate {n} holds apples" for n in range(300)) + f"\n- {FACTS[3]}")
+    budget = [7]
+
+    def answer(body):
+        budget[0] -= 1
+        vectors = OnnxEmbedder(MODEL_CACHE).embed(body["input"]) + 0.1  # a model whose cosines are all high
+        return (
+            {"raw": {"data": [{"index": n, "embedding": v} for n, v in enumerate(vectors.tolist())][::-1]}}
+            if budget[0] > 0
+            else {"status": 401}
+        )
+
+    llm.answer = answer
+    settings = tuned(
+        embedding__backend="openai",
+        embedding__model="tiny",
+        embedding__base_url=f"{llm.url}/v1",
+        embedding__api_key="own",
+        providers__openai__api_key="other",
+    )
+    with Brain.open(settings=settings) as remote, pytest.raises(CashewError, match="45 memories still lack"):
+        remote.migrate_embeddings()
+    budget[0] = 100
+    with Brain.open(settings=settings) as remote:
+        assert remote.migrate_embeddings() == 45
+        assert remote.space.profile.unrelated > 0.7
+        assert texts(remote.recall("when is the boiler serviced", min_relevance=0.83)) == [FACTS[3]]
+        assert not remote.recall("explain monads", min_relevance=0.83)
+    assert max(len(request["body"]["input"]) for request in llm.requests) == 64
+    assert all("Bearer own" in request["headers"] for request in llm.requests)

@@ -1,0 +1,265 @@
+"""Duplicates, corrections, forgetting and privacy."""
+
+import itertools
+import json
+
+import pytest
+from helpers import ROOT, SECRET, export, live, states, texts, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cashew import Brain, View
+from cashew.learn.compare import Relation, relate, same_fact
+from cashew.text.secrets import redact, strip_private
+
+STANDUP = [
+    ("Standup is at 09:15", "2026-01-10"),
+    ("Standup moved to 10:00", "2026-03-10"),
+    ("Standup is now 09:45", "2026-06-10"),
+]
+PAIRS = [
+    pair
+    for file in sorted((ROOT / "scripts" / "data").glob("pairs*.json"))
+    for pair in json.loads(file.read_text())["pairs"]
+]
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(STANDUP)))
+def test_the_time_it_was_said_decides(brain, order):
+    for text, time in order:
+        brain.remember(text, time=time)
+    assert texts(brain.recall("when is standup")) == ["Standup is now 09:45"]
+    assert texts(brain.recall("when is standup", history=True)) == [text for text, _ in reversed(STANDUP)]
+    for day, current in (
+        ("2025-12-01", []),
+        ("2026-02-01", STANDUP[:1]),
+        ("2026-03-10", STANDUP[1:2]),
+        ("2026-07-01", STANDUP[2:]),
+    ):
+        assert texts(brain.recall("when is standup", as_of=day)) == [text for text, _ in current]
+
+
+def test_corrections_in_a_chat_export_and_on_the_command_line(cashew, tmp_path):
+    cashew("ingest", write(tmp_path / "conversations.json", json.dumps(export(*([text] for text, _ in STANDUP)))))
+    assert cashew.found("standup") == ["Standup is now 09:45"]
+    assert len(cashew.found("standup", "--history")) == 3
+    assert cashew.found("standup", "--as-of", "2025-03-01") == ["Standup is at 09:15"]
+    assert "not a date" in cashew("context", "--hints", "x", "--as-of", "someday", code=1).stderr
+
+
+def test_saying_the_old_thing_again_makes_it_current_again(brain):
+    for text, time in [*STANDUP[:2], ("standup is at 09:15.", "2026-05-01")]:
+        brain.remember(text, time=time)
+    assert live(brain) == ["Standup is at 09:15"]
+    assert texts(brain.recall("standup", as_of="2026-04-01")) == ["Standup moved to 10:00"]
+
+
+def test_the_same_fact_strengthens_and_adds_a_source(brain):
+    first = brain.remember("Do not force-push to the release branch.")
+    brain.extract("Don't force-push to release branch", source="wiki")
+    detail = brain.show(first.id)
+    assert [source.source for source in detail.sources] == [
+        "manual",
+        "wiki",
+    ] and detail.memory.importance > first.importance
+    assert len(live(brain)) == 1
+
+
+def test_nothing_that_differs_is_a_duplicate_and_nothing_distinct_is_hidden():
+    for pair in PAIRS:
+        assert pair["relation"] == "same" or not same_fact(pair["old"], pair["new"]), pair
+        assert pair["relation"] == "update" or relate(pair["old"], pair["new"]) != Relation.UPDATE, pair
+
+
+def test_a_possible_conflict_keeps_both_with_the_newer_first(brain, cashew):
+    old, new = brain.remember("The deadline is March 14."), brain.remember("The deadline is March 28.")
+    assert [(hit.id, hit.conflicts) for hit in brain.recall("deadline")] == [(new.id, [old.id]), (old.id, [new.id])]
+    assert "March 14" in cashew("think").stdout
+    cashew("memory", "settle", old.id, new.id)
+    assert live(brain) == [old.content] and not brain.conflicts()
+
+
+def test_a_correction_stays_within_its_scope_and_voice(brain):
+    brain.remember("The API listens on port 80.", project="north")
+    brain.remember("The API now listens on port 81.", project="south")
+    brain.remember("Lunch is at 12:00.")
+    brain.remember("Lunch moved to 13:00.", role="assistant")
+    brain.remember("Tea is at 16:00. Biscuits are in the red tin.")
+    brain.remember("Tea moved to 17:00.")
+    assert len(live(brain)) == 6
+
+
+def test_user_control_by_id_prefix(cashew, brain):
+    old = brain.remember("The wiki is on the intranet.", tags=["docs"]).id
+    new = cashew.json("memory", "add", "Documentation is a folder of Markdown.", "--supersedes", old[:5])["id"]
+    assert f"superseded: by {new}" in cashew("memory", "show", old[:5]).stdout
+    edited = cashew.json(
+        "memory",
+        "edit",
+        new[:5],
+        "Documentation is in git.",
+        "--tags",
+        "x",
+        "--type",
+        "decision",
+        "--domain",
+        "work",
+    )
+    assert (edited["tags"], edited["type"], edited["domain"]) == (["x"], "decision", "work")
+    assert [m["id"] for m in cashew.json("memory", "history", old)["results"]] == [old, new, edited["id"]]
+    assert cashew.json("memory", "edit", edited["id"], "--remove-tags", "x")["tags"] == []
+    cashew("pin", edited["id"][:6])
+    assert cashew.json("permanent", "--stats") == {"permanent": 1} and "in git" in cashew("permanent").stdout
+    cashew("unpin", edited["id"])
+    cashew("memory", "restore", old)
+    assert len(cashew.json("memory", "list")["results"]) == 2
+    assert [
+        m["id"]
+        for m in cashew.json("memory", "list", "--state", "superseded", "--type", "fact", "--limit", "1")["results"]
+    ] == [new]
+    assert "wiki" in cashew("memory", "search", "wiki").stdout
+    assert "No memory has the id" in cashew("memory", "show", "zzzzzz", code=1).stderr
+
+
+def test_a_forgotten_memory_does_not_return_with_its_source(brain, tmp_path):
+    note = write(tmp_path / "notes" / "a.md", "The safe is behind the painting.\n")
+    brain.ingest(note.parent)
+    gone = brain.forget(brain.recall("safe")[0].id)
+    write(note, "The safe is behind the painting.\n\nThe cat is grey.\n")
+    write(note.with_name("b.md"), "the safe is behind the painting")
+    assert brain.ingest(note.parent).forgotten == 1
+    assert "painting" not in brain.context("safe painting", View(states=("live", "superseded"))).text + str(
+        brain.audit()
+    )
+    brain.restore(gone.id)
+    assert brain.recall("safe")[0].id == gone.id
+
+
+def test_purge_leaves_no_trace_in_the_files(cashew, brain, home, daemon):
+    secret = brain.remember("Zanzibarella Quixwell owes me money.")
+    brain.remember("The hedge needs trimming.")
+    derived = brain.take_insights({"insights": ["Debts are piling up."], "source_node_ids": [secret.id]}).insights[
+        0
+    ]
+    backup = brain.backup()
+    cashew.found("Zanzibarella")
+    purged = cashew.json("memory", "forget", secret.id, "--purge")
+    assert (purged["derived"], purged["backups"]) == ([derived.id], [str(backup)])
+    brain.close()  # reading the file would drop this process's locks on it
+    for file in (home / ".cashew").glob("graph.db*"):
+        assert b"anzibar" not in file.read_bytes() and b"uixwel" not in file.read_bytes(), file
+    assert cashew.found("hedge trimming") == ["The hedge needs trimming."]
+    assert brain.extract(secret.content).forgotten == 1
+    assert "purged" in cashew("memory", "restore", secret.id, code=1).stderr
+    assert brain.check() == ([], [])
+    assert brain.remember(secret.content).content == secret.content
+
+
+SENTENCES = [
+    "Quokka surgery is on 3 May.",
+    "Quokka surgery moved to 9 May.",
+    "quokka surgery is on 3 may",
+    "Quokka surgeries are really on 3 May.",
+]
+STEPS = st.lists(
+    st.tuples(
+        st.sampled_from(["remember", "extract", "think", "edit", "sleep", "forget", "restore"]),
+        st.sampled_from(SENTENCES),
+    ),
+    max_size=7,
+)
+
+
+def test_no_sequence_of_writes_shows_private_text(tmp_path):
+    numbers = itertools.count()
+
+    @given(STEPS, STEPS)
+    def check(before, after):
+        with Brain.open(tmp_path / f"{next(numbers)}.db") as brain:
+            brain.remember("The hedge needs trimming.")
+
+            def play(steps, target):
+                for action, text in steps:
+                    if action in ("remember", "extract"):
+                        getattr(brain, action)(text)
+                    elif action == "sleep":
+                        brain.sleep()
+                    elif target and action == "think":
+                        brain.take_insights(
+                            {"insights": ["Wombat recovery will take weeks."], "source_node_ids": [target]}
+                        )
+                    elif target and action == "edit" and brain.get(target).state != "forgotten":
+                        brain.edit(target, "Wombat clinic has rebooked the operation.")
+                    elif target and action != "edit":
+                        getattr(brain, action)(target)
+
+            play(before, None)
+            private = brain.remember(SENTENCES[0], tags=["Vault:Private"])
+            play(after, private.id)
+            view = View(
+                exclude_tags=("vault:private",), states=("live", "superseded", "merged", "decayed", "forgotten")
+            )
+            shown = [
+                brain.context("quokka wombat", view).text,
+                list(brain.export(view)),
+                brain.stats(view),
+                brain.audit(view),
+                brain.map(view),
+                brain.think(view=view),
+            ]
+            assert "quokka surgery is on 3 may" not in str(shown).lower() and "wombat" not in str(shown).lower()
+
+    check()
+
+
+def test_a_correction_of_a_private_memory_is_private(brain):
+    brain.remember(SENTENCES[0], tags=["vault:private"])
+    assert brain.remember(SENTENCES[1]).tags == ["vault:private"]
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        SECRET, "ghp_" + "a1B2" * 9, "AKIA" + "IOSFODNN7EXAMPLE", "xoxb-" + "1234567890-abcDEF", "eyJhbGciOiJI.eyJzdWIiOiIx.SflKxwRJSMeK",
+        "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA7bq\n\nabcdMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----",
+        "postgres://app:hunter2@db.example.com/x", "password=correcthorse", "api_key: 'f00dfeed1234'", "the password is tr0ub4dor",
+        "Authorization: Bearer abc123def456ghi789", "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
+    ],
+)  # fmt: skip
+def test_secrets_are_redacted_on_every_way_in(brain, tmp_path, secret):
+    text = f"Deploys log in with {secret} since Monday."
+    assert brain.extract(text).redacted
+    brain.remember(text)
+    brain.ingest(write(tmp_path / "n.md", f"# {secret.splitlines()[0] * (len(secret) < 60)}\n\n{text}"))
+    brain.ingest(write(tmp_path / "conversations.json", json.dumps(export([text]))))
+    stored = json.dumps(list(brain.export()))
+    assert (
+        max(
+            secret.replace("@", " ").replace("=", " ").replace(":", " ").replace("'", " ").split(),
+            key=lambda w: (any(map(str.isdigit, w)), len(w)),
+        )
+        not in stored
+    )
+    assert "since Monday" in stored
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Set ANTHROPIC_API_KEY before running.", "api_key = os.environ['KEY']", "token: $GITHUB_TOKEN", "The token is rotated weekly.",
+        "Fixed in commit 3f9a2c1d4e5b6a7980123456789abcdef0123456.", "The id is 123e4567-e89b-12d3-a456-426614174000.",
+        "Use https://example.com:8080/a@b for task-runner-configuration-files.", "The password is 12-character at least.",
+    ],
+)  # fmt: skip
+def test_names_hashes_and_uuids_survive(text):
+    assert redact(text) == (text, 0)
+
+
+def test_redaction_comes_with_a_notice(cashew):
+    assert "redacted" in cashew("memory", "add", f"The key is {SECRET}").stderr
+
+
+def test_private_spans_nest_and_an_open_one_runs_to_the_end(brain):
+    assert strip_private("a <private>b <PRIVATE>c</private> d</private> e <private>f") == "a  e "
+    brain.extract("The shed is red. <private>The code is 4711.\n\nTell nobody.</private> The gate is green.")
+    assert list(states(brain)) == ["The gate is green.", "The shed is red."]
