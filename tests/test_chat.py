@@ -7,6 +7,7 @@ from helpers import FACTS, SECRET, live, statements
 from cashew.text.display import count_tokens
 
 FACT = "The Kestrel dataset has 4,200 labelled images."
+PROMPT = "\x1b[?2004h"  # it turns on bracketed paste when it is ready to read
 QUESTION = "How many images are in the Kestrel dataset?"
 
 
@@ -18,7 +19,7 @@ def llm(llm, configure):
         if body.get("stream"):
             return llm.reply
         first = json.loads(body["messages"][-1]["content"].split("\n")[0])
-        return statements(*[first["text"]] * ("text" in first and not first["text"].endswith("?")))
+        return statements(*[first["text"]] * (first.get("role") == "user" and not first["text"].endswith("?")))
 
     llm.reply, llm.answer = "**Noted**, thanks.", answer
     configure(llm.settings("ollama"))
@@ -31,7 +32,7 @@ def chats(llm):
 
 def terminal(*arguments):
     child = pexpect.spawn("cashew", ["chat", *arguments], encoding="utf-8", timeout=60, dimensions=(24, 80))
-    child.expect("> ")
+    child.expect_exact(PROMPT)
     return child
 
 
@@ -39,7 +40,7 @@ def talk(text, *arguments):
     child = terminal(*arguments)
     child.send(text + "\r")
     child.expect("thanks")
-    child.expect("> ")
+    child.expect_exact(PROMPT)
     child.send("/exit\r")
     child.expect(pexpect.EOF)
     assert child.wait() == 0
@@ -63,13 +64,13 @@ def test_completion_paste_and_ctrl_c(llm):
     child.expect("ts")
     child.send("\r")
     child.expect("There are no agents")
-    child.expect("> ")
+    child.expect_exact(PROMPT)
     llm.reply = {"text": "Begin " + "slowly " * 200, "drip": 0.2}
     child.send("\x1b[200~line one\nline two\x1b[201~\r")
     child.expect("Begin")
     child.sendintr()
     child.expect("Stopped")
-    child.expect("> ")
+    child.expect_exact(PROMPT)
     child.sendeof()
     child.expect(pexpect.EOF)
     assert child.wait() == 0 and chats(llm)[0]["messages"][-1]["content"] == "line one\nline two"

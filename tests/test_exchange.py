@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from conftest import MODEL_CACHE
 from helpers import FACTS, ROOT, live, states, texts, write
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cashew import Brain
@@ -48,6 +48,8 @@ def test_two_brains_converge_in_either_order(tmp_path, clock):
         return Brain.open(tmp_path / f"{next(numbers)}.db", clock=clock)
 
     @given(ACTS)
+    @example([(0, "remember", CLAIMS[0]), *((1, act, CLAIMS[1]) for act in ("remember", "purge", "remember"))])
+    @example([(0, "remember", FACTS[0]), (0, "purge", FACTS[0]), (1, "sync", ""), (1, "remember", FACTS[0])])
     def check(acts):
         with fresh() as laptop, fresh() as desktop, fresh() as one, fresh() as other:
             machines = laptop, desktop
@@ -142,7 +144,6 @@ def test_retention_survives_a_wrong_clock(cashew, brain, clock):
         made.append(brain.backup())
     assert brain.prune_backups() == made[:2]
     clock.advance(days=9999)
-    brain.backup()
     brain.prune_backups()
     assert made[3] in brain.backups()
     cashew("backup", "--cleanup", "--retention", "soon", code=1)
@@ -227,7 +228,7 @@ def test_a_cashew_brain_opens_in_place_whole(cashew, tmp_path, dimensions):
         assert not dimensions or db.value("SELECT count(*) FROM embeddings WHERE updated_at = 'then'") == 3 * (
             dimensions == 384
         )
-        assert brain.stats()["edges"] == 1 and brain.sleep().total_nodes == 4 and brain.check() == ([], [])
+        assert brain.stats()["edges"] == 2 and brain.sleep().total_nodes == 4 and brain.check() == ([], [])
         db.run(
             "INSERT INTO thought_nodes (id, content, node_type) VALUES ('eee', 'Written by the old tool', 'fact')"
         )

@@ -20,7 +20,7 @@ TWINS = [
 ]
 BRIDGE = [
     "The garden needs watering every morning in summer.",
-    "Seedlings in the greenhouse dry out unless watered daily.",
+    "In summer the greenhouse plants need watering twice a day.",
 ]
 DREAM = "Both show that plants depend on a fixed routine of care."
 

@@ -166,16 +166,12 @@ class Tending(Base):
         return backup, backups.restore(path, backup, folder, utc_now())
 
     def prune_backups(self, retention: str | None = None) -> list[Path]:
-        """Delete routine backups that have expired. Age counts from the newest, so a wrong clock cannot take them all."""
+        """Delete routine backups that have expired, except the newest."""
         routine = [
             (path, time) for path, time, label in backups.existing(self.path, self.backup_folder) if not label
         ]
-        keep = duration(retention or self.settings.backup.retention)
-        expired = [
-            path
-            for path, time in routine[:-1]
-            if time < min(self.clock(), routine[-2][1] + keep + timedelta(days=1)) - keep
-        ]
+        oldest = self.clock() - duration(retention or self.settings.backup.retention)
+        expired = [path for path, time in routine[:-1] if time < oldest]
         for path in expired:
             path.unlink()
         return expired

@@ -64,7 +64,9 @@ class Repl:
         history = self._brain.path.with_name(f"{self._brain.path.name}.chat-history")
         history.touch(0o600)
         session: PromptSession[str] = PromptSession(
-            history=_History(history), completer=WordCompleter(list(self._commands), sentence=True)
+            history=_History(history),
+            completer=WordCompleter(list(self._commands), sentence=True),
+            reserve_space_for_menu=3,
         )
         self._note(f"Cashew, with {self._chat.model.name}. /help lists commands; Ctrl-D leaves.")
         while True:

@@ -52,10 +52,13 @@ def download(cache: str, *, again: bool = False) -> list[Path]:
 
 
 def _load(cache: str) -> tuple[Any, Any]:
+    # Left alone, onnxruntime stores a device id in the home folder and reports to Microsoft.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as state
     from tokenizers import Tokenizer
 
+    onnxruntime.disable_telemetry_events()
     vocabulary, weights = cached_files(cache) or download(cache)
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4

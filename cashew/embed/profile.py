@@ -59,7 +59,7 @@ class Profile:
 
     @property
     def link(self) -> float:
-        return self.cosine(1.35)
+        return self.cosine(1.15)
 
     @property
     def duplicate(self) -> float:

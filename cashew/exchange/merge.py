@@ -133,6 +133,10 @@ def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Pro
     memories = (item for item in _parsed(open_lines()) if isinstance(item, Incoming))
     while batch := list(islice(memories, BATCH)):
         progress("Importing", len(ids), len(fingerprints))
+        erased = store.memories.purged(item.fingerprint for item in batch if item.draft.text)
+        for item in (item for item in batch if item.fingerprint in erased):
+            if item.times["vouched_at"] > erased[item.fingerprint][1]:  # said anew since it was purged here
+                store.memories.update(erased[item.fingerprint][0], fingerprint=None)
         known = store.memories.matching(item.fingerprint for item in batch)
         new = {item.fingerprint: _entry(writer, item) for item in batch if item.fingerprint not in known}
         writer.embed([entry for entry in new.values() if entry.draft.text])
@@ -175,6 +179,9 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     before = store.memories.get(id_)
     ours = dict(zip(theirs, store.memories.fields([id_], *theirs)[id_], strict=True))
     vouched = max(ours["vouched_at"], theirs["vouched_at"])
+    if not item.draft.text and not fresh and vouched > theirs["state_at"]:
+        report.unchanged += 1  # said anew here since it was purged there
+        return False
     stated = [mention.time.timestamp() for mention in store.sources.mentions(id_)]
     # A source that stopped saying it outranks whatever was said before then.
     ended = max(

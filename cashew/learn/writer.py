@@ -89,9 +89,10 @@ class Writer:
         identity = fingerprint(text, draft.project, digest(anchor, draft.agent) if draft.agent else anchor)
         return Entry(ready, source, identity, item_of(draft))
 
-    def embed(self, entries: Sequence[Entry]) -> None:
+    def embed(self, entries: Sequence[Entry], *, revive: bool = False) -> None:
         """The slow step, done before the write lock is taken."""
-        known = self.store.memories.matching(entry.fingerprint for entry in entries)
+        known = set(self.store.memories.matching(entry.fingerprint for entry in entries))
+        known -= set(self.store.memories.purged(known) if revive else ())
         new = list({e.fingerprint: e for e in reversed(entries) if e.fingerprint not in known}.values())
         for entry, vectors in zip(
             new, self.space.embed_memories([(e.draft.text, e.draft.context) for e in new]), strict=True
@@ -110,14 +111,8 @@ class Writer:
             added: list[tuple[Entry, Memory]] = []
             for entry in entries:
                 source_id = source_ids[entry.source]
-                if (
-                    entry.fingerprint in known
-                    and revive
-                    and not store.memories.field(known[entry.fingerprint], "content")
-                ):
-                    store.memories.update(
-                        known.pop(entry.fingerprint), fingerprint=None
-                    )  # purged, and now said anew
+                if said_anew := revive and bool(store.memories.purged([entry.fingerprint])):
+                    store.memories.update(known.pop(entry.fingerprint), fingerprint=None)
                 if entry.fingerprint in known:
                     self._restate(entry, known[entry.fingerprint], source_id, now, report, revive)
                     continue
@@ -125,6 +120,8 @@ class Writer:
                 memory = store.memories.insert(entry.draft, entry.fingerprint, origin, now, entry.memory_id or "")
                 entry.memory_id = known[entry.fingerprint] = memory.id
                 self._mention(entry, source_id, now)
+                if said_anew:
+                    store.memories.update(memory.id, vouched_at=now.timestamp())
                 added.append((entry, memory))
                 report.added.append(memory.id)
                 report.redacted += memory.content.count(MARK)
@@ -264,5 +261,5 @@ class Writer:
         self, drafts: Sequence[Draft], source: Source, report: Learned, *, revive: bool = False
     ) -> tuple[list[Entry], list[Edge]]:
         entries = [self.prepare(draft, source) for draft in drafts]
-        self.embed(entries)
+        self.embed(entries, revive=revive)
         return entries, self.commit(entries, report, revive=revive)

@@ -22,9 +22,11 @@ class Context:
     text: str
 
 
-def fit(memories: Sequence[M], budget: int, line: Callable[[int, M, str], str]) -> tuple[list[M], list[str]]:
+def fit(
+    memories: Sequence[M], budget: int, line: Callable[[int, M, str], str], clean: Callable[[str], str] = one_line
+) -> tuple[list[M], list[str]]:
     """As many lines as fit. Short texts stay whole, and the long ones share what is left."""
-    texts = [one_line(memory.content) for memory in memories]
+    texts = [clean(memory.content) for memory in memories]
     frames = [count_tokens(line(n, memory, "")) + 1 for n, memory in enumerate(memories, 1)]
     sizes = [count_tokens(text) for text in texts]
     count = spent = 0
@@ -129,5 +131,5 @@ def leads(memories: Sequence[M], budget: int, opening: str = LEADS) -> tuple[lis
         )
 
     frame = f"<{WRAPPER}>\n{opening}\n{{}}\n</{WRAPPER}>"
-    shown, lines = fit(memories, min(budget, HOOK_CHARS // 4) - count_tokens(frame), line)
+    shown, lines = fit(memories, min(budget, HOOK_CHARS // 4) - count_tokens(frame), line, inert)
     return shown, frame.replace("{}", "\n".join(lines)) if lines else ""

@@ -32,8 +32,8 @@ def evidence(pool: Candidates, matches: Matches, lexical: Lexical, turns: int, o
     }
 
 
-def along(own: Floats, scores: Floats) -> Floats:
-    """Relevance down a ranking: never rising, and with some borrowed by the hits that follow a good one."""
+def along(own: Floats, scores: Floats, connected: Floats) -> Floats:
+    """Relevance down a ranking. It never rises, and a hit borrows from the best one as far as it is `connected`."""
     own = np.maximum.accumulate(own[::-1])[::-1]
-    borrowed: Floats = min(float(own[0]), BORROWED) * 0.5 ** ((scores[0] - scores) / HALVED_BY)
+    borrowed: Floats = connected * min(float(own[0]), BORROWED) * 0.5 ** ((scores[0] - scores) / HALVED_BY)
     return np.asarray(np.maximum(own, borrowed))

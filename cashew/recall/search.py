@@ -17,6 +17,7 @@ from cashew.records import Hit, View
 from cashew.space import Space
 from cashew.store import Store
 from cashew.store.index import Mask, top
+from cashew.text import traits
 
 POOL = 50  # matches taken by meaning, and as many by words
 LIT = 30  # of those, how many hand score to their neighbours in the source
@@ -115,7 +116,9 @@ def search(
         order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
         memories = store.memories.many((pool.nodes[at].id for at in order), view)
     hits = []
-    for at, likelihood in zip(order.tolist(), relevance.along(own[order], scores[order]).tolist(), strict=True):
+    for at, likelihood in zip(
+        order.tolist(), relevance.along(own[order], scores[order], _connected(found)[order]).tolist(), strict=True
+    ):
         memory = memories[pool.nodes[at].id]
         grouped: dict[str, float] = {}
         for name, values in parts.items():
@@ -134,6 +137,14 @@ def search(
             )
         )
     return hits
+
+
+def _connected(found: Survey) -> Floats:
+    """1 for a memory that may matter through another: a chat message, or one that the walk has good reason to reach."""
+    pool = found.pool
+    walked = np.array([id_ in found.graph.flows for id_ in pool.position])
+    follows_on = pool.has(traits.LEANS_BACK) & (found.signals.get("temporal.note", 0) > 0)
+    return np.asarray(1.0 * (pool.has(traits.TURN) | walked | follows_on))
 
 
 def _newer_first(

@@ -160,6 +160,14 @@ class Memories:
             )
         )
 
+    def purged(self, fingerprints: Iterable[str]) -> dict[str, tuple[str, float]]:
+        """Of these fingerprints, those whose text is gone, each with its id and when it was hidden."""
+        rows = self._db.rows(
+            f"SELECT fingerprint, id, state_at FROM thought_nodes WHERE fingerprint IN {EACH} AND content = ''",
+            (each(fingerprints),),
+        )
+        return {fingerprint: (id_, at) for fingerprint, id_, at in rows}
+
     def insert(
         self, draft: Draft, fingerprint: str, source: tuple[int, str], now: datetime, memory_id: str = ""
     ) -> Memory:
