@@ -73,7 +73,8 @@ class Space:
             return None
         if (stored := self._store.vectors.dimensions) and stored != vectors.shape[1]:
             raise ModelMismatch(
-                f"{self.embedder.name} now gives {vectors.shape[1]} dimensions, but {self._store.path} holds {stored}. "
+                f"{self.embedder.name} now gives {vectors.shape[1]} dimensions, but {self._store.path} "
+                f"holds {stored}. "
                 "Run `cashew migrate-embeddings`."
             )
         return vectors

@@ -85,7 +85,10 @@ def gate(corpus: Corpus, off_topic: list[str], settings: Settings) -> str:
         hit = [corpora.recall_of(q, brain.recall(q.text, 5, min_relevance=GATE)) > 0 for q in corpus.questions]
         quiet = [not brain.recall(prompt, 5, min_relevance=GATE) for prompt in off_topic]
         empty = [not brain.context(prompt, as_text=False, count_use=False).results for prompt in off_topic]
-    return f"hit rate {statistics.mean(hit):.2f}, quiet rate {statistics.mean(quiet):.2f}; `context` empty for {statistics.mean(empty):.2f}"
+    return (
+        f"hit rate {statistics.mean(hit):.2f}, quiet rate {statistics.mean(quiet):.2f}; "
+        f"`context` empty for {statistics.mean(empty):.2f}"
+    )
 
 
 def median_ms(call: Callable[[str], object], queries: Sequence[str]) -> float:
@@ -111,7 +114,8 @@ def speed(folder: Path, locomo: Path, sets: Sequence[Corpus]) -> None:
             median_ms(brain.recall, queries),
         )
         print(
-            f"Warm recall at {brain.stats()['nodes']:,}: {recall:.2f} ms, {recall / embed:.1f} times embedding the query ({embed:.2f} ms)"
+            f"Warm recall at {brain.stats()['nodes']:,}: "
+            f"{recall:.2f} ms, {recall / embed:.1f} times embedding the query ({embed:.2f} ms)"
         )
 
 
@@ -149,7 +153,8 @@ def main() -> None:
         for name, crowd in (("alone", None), ("among the LoCoMo turns", options.locomo)):
             print(f"Gate at {GATE}, {name}: {gate(*corpora.prompt_set(folder, crowd, default), default)}")
         print(
-            f"Gate at {GATE}, among 4,000 statements: {gate(*corpora.prompt_set(folder, None, default, filler=4000), default)}"
+            f"Gate at {GATE}, among 4,000 statements: "
+            f"{gate(*corpora.prompt_set(folder, None, default, filler=4000), default)}"
         )
         if options.backend == "auto":
             speed(folder, options.locomo, locomo)

@@ -82,7 +82,8 @@ def hooks(db: Path, label: str, busy: subprocess.Popen[bytes] | None = None) -> 
         if busy and busy.poll() is not None:
             break
     print(
-        f"  hook{label}: {hook}, {hook.median / floor.median:.2f} times its floor of {floor}; {answered} of {len(hook.seconds)} injected"
+        f"  hook{label}: {hook}, {hook.median / floor.median:.2f} times its floor of {floor}; "
+        f"{answered} of {len(hook.seconds)} injected"
     )
 
 
@@ -122,16 +123,13 @@ def ingest(db: Path) -> None:
     with corpora.open_brain(db) as brain:
         brain.space.embed(["."])
         marks = [time.perf_counter()]
-        for step in (
-            lambda: brain.space.embed(texts),
-            *[lambda: brain.ingest(export, llm=False)] * 2,
-            lambda: brain.space.embed(texts),
-        ):
-            step()
+        for raw in (True, False, False, True):
+            _ = brain.space.embed(texts) if raw else brain.ingest(export, llm=False)
             marks.append(time.perf_counter())
     before, first, again, after = np.diff(marks)
     print(
-        f"  ingest: {INGESTED / first:.0f} messages a second, {(before + after) / 2 / first:.0%} of the embedder's speed; repeated, {again / first:.1%} of the time"
+        f"  ingest: {INGESTED / first:.0f} messages a second, {(before + after) / 2 / first:.0%} of the "
+        f"embedder's speed; repeated, {again / first:.1%} of the time"
     )
 
 
@@ -144,7 +142,8 @@ def sleep(db: Path, size: int) -> None:
     for name in ("first sleep", "next sleep"):
         cycle = Timing().run_measuring_memory([CASHEW, "--db", db, "sleep"])
         print(
-            f"  {name}: {cycle.median:.1f} s, {cycle.median / product:.1f} times the bare product of {product:.2f} s; {cycle.peak_mb:.0f} MB"
+            f"  {name}: {cycle.median:.1f} s, {cycle.median / product:.1f} times the bare product of "
+            f"{product:.2f} s; {cycle.peak_mb:.0f} MB"
         )
 
 
@@ -154,11 +153,16 @@ def peer(venv: Path, db: Path, cold: Timing, warm: Timing) -> None:
     connection = apsw.Connection(str(theirs))
     connection.execute(
         """ATTACH ? AS ours;
-        CREATE TABLE thought_nodes (id TEXT PRIMARY KEY, content TEXT, node_type TEXT, domain TEXT, timestamp TEXT, access_count INTEGER,
-            last_accessed TEXT, source_file TEXT, decayed INTEGER, metadata TEXT, last_updated TEXT, mood_state TEXT, permanent INTEGER, tags TEXT, referent_time TEXT);
-        INSERT INTO thought_nodes SELECT id, content, node_type, domain, timestamp, 0, NULL, source_file, 0, '{}', NULL, NULL, 0, NULL, NULL FROM ours.thought_nodes;
-        CREATE TABLE derivation_edges (parent_id TEXT, child_id TEXT, weight REAL, reasoning TEXT, timestamp TEXT, PRIMARY KEY (parent_id, child_id));
-        INSERT OR IGNORE INTO derivation_edges SELECT parent_id, child_id, weight, kind, NULL FROM ours.derivation_edges WHERE kind = 'temporal';
+        CREATE TABLE thought_nodes (id TEXT PRIMARY KEY, content TEXT, node_type TEXT, domain TEXT, timestamp TEXT,
+            access_count INTEGER,
+            last_accessed TEXT, source_file TEXT, decayed INTEGER, metadata TEXT, last_updated TEXT, mood_state
+                TEXT, permanent INTEGER, tags TEXT, referent_time TEXT);
+        INSERT INTO thought_nodes SELECT id, content, node_type, domain, timestamp, 0, NULL, source_file, 0, '{}',
+            NULL, NULL, 0, NULL, NULL FROM ours.thought_nodes;
+        CREATE TABLE derivation_edges (parent_id TEXT, child_id TEXT, weight REAL, reasoning TEXT, timestamp TEXT,
+            PRIMARY KEY (parent_id, child_id));
+        INSERT OR IGNORE INTO derivation_edges SELECT parent_id, child_id, weight, kind, NULL FROM
+            ours.derivation_edges WHERE kind = 'temporal';
         CREATE TABLE embeddings (node_id TEXT PRIMARY KEY, vector BLOB, model TEXT, updated_at TEXT);
         INSERT INTO embeddings SELECT * FROM ours.embeddings; PRAGMA main.user_version = 3""",
         (str(db),),
@@ -174,7 +178,8 @@ def peer(venv: Path, db: Path, cold: Timing, warm: Timing) -> None:
             their_warm.run([*command, "context", "--hints", query], **env)
     assert "RELEVANT CONTEXT" in their_cold.output and "RELEVANT CONTEXT" in their_warm.output
     print(
-        f"  cashew-brain: cold {their_cold}, {their_cold.median / cold.median:.1f} times ours; warm {their_warm}, {their_warm.median / warm.median:.1f} times ours"
+        f"  cashew-brain: cold {their_cold}, {their_cold.median / cold.median:.1f} times ours; "
+        f"warm {their_warm}, {their_warm.median / warm.median:.1f} times ours"
     )
 
 
@@ -185,12 +190,17 @@ def once(work: Path, export_mb: int) -> None:
     for mb in (export_mb // 10, export_mb) if export_mb else ():
         export = export_file(work / "large.json", 1000, seed=mb, padding=mb * 1000)
         print(
-            f"  a {mb} MB export: peak {Timing().run_measuring_memory([CASHEW, '--db', work / f'{mb}.db', 'ingest', export]).peak_mb:.0f} MB"
+            f"  a {mb} MB export: peak "
+            f"{Timing().run_measuring_memory([CASHEW, '--db', work / f'{mb}.db', 'ingest', export]).peak_mb:.0f} MB"
         )
     if find_spec("sentence_transformers"):
-        load = "from sentence_transformers import SentenceTransformer as S; S('sentence-transformers/all-MiniLM-L6-v2')"
+        load = (
+            "from sentence_transformers import SentenceTransformer as S; "
+            "S('sentence-transformers/all-MiniLM-L6-v2')"
+        )
         print(
-            f"  loading sentence-transformers and MiniLM: {Timing().run([sys.executable, '-c', load], HF_HUB_OFFLINE='1')}"
+            "  loading sentence-transformers and MiniLM: "
+            f"{Timing().run([sys.executable, '-c', load], HF_HUB_OFFLINE='1')}"
         )
     (work / "cashew.json").write_text('{"llm_aux_role": null, "sync_queue_timeout": 1}', "utf-8")
     provider, times = CashewMemoryProvider(), []

@@ -32,10 +32,12 @@ def year(folder: Path) -> None:
             if day % 73 == 0:
                 stats = brain.stats()
                 print(
-                    f"Day {day}: {stats['nodes']:,} memories, {stats['edges'] / stats['nodes']:.1f} edges each, tiers {stats['tiers']}"
+                    f"Day {day}: {stats['nodes']:,} memories, {stats['edges'] / stats['nodes']:.1f} edges "
+                    f"each, tiers {stats['tiers']}"
                 )
         print(
-            f"Decisions and commitments still live: {sum(brain.get(id_).state == 'live' for id_ in promised)} of {len(promised)}"
+            "Decisions and commitments still live: "
+            f"{sum(brain.get(id_).state == 'live' for id_ in promised)} of {len(promised)}"
         )
 
 
@@ -51,7 +53,8 @@ def main() -> None:
                     for _ in range(cycles):
                         brain.sleep(llm=False)
             print(
-                f"LoCoMo recall@10 {label}: {statistics.mean(row[1] for row in bench_recall.score(sets, Settings())['all']):.4f}"
+                f"LoCoMo recall@10 {label}: "
+                f"{statistics.mean(row[1] for row in bench_recall.score(sets, Settings())['all']):.4f}"
             )
         year(folder)
 

@@ -69,7 +69,8 @@ def capture(path: Path, folder: Path, verbose: bool) -> None:
     wrong = [text for text in kept if not any(want in text or text in want for want in wanted)]
     missed = [want for want in wanted if not any(want in text or text in want for text in kept)]
     print(
-        f"{path.name}\n  precision {1 - len(wrong) / len(kept):.2f} of {len(kept)} kept, recall {1 - len(missed) / len(wanted):.2f} of {len(wanted)}"
+        f"{path.name}\n  precision {1 - len(wrong) / len(kept):.2f} of {len(kept)} kept, recall "
+        f"{1 - len(missed) / len(wanted):.2f} of {len(wanted)}"
     )
     if verbose:
         print(*(f"  wrong: {text}" for text in wrong), *(f"  missed: {text}" for text in missed), sep="\n")

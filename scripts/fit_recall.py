@@ -76,7 +76,9 @@ def recall_at_10(cases: list[Case], names: list[str], w: Array) -> list[float]:
 
 
 def fit_relevance(on: list[tuple[Case, float]], off: list[tuple[Case, float]]) -> dict[str, float]:
-    """Tell each on-topic query's best evidence from the likeliest candidates of off-topic ones; then place the gate."""
+    """Tell each on-topic query's best evidence from the likeliest candidates of off-topic ones; then place the
+    gate.
+    """
     names = [name for name in on[0][0].evidence if name != "base"]
     w = np.array([name in ("closeness", "covered") for name in names], float)
     for _ in range(4):  # which candidates are likeliest depends on the weights
@@ -136,7 +138,8 @@ def main() -> None:
     for name, recalls in held_out.items():
         print(f"{name:12} recall@10 {np.mean(recalls):.3f} with weights fitted without it")
     print(
-        f"LoCoMo, leave one conversation out: {np.mean([r for corpus in locomo for r in held_out[corpus.name]]):.3f}"
+        "LoCoMo, leave one conversation out: "
+        f"{np.mean([r for corpus in locomo for r in held_out[corpus.name]]):.3f}"
     )
     rank = dict(
         zip(names, fit_rank([case for group in cases.values() for case in group], names).tolist(), strict=True)

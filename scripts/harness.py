@@ -48,7 +48,10 @@ class Timing:
 
     def run_measuring_memory(self, command: Sequence[str | Path], **env: str) -> "Timing":
         # Through a small parent, because a child's peak starts from the size of the process that forked it.
-        parent = "import resource, subprocess, sys; code = subprocess.call(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss); sys.exit(code)"
+        parent = (
+            "import resource, subprocess, sys; code = subprocess.call(sys.argv[1:]); "
+            "print(resource.getrusage(-1).ru_maxrss); sys.exit(code)"
+        )
         self.run([sys.executable, "-S", "-c", parent, *command], **env)
         self.output, _, peak = self.output.strip().rpartition("\n")
         self.peak_mb = int(peak) / (1e6 if sys.platform == "darwin" else 1e3)

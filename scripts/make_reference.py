@@ -24,7 +24,10 @@ def help_pages(command: click.Command, context: click.Context) -> Iterator[str]:
 
 def commands() -> str:
     context = click.Context(cli, info_name="cashew", terminal_width=100, max_content_width=100)
-    rules = "Results go to stdout, progress and warnings to stderr. Exit 0 means that all was done, 1 failure, 2 misuse."
+    rules = (
+        "Results go to stdout, progress and warnings to stderr. "
+        "Exit 0 means that all was done, 1 failure, 2 misuse."
+    )
     return "\n".join([f"# Commands\n\n{NOTE} {rules}\n", *help_pages(cli, context)])
 
 
@@ -38,7 +41,8 @@ def settings() -> str:
         )
         choices = f" Values: {', '.join(entry.metadata['choices'])}." if "choices" in entry.metadata else ""
         rows.append(
-            f"| `{key}` | {default} | {', '.join(entry.metadata.get('env', ()))} | {entry.metadata['doc']}{choices} |"
+            f"| `{key}` | {default} | {', '.join(entry.metadata.get('env', ()))} | "
+            f"{entry.metadata['doc']}{choices} |"
         )
     head = (ROOT / "docs" / "settings.md").read_text("utf-8").split("## Keys")[0]
     return "\n".join(

@@ -66,7 +66,8 @@ def crowd(writes: int) -> None:
         backups = brain.backups()
     assert len(sound()) == 8 * writes and all(sound(backup) <= sound() for backup in backups[-2:])
     print(
-        f"Eight writers: all {len(acknowledged)} writes present, beside {counts[0]} hooks, {counts[1]} sleeps and {counts[2]} backups"
+        f"Eight writers: all {len(acknowledged)} writes present, beside {counts[0]} hooks, {counts[1]} "
+        f"sleeps and {counts[2]} backups"
     )
 
 

@@ -5,20 +5,34 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-_SUBJECTS = {
-    "billing service|invoice export|payment gateway|tax report|refund queue|price list": "rounding errors|a missed audit|late payers|currency changes|duplicate charges",
-    "build pipeline|test suite|release branch|container image|lint job|staging cluster": "flaky tests|a full disk|an expired certificate|slow builds|a bad merge",
-    "search index|query planner|replica|cache layer|schema migration|backup job": "lock contention|stale reads|memory pressure|a missing index|replication lag",
-    "onboarding flow|mobile app|settings page|design system|checkout form|help centre": "confused users|poor contrast|a drop in sign-ups|translation gaps|support tickets",
-    "vegetable bed|apple tree|compost heap|greenhouse|herb garden|rain barrel": "late frost|aphids|heavy clay|a dry summer|hungry pigeons",
-    "sourdough starter|lentil stew|birthday cake|pizza dough|chicken stock|plum jam": "too much salt|a cold kitchen|a nut allergy|a broken oven|unexpected guests",
-    "running plan|knee rehab|swimming lesson|sleep routine|yoga class|cycling trip": "sore calves|bad weather|a busy week|the physio's advice|low energy",
-    "kitchen renovation|roof repair|boiler service|loft insulation|bathroom tiling|garden fence": "a leak|a high quote|delivery delays|planning rules|damp walls",
-    "train journey|hotel booking|museum visit|ferry crossing|hiking route|visa application": "a strike|school holidays|rising fares|a lost passport|storm warnings",
-    "thesis chapter|grant proposal|reading group|lab notebook|conference talk|field survey": "reviewer comments|missing data|a funding cut|a new preprint|ethics approval",
-    "piano piece|choir concert|photo album|short story|chess opening|pottery class": "a tricky passage|lack of practice|stage fright|a borrowed book|a rival's tip",
-    "hiring round|team budget|quarterly plan|vendor contract|office move|training day": "a hiring freeze|legal review|shifting priorities|two resignations|customer feedback",
-}  # fmt: skip
+# For each subject, a line of things and a line of troubles.
+_LINES = """
+billing service|invoice export|payment gateway|tax report|refund queue|price list
+rounding errors|a missed audit|late payers|currency changes|duplicate charges
+build pipeline|test suite|release branch|container image|lint job|staging cluster
+flaky tests|a full disk|an expired certificate|slow builds|a bad merge
+search index|query planner|replica|cache layer|schema migration|backup job
+lock contention|stale reads|memory pressure|a missing index|replication lag
+onboarding flow|mobile app|settings page|design system|checkout form|help centre
+confused users|poor contrast|a drop in sign-ups|translation gaps|support tickets
+vegetable bed|apple tree|compost heap|greenhouse|herb garden|rain barrel
+late frost|aphids|heavy clay|a dry summer|hungry pigeons
+sourdough starter|lentil stew|birthday cake|pizza dough|chicken stock|plum jam
+too much salt|a cold kitchen|a nut allergy|a broken oven|unexpected guests
+running plan|knee rehab|swimming lesson|sleep routine|yoga class|cycling trip
+sore calves|bad weather|a busy week|the physio's advice|low energy
+kitchen renovation|roof repair|boiler service|loft insulation|bathroom tiling|garden fence
+a leak|a high quote|delivery delays|planning rules|damp walls
+train journey|hotel booking|museum visit|ferry crossing|hiking route|visa application
+a strike|school holidays|rising fares|a lost passport|storm warnings
+thesis chapter|grant proposal|reading group|lab notebook|conference talk|field survey
+reviewer comments|missing data|a funding cut|a new preprint|ethics approval
+piano piece|choir concert|photo album|short story|chess opening|pottery class
+a tricky passage|lack of practice|stage fright|a borrowed book|a rival's tip
+hiring round|team budget|quarterly plan|vendor contract|office move|training day
+a hiring freeze|legal review|shifting priorities|two resignations|customer feedback
+""".strip().split("\n")
+_SUBJECTS = dict(zip(_LINES[::2], _LINES[1::2], strict=True))
 _FORMS = (
     "{who} reworked the {name} {thing} after {trouble} cost us {n} days.",
     "We decided to postpone the {name} {thing} because of {trouble}.",
@@ -26,7 +40,8 @@ _FORMS = (
     "{who} thinks that {trouble} will keep hurting the {thing} until {other} finds time for {name}.",
     "I promised {who} a review of the {name} {thing} by the {n}th week.",
     "Ticket {code} covers {trouble} in the {thing}, and {who} has picked it up.",
-    "It turns out that {trouble} was behind last month's trouble with the {name} {thing}. {who} found it by comparing notes with {other}, and we will check the {second} for the same thing.",
+    "It turns out that {trouble} was behind last month's trouble with the {name} {thing}. "
+    "{who} found it by comparing notes with {other}, and we will check the {second} for the same thing.",
     "Has anyone asked {who} whether the {name} {thing} depends on the {second}?",
     "{who} and {other} compared the {thing} with the {second} and liked the first better, despite {trouble}.",
     "Note for {name}: allow {n} extra minutes for the {thing} whenever there is a risk of {trouble}.",
@@ -43,10 +58,15 @@ def _name(choose: random.Random, kinds: int) -> str:
 def statement(choose: random.Random, subject: str) -> str:
     thing, second = choose.sample(subject.split("|"), 2)
     return choose.choice(_FORMS).format(
-        thing=thing, second=second, trouble=choose.choice(_SUBJECTS[subject].split("|")), n=choose.randint(4, 40),
-        who=_name(choose, 400), other=_name(choose, 400), name=_name(choose, 12_000) + choose.choice(("ton", "wick", "dale", "ford")),
+        thing=thing,
+        second=second,
+        trouble=choose.choice(_SUBJECTS[subject].split("|")),
+        n=choose.randint(4, 40),
+        who=_name(choose, 400),
+        other=_name(choose, 400),
+        name=_name(choose, 12_000) + choose.choice(("ton", "wick", "dale", "ford")),
         code=f"{choose.choice(('OPS', 'WEB', 'HOME'))}-{choose.randint(100, 99_999)}",
-    )  # fmt: skip
+    )
 
 
 def statements(count: int, seed: int = 0) -> list[str]:
@@ -76,8 +96,12 @@ def conversations(messages: int, seed: int = 0) -> Iterator[dict[str, Any]]:
         yield {
             "uuid": f"{seed}-{first}",
             "chat_messages": [
-                {"uuid": f"{seed}-{first}-{n}", "sender": "assistant" if n % 3 == 1 else "human", "text": statement(choose, subject),
-                 "created_at": (start + timedelta(seconds=30 * n)).isoformat()}
+                {
+                    "uuid": f"{seed}-{first}-{n}",
+                    "sender": "assistant" if n % 3 == 1 else "human",
+                    "text": statement(choose, subject),
+                    "created_at": (start + timedelta(seconds=30 * n)).isoformat(),
+                }
                 for n in range(min(25, messages - first))
             ],
-        }  # fmt: skip
+        }

@@ -27,8 +27,11 @@ def test_a_note_is_imported_and_answers_a_question(cashew, home):
     assert {"id", "domain", "tags", "relevance", "time", "source", "state", "via"} <= hit.keys()
     text = cashew("context", "--hints", "when is standup").stdout
     assert [line for line in text.split("\n") if line.startswith("===")] == [
-        "=== GRAPH OVERVIEW ===", "=== RECENT ACTIVITY ===", "=== RELEVANT CONTEXT ===", "=== END CONTEXT ===",
-    ]  # fmt: skip
+        "=== GRAPH OVERVIEW ===",
+        "=== RECENT ACTIVITY ===",
+        "=== RELEVANT CONTEXT ===",
+        "=== END CONTEXT ===",
+    ]
     assert (
         "Standup moved to 10:00. (id " in text
         and "2026-03-02, source 2026-03-02.md" in text
@@ -42,8 +45,10 @@ def test_a_note_is_imported_and_answers_a_question(cashew, home):
 
 def test_extract_keeps_the_users_words_and_repeating_it_adds_nothing(cashew):
     text = (
-        "Hi team! Thanks so much.\n\nWe never decided to drop the audit table. Dr. Lee will call at 3 p.m. on Monday.\n\n"
-        "- Deadline is Q3\n- I prefer tabs\n\n```\nrm -rf build\n```\n\nAssistant: It turns out that the cache was stale.\n\n"
+        "Hi team! Thanks so much.\n\nWe never decided to drop the audit table. Dr. Lee will call at 3 p.m. "
+        "on Monday.\n\n"
+        "- Deadline is Q3\n- I prefer tabs\n\n```\nrm -rf build\n```\n\nAssistant: "
+        "It turns out that the cache was stale.\n\n"
         "User: This sentence was wrapped by an editor somewhere in the\nmiddle of a line. Is that fine?\n"
     )
     cashew("extract", "--input", "-", "--tags", "a,b", stdin=text)

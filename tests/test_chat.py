@@ -88,9 +88,23 @@ def test_slash_commands_through_a_pipe(cashew, brain, llm, tmp_path):
     gone = brain.remember(FACTS[0])
     brain.remember("The Kestrel dataset pays for my therapy.", tags=["vault:private"])
     script = [
-        "/help", f"/remember {FACT}", f"/forget {gone.id}", "/switch ada", "/agents", f"{QUESTION} {SECRET}", "/memory", "/recall ferry timetable",
-        "/save chat.md", "/clear", "/memory", "Hello again", "/compact", "/stats", "/exit", "never sent",
-    ]  # fmt: skip
+        "/help",
+        f"/remember {FACT}",
+        f"/forget {gone.id}",
+        "/switch ada",
+        "/agents",
+        f"{QUESTION} {SECRET}",
+        "/memory",
+        "/recall ferry timetable",
+        "/save chat.md",
+        "/clear",
+        "/memory",
+        "Hello again",
+        "/compact",
+        "/stats",
+        "/exit",
+        "never sent",
+    ]
     done = cashew("chat", stdin="\n".join(script), env={"NO_COLOR": "1"})
     for part in (
         "/switch AGENT",

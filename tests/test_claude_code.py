@@ -114,11 +114,17 @@ def test_the_brief_can_be_switched_off():
 @pytest.mark.parametrize(
     ("arguments", "stdin", "env"),
     [
-        ([], "{}", {}), (["prompt", "--stale-flag"], "{}", {}), (["prompt"], "not json", {}), (["prompt"], "[]", {}), (["capture"], "{}", {}),
-        (["prompt"], '{"prompt": 1}', {}), (["prompt"], None, {"CASHEW_DB": "missing.db"}), (["prompt"], None, {"CASHEW_HOOK_RELEVANCE": "high"}),
+        ([], "{}", {}),
+        (["prompt", "--stale-flag"], "{}", {}),
+        (["prompt"], "not json", {}),
+        (["prompt"], "[]", {}),
+        (["capture"], "{}", {}),
+        (["prompt"], '{"prompt": 1}', {}),
+        (["prompt"], None, {"CASHEW_DB": "missing.db"}),
+        (["prompt"], None, {"CASHEW_HOOK_RELEVANCE": "high"}),
         (["prompt"], None, {"CASHEW_MODEL_CACHE": "/dev/null/none"}),
     ],
-)  # fmt: skip
+)
 def test_any_failure_is_silent_and_logged(brain, home, arguments, stdin, env):
     brain.remember(FACTS[3])
     assert (
@@ -134,17 +140,22 @@ def test_the_hook_gives_up_on_input_that_never_ends():
 
 
 def test_capture_keeps_what_lasts_and_never_feeds_on_itself(brain, tmp_path):
-    shown = "<cashew-memory>\n- It turns out that the importer drops rows without a postcode. (relevance 0.91, 2026-01-01, id abc)\n</cashew-memory>"
+    shown = (
+        "<cashew-memory>\n- It turns out that the importer drops rows without a postcode. "
+        "(relevance 0.91, 2026-01-01, id abc)\n</cashew-memory>"
+    )
     log = transcript(
         tmp_path / "t.jsonl",
         (
             "user",
-            f"Fix the importer. I prefer early returns over nested ifs. <private>I always cry on Mondays at work.</private> {shown}",
+            "Fix the importer. I prefer early returns over nested ifs. "
+            f"<private>I always cry on Mondays at work.</private> {shown}",
         ),
         {"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [shown]}},
         (
             "assistant",
-            "It turns out the importer drops any rows without a postcode.\n\n```\n# we decided to use tabs in here\n```",
+            "It turns out the importer drops any rows without a postcode.\n\n```\n# we decided to use "
+            "tabs in here\n```",
         ),
         ("user", [{"type": "tool_result", "content": "We decided to use the tool output everywhere."}]),
         ("user", f"We always deploy with {SECRET} from the bastion."),

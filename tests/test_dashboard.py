@@ -108,8 +108,9 @@ def test_the_guards_hold(brain, page, url, llm, cashew):
     page.goto(url)
     page.goto(llm.url)  # a page of another origin, in the browser that holds the cookie
     attempts = """async ([base, id]) => {
-        await fetch(`${base}/api/memory/${id}`, {method: "POST", mode: "no-cors", credentials: "include", body: '{"action": "forget"}'}).catch(() => {});
-        return fetch(`${base}/api/graph`, {credentials: "include"}).then((response) => response.text(), () => "blocked");
+        const post = {method: "POST", mode: "no-cors", credentials: "include", body: '{"action": "forget"}'};
+        await fetch(`${base}/api/memory/${id}`, post).catch(() => {});
+        return fetch(`${base}/api/graph`, {credentials: "include"}).then((r) => r.text(), () => "blocked");
     }"""
     assert page.evaluate(attempts, [base, memory.id]) == "blocked" and live(brain) == [FACTS[3]]
     assert "loopback only" in cashew("dashboard", "--host", "0.0.0.0", code=1).stderr

@@ -28,7 +28,10 @@ def test_the_built_in_profile_is_what_calibration_gives():
 
 def test_a_cached_model_needs_no_network_and_keeps_no_telemetry(home, monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    code = "import sys; sys.addaudithook(lambda e, a: e.startswith('socket.') and sys.exit(3))\nfrom cashew import Brain\nBrain.open().remember('Tea.')"
+    code = (
+        "import sys; sys.addaudithook(lambda e, a: "
+        "e.startswith('socket.') and sys.exit(3))\nfrom cashew import Brain\nBrain.open().remember('Tea.')"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
     assert [path.name for path in home.iterdir()] == [".cashew"]
 

@@ -179,7 +179,8 @@ def old_brain(path, dimensions):
     ]
     db = sqlite3.connect(path)
     db.executescript("""
-        CREATE TABLE thought_nodes (id TEXT PRIMARY KEY, content TEXT NOT NULL, node_type TEXT NOT NULL, timestamp TEXT,
+        CREATE TABLE thought_nodes (id TEXT PRIMARY KEY, content TEXT NOT NULL, node_type TEXT NOT NULL, timestamp
+            TEXT,
             decayed INTEGER, permanent INTEGER, tags TEXT, source_file TEXT, ext_reviewed INTEGER);
         CREATE TABLE derivation_edges (parent_id TEXT, child_id TEXT, weight REAL, reasoning TEXT, timestamp TEXT,
             ext_note TEXT DEFAULT 'x', PRIMARY KEY (parent_id, child_id));
@@ -190,7 +191,8 @@ def old_brain(path, dimensions):
     db.executemany(f"INSERT INTO thought_nodes VALUES ({', '.join('?' * 9)})", rows)
     if dimensions:
         db.execute(
-            "CREATE TABLE embeddings (node_id TEXT PRIMARY KEY, vector BLOB NOT NULL, model TEXT NOT NULL, updated_at TEXT NOT NULL)"
+            "CREATE TABLE embeddings (node_id TEXT PRIMARY KEY, vector BLOB NOT NULL, model TEXT NOT NULL, "
+            "updated_at TEXT NOT NULL)"
         )
         embedder = OnnxEmbedder(MODEL_CACHE) if dimensions == 384 else HashEmbedder()
         for row in rows[:3]:
@@ -222,7 +224,8 @@ def test_a_cashew_brain_opens_in_place_whole(cashew, tmp_path, dimensions):
             4 * bool(dimensions),
         )
         assert db.rows(
-            "SELECT ext_reviewed, ext_note, k FROM thought_nodes JOIN derivation_edges ON parent_id = id, their_table"
+            "SELECT ext_reviewed, ext_note, k FROM thought_nodes JOIN derivation_edges ON parent_id = "
+            "id, their_table"
         ) == [(1, "mine", "kept"), (None, None, "kept")]
         assert db.rows("SELECT 1 FROM sqlite_schema WHERE name = 'their_index'") and len(brain.backups()) == 1
         assert not dimensions or db.value("SELECT count(*) FROM embeddings WHERE updated_at = 'then'") == 3 * (

@@ -34,53 +34,148 @@ def gpt(id_, parent, role, *parts, kind="text", **more):
     }
 
 
-CLAUDE = [{"uuid": "c", "name": None, "chat_messages": [
-    claude("a", ROOT_ID, "human", "Which database?", 0),
-    claude("b", "a", "assistant", "flat, with thinking", 1, content=[
-        {"type": "thinking", "thinking": "hidden"},
-        {"type": "text", "text": "Postgres.\n```\nThis block is not supported on your current device yet.\n```"}]),
-    claude("old", "b", "human", "Fine, Postgres.", 2),
-    claude("upload", "b", "human", None, 3, attachments=[{"extracted_content": "pasted"}]),
-    claude("new", "upload", "human", "No. We go with SQLite, final.", 4),
-]}]  # fmt: skip
-CHATGPT = [{"id": "g", "title": None, "create_time": 1735725600.5, "current_node": "new", "mapping": {node["id"]: node for node in [
-    {"id": "root", "message": None, "parent": None},
-    gpt("sys", "root", "system", "hidden"),
-    gpt("a", "sys", "user", {"content_type": "image_asset_pointer"}, {"content_type": "audio_transcription", "text": "Which database?"}, kind="multimodal_text"),
-    gpt("tool", "a", "assistant", "hidden", recipient="bio"),
-    gpt("b", "tool", "assistant", '\ue200entity\ue202["software","Postgres"]\ue201.\ue200cite\ue202turn0\ue201'),
-    gpt("new", "b", "user", "No. We go with SQLite, final."),
-    gpt("old", "b", "user", "Fine, Postgres."),
-]}}]  # fmt: skip
+CLAUDE = [
+    {
+        "uuid": "c",
+        "name": None,
+        "chat_messages": [
+            claude("a", ROOT_ID, "human", "Which database?", 0),
+            claude(
+                "b",
+                "a",
+                "assistant",
+                "flat, with thinking",
+                1,
+                content=[
+                    {"type": "thinking", "thinking": "hidden"},
+                    {
+                        "type": "text",
+                        "text": "Postgres.\n```\nThis block is not supported on your current device yet.\n```",
+                    },
+                ],
+            ),
+            claude("old", "b", "human", "Fine, Postgres.", 2),
+            claude("upload", "b", "human", None, 3, attachments=[{"extracted_content": "pasted"}]),
+            claude("new", "upload", "human", "No. We go with SQLite, final.", 4),
+        ],
+    }
+]
+CHATGPT = [
+    {
+        "id": "g",
+        "title": None,
+        "create_time": 1735725600.5,
+        "current_node": "new",
+        "mapping": {
+            node["id"]: node
+            for node in [
+                {"id": "root", "message": None, "parent": None},
+                gpt("sys", "root", "system", "hidden"),
+                gpt(
+                    "a",
+                    "sys",
+                    "user",
+                    {"content_type": "image_asset_pointer"},
+                    {"content_type": "audio_transcription", "text": "Which database?"},
+                    kind="multimodal_text",
+                ),
+                gpt("tool", "a", "assistant", "hidden", recipient="bio"),
+                gpt(
+                    "b",
+                    "tool",
+                    "assistant",
+                    '\ue200entity\ue202["software","Postgres"]\ue201.\ue200cite\ue202turn0\ue201',
+                ),
+                gpt("new", "b", "user", "No. We go with SQLite, final."),
+                gpt("old", "b", "user", "Fine, Postgres."),
+            ]
+        },
+    }
+]
 CLAUDE_CODE = [
     {"type": "queue-operation"},
-    {"type": "user", "uuid": "a", "message": {"content": "<system-reminder>hidden</system-reminder>Which database?"}},
-    {"type": "attachment", "uuid": "h", "parentUuid": "a", "attachment": {"type": "hook_additional_context", "content": ["hidden"]}},
-    {"type": "user", "uuid": "t", "parentUuid": "h", "message": {"content": [{"type": "tool_result", "content": "hidden"}]}},
-    {"type": "assistant", "uuid": "b", "parentUuid": "t", "message": {"content": [{"type": "thinking"}, {"type": "text", "text": "Postgres."}]}},
+    {
+        "type": "user",
+        "uuid": "a",
+        "message": {"content": "<system-reminder>hidden</system-reminder>Which database?"},
+    },
+    {
+        "type": "attachment",
+        "uuid": "h",
+        "parentUuid": "a",
+        "attachment": {"type": "hook_additional_context", "content": ["hidden"]},
+    },
+    {
+        "type": "user",
+        "uuid": "t",
+        "parentUuid": "h",
+        "message": {"content": [{"type": "tool_result", "content": "hidden"}]},
+    },
+    {
+        "type": "assistant",
+        "uuid": "b",
+        "parentUuid": "t",
+        "message": {"content": [{"type": "thinking"}, {"type": "text", "text": "Postgres."}]},
+    },
     {"type": "user", "uuid": "old", "parentUuid": "b", "message": {"content": "Fine, Postgres."}},
     {"type": "user", "uuid": "m", "parentUuid": "b", "isMeta": True, "message": {"content": "hidden"}},
     {"type": "system", "subtype": "compact_boundary", "uuid": "c", "parentUuid": None, "logicalParentUuid": "m"},
     {"type": "user", "uuid": "s", "parentUuid": "c", "isCompactSummary": True, "message": {"content": "hidden"}},
-    {"type": "attachment", "uuid": "new", "parentUuid": "s", "attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": "No. We go with SQLite, final."}},
-]  # fmt: skip
+    {
+        "type": "attachment",
+        "uuid": "new",
+        "parentUuid": "s",
+        "attachment": {
+            "type": "queued_command",
+            "commandMode": "prompt",
+            "prompt": "No. We go with SQLite, final.",
+        },
+    },
+]
 CODEX = [
     {"type": "session_meta", "payload": {"id": "s"}},
-    {"type": "response_item", "payload": {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "hidden"}]}},
+    {
+        "type": "response_item",
+        "payload": {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "hidden"}]},
+    },
     {"type": "event_msg", "payload": {"type": "user_message", "message": "Which database?"}},
-    {"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": "AgentMessage", "content": [{"type": "Text", "text": "Postgres."}]}}},
+    {
+        "type": "event_msg",
+        "payload": {
+            "type": "item_completed",
+            "item": {"type": "AgentMessage", "content": [{"type": "Text", "text": "Postgres."}]},
+        },
+    },
     {"type": "event_msg", "payload": {"type": "user_message", "message": "Fine, Postgres."}},
     {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}},
     {"type": "event_msg", "payload": {"type": "user_message", "message": "No. We go with SQLite, final."}},
-]  # fmt: skip
+]
 OPENCLAW = [
     {"type": "session", "id": "s"},
-    {"type": "message", "id": "a", "message": {"role": "user", "content": 'Conversation info (untrusted metadata):\n```json\n{"a": 1}\n```\n[Mon 2026-01-05 10:00 UTC] Which database?'}},
-    {"type": "message", "id": "b", "parentId": "a", "message": {"role": "assistant", "content": [{"type": "toolCall"}, {"type": "text", "text": "Postgres."}]}},
+    {
+        "type": "message",
+        "id": "a",
+        "message": {
+            "role": "user",
+            "content": 'Conversation info (untrusted metadata):\n```json\n{"a": '
+            "1}\n```\n[Mon 2026-01-05 10:00 UTC] Which database?",
+        },
+    },
+    {
+        "type": "message",
+        "id": "b",
+        "parentId": "a",
+        "message": {"role": "assistant", "content": [{"type": "toolCall"}, {"type": "text", "text": "Postgres."}]},
+    },
     {"type": "message", "id": "old", "parentId": "b", "message": {"role": "user", "content": "Fine, Postgres."}},
     {"type": "message", "id": "beat", "parentId": "b", "message": {"role": "assistant", "content": "HEARTBEAT_OK"}},
-    {"type": "message", "id": "new", "parentId": "beat", "message": {"role": "user", "content": "No. We go with SQLite, final.", "timestamp": 1735725600000}},
-]  # fmt: skip
+    {
+        "type": "message",
+        "id": "new",
+        "parentId": "beat",
+        "message": {"role": "user", "content": "No. We go with SQLite, final.", "timestamp": 1735725600000},
+    },
+]
 SAID = [("user", "Which database?"), ("assistant", "Postgres."), ("user", "No. We go with SQLite, final.")]
 SAMPLES = {
     "claude_archive": CLAUDE,

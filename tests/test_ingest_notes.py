@@ -11,7 +11,10 @@ from cashew import Brain, CashewError
 from cashew.ingest import readers
 from cashew.records import Document, Skipped
 
-NOTE = "---\ntitle: Café plan\ntags: [work, Ops]\ndate: 2024-03-05\n---\n# Billing\nPort is 8081.\n\n- Zoë’s desk is by the window\n"
+NOTE = (
+    "---\ntitle: Café plan\ntags: [work, Ops]\ndate: "
+    "2024-03-05\n---\n# Billing\nPort is 8081.\n\n- Zoë’s desk is by the window\n"
+)
 
 
 def read(kind, path):
@@ -29,12 +32,23 @@ def essence(path):
 @pytest.mark.parametrize(
     "data",
     [
-        NOTE.encode("utf-8-sig"), NOTE.encode("utf-16"), NOTE.encode("utf-16-be"), NOTE.encode("cp1252"), NOTE.replace("\n", "\r\n"),
-        unicodedata.normalize("NFD", NOTE), NOTE.replace("[work, Ops]", "work, ops"), NOTE.replace("[work, Ops]", "#work #ops"),
-        NOTE.replace("[work, Ops]", "\n  - work\n  - ops\n  -"), NOTE.replace("date:", "broken: {{date}}: [\ndate:").replace("broken", "id"),
-        *(NOTE.replace("2024-03-05", date) for date in ("5 March 2024", "March 5, 2024", "2024/03/05", "05.03.2024", "2024-03-05T10:00")),
+        NOTE.encode("utf-8-sig"),
+        NOTE.encode("utf-16"),
+        NOTE.encode("utf-16-be"),
+        NOTE.encode("cp1252"),
+        NOTE.replace("\n", "\r\n"),
+        unicodedata.normalize("NFD", NOTE),
+        NOTE.replace("- Z", "-\xa0Z").replace("# B", "#\xa0B"),
+        NOTE.replace("[work, Ops]", "work, ops"),
+        NOTE.replace("[work, Ops]", "#work #ops"),
+        NOTE.replace("[work, Ops]", "\n  - work\n  - ops\n  -"),
+        NOTE.replace("date:", "broken: {{date}}: [\ndate:").replace("broken", "id"),
+        *(
+            NOTE.replace("2024-03-05", date)
+            for date in ("5 March 2024", "March 5, 2024", "2024/03/05", "05.03.2024", "2024-03-05T10:00")
+        ),
     ],
-)  # fmt: skip
+)
 def test_files_as_people_save_them(tmp_path, data):
     clean = essence(write(tmp_path / "clean" / "a.md", NOTE).parent)
     assert clean[0] == ("Port is 8081.", ("ops", "work"), "2024-03-05", "Café plan › Billing")
@@ -56,7 +70,8 @@ def test_a_short_piece_is_findable_by_its_heading(brain, tmp_path):
     brain.ingest(
         write(
             tmp_path / "ops.md",
-            "# Billing\nPort is 8081.\n\n# Search\nPort is 8081.\n\n# Mail\nPort is now 25.\n\n| Host | Rack |\n|-|-|\n| alder | 4 |",
+            "# Billing\nPort is 8081.\n\n# Search\nPort is 8081.\n\n# Mail\nPort is now 25.\n\n| Host | "
+            "Rack |\n|-|-|\n| alder | 4 |",
         )
     )
     assert len(live(brain)) == 4

@@ -11,10 +11,17 @@ from cashew import Brain
 PROVIDERS = ["anthropic", "openai", "ollama", "lmstudio"]
 TEXT = "We moved the launch because the vendor is late."
 FAILURES = {
-    "rate limit": {"status": 429}, "server error": {"status": 500}, "bad key": {"status": 401}, "timeout": {"delay": 2, "text": "x"},
-    "refusal": {"text": statements(), "stop": "refusal"}, "cut off": {"text": statements(), "stop": "cut"},
-    "not JSON": "Sure! Here you go.", "wrong shape": '{"statements": [{"text": 1}]}', "empty": "", "not the API": {"raw": {"hello": 1}},
-}  # fmt: skip
+    "rate limit": {"status": 429},
+    "server error": {"status": 500},
+    "bad key": {"status": 401},
+    "timeout": {"delay": 2, "text": "x"},
+    "refusal": {"text": statements(), "stop": "refusal"},
+    "cut off": {"text": statements(), "stop": "cut"},
+    "not JSON": "Sure! Here you go.",
+    "wrong shape": '{"statements": [{"text": 1}]}',
+    "empty": "",
+    "not the API": {"raw": {"hello": 1}},
+}
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -119,7 +126,10 @@ def test_the_claude_program(tmp_path, monkeypatch, error):
         "result": "Not logged in",
         "structured_output": json.loads(statements("The launch moved.")),
     }
-    record = f"json.dump([sys.argv, sys.stdin.read(), dict(os.environ), os.listdir()], open({str(tmp_path / 'call')!r}, 'w'))"
+    record = (
+        "json.dump([sys.argv, sys.stdin.read(), dict(os.environ), os.listdir()], "
+        f"open({str(tmp_path / 'call')!r}, 'w'))"
+    )
     write(
         tmp_path / "bin" / "claude",
         f"#!{sys.executable}\nimport json, os, sys\n{record}\nprint({json.dumps(result)!r})",

@@ -137,11 +137,19 @@ def test_dates_favour_memories_from_then(brain, clock):
 @pytest.mark.parametrize(
     ("words", "start", "days"),
     [
-        ("yesterday", "2025-06-17", 1), ("last week", "2025-06-09", 7), ("last Friday", "2025-06-13", 1), ("last month", "2025-05-01", 31),
-        ("in December", "2024-12-01", 31), ("May 3, 2022", "2022-05-03", 1), ("on 2024-02-29?", "2024-02-29", 1), ("during 2021", "2021-01-01", 365),
-        ("3 days ago", "2025-06-15", 1), ("the last 2 weeks", "2025-06-04", 15), ("summer of 2020", "2020-06-01", 92),
+        ("yesterday", "2025-06-17", 1),
+        ("last week", "2025-06-09", 7),
+        ("last Friday", "2025-06-13", 1),
+        ("last month", "2025-05-01", 31),
+        ("in December", "2024-12-01", 31),
+        ("May 3, 2022", "2022-05-03", 1),
+        ("on 2024-02-29?", "2024-02-29", 1),
+        ("during 2021", "2021-01-01", 365),
+        ("3 days ago", "2025-06-15", 1),
+        ("the last 2 weeks", "2025-06-04", 15),
+        ("summer of 2020", "2020-06-01", 92),
     ],
-)  # fmt: skip
+)
 def test_periods(words, start, days):
     period = find_period(f"what about {words}", datetime(2025, 6, 18, 15, tzinfo=UTC))
     assert (f"{period.start:%Y-%m-%d}", (period.end - period.start).days) == (start, days)

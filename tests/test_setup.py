@@ -13,7 +13,10 @@ from cashew.config import Caller, load_settings
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_config_file_expands_variables(tmp_path, encoding):
-    text = "# café\r\nrecall:\r\n\ttop_k: ${K:-3}\r\n\tseeds: ${S:-3}\r\ngc:\r\n  mode: off\r\ndatabase:\r\n  path: x.db\r\nhook:\r\n"
+    text = (
+        "# café\r\nrecall:\r\n\ttop_k: ${K:-3}\r\n\tseeds: ${S:-3}\r\ngc:\r\n  mode: "
+        "off\r\ndatabase:\r\n  path: x.db\r\nhook:\r\n"
+    )
     settings = load_settings(
         Caller(env={"S": "7"}, config=str(write(tmp_path / "etc" / "c.yaml", text.encode(encoding))))
     )
@@ -27,9 +30,16 @@ def test_a_config_file_expands_variables(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("recall: {top_k: many}", "recall.top_k .* whole number"), ("hook: {relevance: 83}", "from 0 to 1"), ("gc: {mode: wild}", "soft, hard, off"),
-     ("recall: 3", "must be a section"), ("- a", "key: value"), (f"a: [{SECRET}", "line 1"), ("sleep: {frequency: often}", "interval")],
-)  # fmt: skip
+    [
+        ("recall: {top_k: many}", "recall.top_k .* whole number"),
+        ("hook: {relevance: 83}", "from 0 to 1"),
+        ("gc: {mode: wild}", "soft, hard, off"),
+        ("recall: 3", "must be a section"),
+        ("- a", "key: value"),
+        (f"a: [{SECRET}", "line 1"),
+        ("sleep: {frequency: often}", "interval"),
+    ],
+)
 def test_a_wrong_value_names_its_key(tmp_path, text, message):
     with pytest.raises(CashewError, match=message) as caught:
         load_settings(Caller(config=str(write(tmp_path / "c.yaml", text))))
@@ -37,7 +47,10 @@ def test_a_wrong_value_names_its_key(tmp_path, text, message):
 
 
 def test_cashew_brains_config_is_accepted_and_the_current_folders_is_not_read(cashew, tmp_path):
-    old = "domains: {user: raj, ai: bunny, default: general}\nperformance: {top_k_results: 1, token_budget: 120, clustering_eps: 0.3}\n"
+    old = (
+        "domains: {user: raj, ai: bunny, default: general}\nperformance: {top_k_results: 1, token_budget: "
+        "120, clustering_eps: 0.3}\n"
+    )
     write(
         tmp_path / "config.yaml", old + "features: {think_cycles: true}\nnode_types: {custom: [{recipe: a dish}]}\n"
     )
@@ -171,9 +184,12 @@ def test_a_full_disk_loses_nothing(cashew, home):
     cashew("memory", "add", FACTS[0])
     text = "\n".join(f"Crate {n} holds apples." for n in range(200))
     done = subprocess.run(
-        ["cashew", "extract", "--input", "-"], input=text, capture_output=True, text=True,
+        ["cashew", "extract", "--input", "-"],
+        input=text,
+        capture_output=True,
+        text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
-    )  # fmt: skip
+    )
     assert done.returncode == 1 and "disk space" in done.stderr and "Traceback" not in done.stderr
     with Brain.open() as brain:
         assert live(brain) == [FACTS[0]] and brain.check() == ([], [])

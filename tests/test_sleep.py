@@ -143,9 +143,14 @@ def test_disuse_archives_then_decays_but_never_what_matters(brain, clock):
 
 @pytest.mark.parametrize(
     ("values", "outcome"),
-    [({}, {FACTS[0]: "decayed"}), ({"gc__mode": "hard"}, {}), ({"gc__mode": "off"}, {FACTS[0]: "live"}),
-     ({"gc__grace_days": 999.0}, {FACTS[0]: "live"}), ({"gc__threshold": 0.0}, {FACTS[0]: "live"})],
-)  # fmt: skip
+    [
+        ({}, {FACTS[0]: "decayed"}),
+        ({"gc__mode": "hard"}, {}),
+        ({"gc__mode": "off"}, {FACTS[0]: "live"}),
+        ({"gc__grace_days": 999.0}, {FACTS[0]: "live"}),
+        ({"gc__threshold": 0.0}, {FACTS[0]: "live"}),
+    ],
+)
 def test_gc_settings(clock, values, outcome):
     with Brain.open(settings=tuned(gc__half_life_days=10.0, **values), clock=clock) as brain:
         brain.remember(FACTS[0])

@@ -220,12 +220,21 @@ def test_a_correction_of_a_private_memory_is_private(brain):
 @pytest.mark.parametrize(
     "secret",
     [
-        SECRET, "ghp_" + "a1B2" * 9, "AKIA" + "IOSFODNN7EXAMPLE", "xoxb-" + "1234567890-abcDEF", "eyJhbGciOiJI.eyJzdWIiOiIx.SflKxwRJSMeK",
-        "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA7bq\n\nabcdMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----",
-        "postgres://app:hunter2@db.example.com/x", "password=correcthorse", "api_key: 'f00dfeed1234'", "the password is tr0ub4dor",
-        "Authorization: Bearer abc123def456ghi789", "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
+        SECRET,
+        "ghp_" + "a1B2" * 9,
+        "AKIA" + "IOSFODNN7EXAMPLE",
+        "xoxb-" + "1234567890-abcDEF",
+        "eyJhbGciOiJI.eyJzdWIiOiIx.SflKxwRJSMeK",
+        "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA7bq\n\nabcdMIIEowIBAAKCAQEA\n-----END RSA "
+        "PRIVATE KEY-----",
+        "postgres://app:hunter2@db.example.com/x",
+        "password=correcthorse",
+        "api_key: 'f00dfeed1234'",
+        "the password is tr0ub4dor",
+        "Authorization: Bearer abc123def456ghi789",
+        "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
     ],
-)  # fmt: skip
+)
 def test_secrets_are_redacted_on_every_way_in(brain, tmp_path, secret):
     text = f"Deploys log in with {secret} since Monday."
     assert brain.extract(text).redacted
@@ -246,11 +255,16 @@ def test_secrets_are_redacted_on_every_way_in(brain, tmp_path, secret):
 @pytest.mark.parametrize(
     "text",
     [
-        "Set ANTHROPIC_API_KEY before running.", "api_key = os.environ['KEY']", "token: $GITHUB_TOKEN", "The token is rotated weekly.",
-        "Fixed in commit 3f9a2c1d4e5b6a7980123456789abcdef0123456.", "The id is 123e4567-e89b-12d3-a456-426614174000.",
-        "Use https://example.com:8080/a@b for task-runner-configuration-files.", "The password is 12-character at least.",
+        "Set ANTHROPIC_API_KEY before running.",
+        "api_key = os.environ['KEY']",
+        "token: $GITHUB_TOKEN",
+        "The token is rotated weekly.",
+        "Fixed in commit 3f9a2c1d4e5b6a7980123456789abcdef0123456.",
+        "The id is 123e4567-e89b-12d3-a456-426614174000.",
+        "Use https://example.com:8080/a@b for task-runner-configuration-files.",
+        "The password is 12-character at least.",
     ],
-)  # fmt: skip
+)
 def test_names_hashes_and_uuids_survive(text):
     assert redact(text) == (text, 0)
 

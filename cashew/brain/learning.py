@@ -23,7 +23,7 @@ from cashew.records import (
     View,
     clean_tags,
     no_progress,
-)  # fmt: skip
+)
 from cashew.text.dates import parse_time
 from cashew.text.decode import storable
 from cashew.text.secrets import strip_private
@@ -50,9 +50,17 @@ def _template(
     if importance is not None and not 0 <= importance <= 1:
         raise BadInput(f"Importance runs from 0 to 1, not {importance}.")
     return Draft(
-        text="", tags=clean_tags(tags), type=type and storable(type), domain=domain, project=project or None, agent=agent,
-        time=parse_time(time) if time else None, importance=importance, role="assistant" if role == "assistant" else "user", ref=ref,
-    )  # fmt: skip
+        text="",
+        tags=clean_tags(tags),
+        type=type and storable(type),
+        domain=domain,
+        project=project or None,
+        agent=agent,
+        time=parse_time(time) if time else None,
+        importance=importance,
+        role="assistant" if role == "assistant" else "user",
+        ref=ref,
+    )
 
 
 def captures(settings: Settings, folder: str | None) -> bool:
@@ -138,7 +146,7 @@ class Learning(Base):
         """What to ask an LLM, for callers who are one. Give its answer to `take_extraction`."""
         from cashew.learn import distil
 
-        return f"{distil.instructions(self.settings)}\n\n{distil.passages(self._statements(text, about), self.clock())}"
+        return distil.prompt(self._statements(text, about), self.settings, self.clock())
 
     def take_extraction(self, answer: Any, *, source: str | None = None, **about: Any) -> Learned:
         from cashew.learn.distil import read_statements
@@ -181,13 +189,15 @@ class Learning(Base):
     def turn_prompt(
         self, user: str, assistant: str, source: str = "", recalled: Sequence[str] = (), **about: Any
     ) -> str:
-        """What to ask an LLM about one exchange; empty if none may or need see it. Its reply is `learn_turn`'s `answer`."""
+        """What to ask an LLM about one exchange; empty if none may or need see it. Its reply is `learn_turn`'s
+        `answer`.
+        """
         from cashew.learn import distil
 
         drafts = self._turn(user, assistant, about, recalled)
         if not drafts or set(drafts[0].tags) & set(self.settings.privacy.llm_exclude_tags):
             return ""
-        return f"{distil.instructions(self.settings)}\n\n{distil.passages(drafts, self.clock())}"
+        return distil.prompt(drafts, self.settings, self.clock())
 
     def learn_turn(
         self,

@@ -19,7 +19,10 @@ SHOWN = 5
 
 class Sleeping(Base):
     def sleep(self, *, llm: bool = True, dry_run: bool = False, **options: Any) -> "Report":
-        """Run one cycle. `options` are those of `cashew.sleep.cycle.Options`. A dry run works on a copy, and has no dream."""
+        """Run one cycle.
+
+        `options` are those of `cashew.sleep.cycle.Options`. A dry run works on a copy, and has no dream.
+        """
         from cashew.sleep.cycle import Options, run_cycle
         from cashew.store import Store, backups
 

@@ -95,7 +95,8 @@ class Conversation:
         room = self.window - count_tokens(system) - count_tokens(text)
         if room < 0:
             raise BadInput(
-                f"That message does not fit the window of {self.window:,} tokens. Shorten it, or raise chat.window_tokens."
+                f"That message does not fit the window of {self.window:,} tokens. "
+                "Shorten it, or raise chat.window_tokens."
             )
         start = len(self.messages)
         while (

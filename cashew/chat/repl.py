@@ -166,13 +166,17 @@ class Repl:
     def _stats(self, _: str) -> str:
         stats, usage = self._brain.stats(), self._chat.model.usage
         return (
-            f"{plural(stats['nodes'], 'memory')} and {plural(stats['edges'], 'edge')}; {len(self._chat.working_memory())} in working memory.\n"
+            f"{plural(stats['nodes'], 'memory')} and {plural(stats['edges'], 'edge')}; "
+            f"{len(self._chat.working_memory())} in working memory.\n"
             f"{self._chat.model.name}: {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
         )
 
     def _compact(self, _: str) -> str:
         report = self._brain.sleep(llm=False)
-        return f"Consolidated: {report.cross_links_created} linked, {report.dedup_nodes_merged} merged, {report.nodes_made_long_term} now long-term."
+        return (
+            f"Consolidated: {report.cross_links_created} linked, {report.dedup_nodes_merged} merged, "
+            f"{report.nodes_made_long_term} now long-term."
+        )
 
     def _save(self, name: str) -> str:
         path = (

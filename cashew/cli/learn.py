@@ -9,7 +9,7 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, confirmed, dumps, read_json, read_text, say, show
+from cashew.cli.session import Session, confirmed, dumps, read_json, read_text, say, show, step_back
 from cashew.errors import CashewError
 from cashew.text.display import plural
 
@@ -22,7 +22,8 @@ def tell_about_llm(learned: Learned) -> None:
         say(f"Warning: {failure}")
     if (usage := learned.usage).calls:
         say(
-            f"{learned.llm}: {plural(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
+            f"{learned.llm}: {plural(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and "
+            f"{usage.output_tokens:,} out."
         )
 
 
@@ -66,7 +67,8 @@ def report(learned: Learned, as_json: bool) -> None:
     show(as_json, summary | {key: value for key, value in to_json(learned).items() if key != "added"}, text)
     if learned.skipped:
         raise CashewError(
-            f"{plural(len(learned.skipped), 'source')} could not be read; see above. Mend that and repeat the command."
+            f"{plural(len(learned.skipped), 'source')} could not be read; see above. "
+            "Mend that and repeat the command."
         )
 
 
@@ -152,6 +154,7 @@ def ingest(
     kind, path = (None, *arguments)[-2], os.path.expanduser(arguments[-1])
     if kind and kind not in readers():
         raise click.UsageError(f"There is no source kind {kind!r}. Use one of: {', '.join(sorted(readers()))}.")
+    step_back()
     choose_reader(Path(path), kind or "markdown")  # a missing path must not leave a new brain behind
     with session.brain(create=True) as brain:
 
@@ -164,7 +167,10 @@ def ingest(
     if not how["dry_run"]:
         report(learned, as_json)
         return
-    text = f"Would read {plural(learned.pending, 'new piece')} from {plural(learned.documents, f'{learned.kind} document')}"
+    text = (
+        f"Would read {plural(learned.pending, 'new piece')} from "
+        f"{plural(learned.documents, f'{learned.kind} document')}"
+    )
     text += (
         f" and retire up to {learned.retired:,}."
         + f" That is about {learned.usage.input_tokens:,} tokens for {learned.llm}." * bool(learned.llm)
@@ -233,7 +239,7 @@ def capture(session: Session, retry: bool, background: bool, as_json: bool) -> N
     from cashew.integrations.worker import drain
 
     if background:
-        os.nice(10)
+        step_back()
     drained = drain(session.caller.env, retry_failed=retry)
     show(
         as_json, drained, f"Stored {plural(drained.added, 'new memory')} from {plural(drained.jobs, 'queued job')}."

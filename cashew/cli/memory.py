@@ -124,10 +124,17 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
     m = detail.memory
     flags = [name for name, on in (("pinned", m.permanent), ("core", m.core), ("generated", m.generated)) if on]
     facts = {
-        "id": m.id, "state": ", ".join([m.state, *flags]), "type": m.type, "domain": m.domain, "tags": ", ".join(m.tags),
-        "under": m.context, "project": m.project, "agent": m.agent, "said": f"{m.time:%Y-%m-%d %H:%M} UTC",
+        "id": m.id,
+        "state": ", ".join([m.state, *flags]),
+        "type": m.type,
+        "domain": m.domain,
+        "tags": ", ".join(m.tags),
+        "under": m.context,
+        "project": m.project,
+        "agent": m.agent,
+        "said": f"{m.time:%Y-%m-%d %H:%M} UTC",
         "strength": f"{m.tier}, importance {m.importance:.2f}, used {m.access_count} times",
-    }  # fmt: skip
+    }
     sections = {
         "Sources": [f"{s.time:%Y-%m-%d}  {s.source}" + (f" ({s.ref})" if s.ref else "") for s in detail.sources],
         "Edges": [f"{n.kind:10} {'→' if n.outgoing else '←'} {_brief(n.memory)}" for n in detail.neighbours],

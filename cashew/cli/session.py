@@ -68,7 +68,8 @@ def read_text(name: str) -> str:
         return decode(data)
     except (OSError, BadSource) as error:
         raise BadSource(
-            f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Name a text file, or - for standard input."
+            f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. "
+            "Name a text file, or - for standard input."
         ) from error
 
 
@@ -79,6 +80,11 @@ def read_json(name: str) -> Any:
         return parse_json(read_text(name))
     except ValueError as error:
         raise BadInput(f"{name} is not valid JSON ({error}). Nothing was stored; correct it and repeat.") from error
+
+
+def step_back() -> None:
+    """Long work leaves the processor to the hook whenever that needs it."""
+    os.nice(10)
 
 
 def confirmed(question: str, yes: bool) -> bool:

@@ -9,7 +9,7 @@ import click
 from cashew.cli import options
 from cashew.cli.learn import tell_about_llm
 from cashew.cli.options import command
-from cashew.cli.session import Session, dumps, read_json, show
+from cashew.cli.session import Session, dumps, read_json, show, step_back
 from cashew.errors import CashewError
 from cashew.text.display import clip, one_line, plural
 
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 def by_phase(r: Report) -> str:
     aside = ", ".join(f"{count} {fault}" for fault, count in r.vectors_set_aside.items() if count)
     phases = {
-        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} of {r.total_nodes:,} memories, by {r.path}"
-        + f" (set aside: {aside})" * bool(aside),
+        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} of {r.total_nodes:,} "
+        f"memories, by {r.path}" + f" (set aside: {aside})" * bool(aside),
         "links": f"{r.cross_links_created:,} made" + ", up to the cap" * r.cross_link_capped,
         "duplicates": f"{r.dedup_nodes_merged:,} merged",
         "topics": f"{r.topics}",
@@ -50,6 +50,7 @@ def sleep(
     """Link, merge, fade and cluster memories."""
     if undo and (dry_run or limit or everything):
         raise click.UsageError("--undo goes alone.")
+    step_back()
     with session.brain() as brain:
         if undo:
             cycle = brain.undo_sleep()

@@ -143,7 +143,10 @@ def parse_config(text: str, path: str) -> tuple[tuple[str, Any], ...]:
     import yaml
 
     try:
-        tree = yaml.safe_load(re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), text, flags=re.M)) or {}
+        tree = (
+            yaml.safe_load(re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), text.replace("\xa0", " "), flags=re.M))
+            or {}
+        )
         if not isinstance(tree, dict):
             raise BadConfig(f"{path} must hold `key: value` lines. `cashew config list` shows the keys.")
         return tuple(_flatten(tree, ""))

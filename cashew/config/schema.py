@@ -15,7 +15,7 @@ SIGNALS = (
 
 
 def setting(default: T, doc: str, **rules: Any) -> T:
-    """Rules: `low`, `high`, `choices`, `env` (variables, first wins), `path`, `secret`, `cron`, `duration`, `url`."""
+    """Rules: `low`, `high`, `choices`, `env` (first wins), `path`, `secret`, `cron`, `duration`, `url`."""
     return field(default=default, repr=not rules.get("secret"), metadata={"doc": doc, **rules})
 
 
@@ -236,7 +236,7 @@ ALIASES = {
 }
 TOLERATED = (
     "database.auto_backup", "models.", "domains.default", "domains.classifications", "domains.auto_classify",
-    "node_types.core", "performance.similarity_threshold", "performance.clustering_", "performance.novelty_threshold",
-    "performance.max_think_iterations", "gc.protect_types", "extract.enabled", "extract.frequency", "extract.schedule",
-    "features.", "logging.", "integration.",
+    "node_types.core", "performance.similarity_threshold", "performance.clustering_",
+    "performance.novelty_threshold", "performance.max_think_iterations", "gc.protect_types", "extract.enabled",
+    "extract.frequency", "extract.schedule", "features.", "logging.", "integration.",
 )  # fmt: skip

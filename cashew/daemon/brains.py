@@ -48,7 +48,10 @@ class Brains:
     def use(
         self, caller: Caller, settings: Settings, clock: Clock, *, create: bool, writing: bool
     ) -> Iterator[Brain]:
-        """The caller's brain with the caller's settings. Writes have a connection of their own, so reads never wait."""
+        """The caller's brain with the caller's settings.
+
+        Writes have a connection of their own, so reads never wait.
+        """
         path = locate(caller, settings)
         with self._lock:
             slot = self._slots.setdefault((path, writing), _Slot())

@@ -78,7 +78,8 @@ def _load(cache: str) -> tuple[Any, Any]:
         session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
     except (OSError, ValueError, *broken) as error:
         raise ModelUnavailable(
-            f"The model in {vocabulary.parent} is damaged or incomplete. Run `cashew doctor --fix` to download it again."
+            f"The model in {vocabulary.parent} is damaged or incomplete. "
+            "Run `cashew doctor --fix` to download it again."
         ) from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)

@@ -17,19 +17,55 @@ _LEVELS = (0.0, 1.0, 2.08, 2.57)
 
 # A statement, a loosely worded question that it answers, and the same statement in other words.
 _PROBES = (
-    ("The library closes at six on Saturdays.", "Can I still borrow a book this weekend?", "On Saturdays the library shuts at 6."),
-    ("We store uploads in object storage.", "Where do users' files end up?", "Uploaded files are kept in an object store."),
+    (
+        "The library closes at six on Saturdays.",
+        "Can I still borrow a book this weekend?",
+        "On Saturdays the library shuts at 6.",
+    ),
+    (
+        "We store uploads in object storage.",
+        "Where do users' files end up?",
+        "Uploaded files are kept in an object store.",
+    ),
     ("My sister teaches chemistry.", "What does my sister do for work?", "My sister is a chemistry teacher."),
-    ("The compiler needs eight gigabytes of memory.", "Why does the build run out of RAM?", "Compiling takes 8 GB of memory."),
+    (
+        "The compiler needs eight gigabytes of memory.",
+        "Why does the build run out of RAM?",
+        "Compiling takes 8 GB of memory.",
+    ),
     ("I take my coffee without sugar.", "How should my espresso be served?", "I never put sugar in my coffee."),
-    ("The bridge is closed for repairs until autumn.", "Can we drive across the river?", "Repairs keep the bridge shut until the fall."),
-    ("Invoices must be paid within thirty days.", "What are our payment terms?", "Invoices fall due after 30 days."),
-    ("The cache is cleared on every restart.", "Why are responses slow after a reboot?", "Restarting empties the cache."),
-    ("Our choir rehearses in the town hall.", "Where is singing practice?", "Choir rehearsals take place at the town hall."),
-    ("Passwords are hashed with a slow function.", "How are login credentials protected?", "We use a slow hash for passwords."),
+    (
+        "The bridge is closed for repairs until autumn.",
+        "Can we drive across the river?",
+        "Repairs keep the bridge shut until the fall.",
+    ),
+    (
+        "Invoices must be paid within thirty days.",
+        "What are our payment terms?",
+        "Invoices fall due after 30 days.",
+    ),
+    (
+        "The cache is cleared on every restart.",
+        "Why are responses slow after a reboot?",
+        "Restarting empties the cache.",
+    ),
+    (
+        "Our choir rehearses in the town hall.",
+        "Where is singing practice?",
+        "Choir rehearsals take place at the town hall.",
+    ),
+    (
+        "Passwords are hashed with a slow function.",
+        "How are login credentials protected?",
+        "We use a slow hash for passwords.",
+    ),
     ("The hens stop laying in winter.", "Why are there no eggs?", "In winter the hens lay no eggs."),
-    ("The thesis needs two outside examiners.", "Who has to assess my dissertation?", "Two external examiners are required for the thesis."),
-)  # fmt: skip
+    (
+        "The thesis needs two outside examiners.",
+        "Who has to assess my dissertation?",
+        "Two external examiners are required for the thesis.",
+    ),
+)
 
 
 @dataclass(frozen=True)

@@ -80,9 +80,17 @@ def _memory(record: dict[str, Any]) -> Incoming:
         raise ValueError("one of its times is out of range")
     identity = _text(sync.get("fingerprint")) or fingerprint(draft.text or str(record.get("id")), draft.project)
     return Incoming(
-        _text(record.get("id")) or "", draft, identity, state, _text(sync.get("keeper")),
-        min(int(record.get("access_count") or 0), 2**31), bool(record.get("permanent")), _text(record.get("tier")) or "short-term", times, mentions,
-    )  # fmt: skip
+        _text(record.get("id")) or "",
+        draft,
+        identity,
+        state,
+        _text(sync.get("keeper")),
+        min(int(record.get("access_count") or 0), 2**31),
+        bool(record.get("permanent")),
+        _text(record.get("tier")) or "short-term",
+        times,
+        mentions,
+    )
 
 
 def _parsed(lines: Iterable[str]) -> Iterator[Incoming | Edge | Agent]:

@@ -146,7 +146,8 @@ def export_reader(kind: str, description: str, marker: str, convert: Convert) ->
         if odd:
             yield Skipped(
                 source.locator,
-                f"{odd} of its entries are not {kind} conversations (they lack `{marker}`); try `cashew ingest PATH`",
+                f"{odd} of its entries are not {kind} conversations (they lack `{marker}`); "
+                "try `cashew ingest PATH`",
             )
         elif found:
             yield Document(source, [], version)  # so that the whole file can be skipped next time

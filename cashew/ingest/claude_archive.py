@@ -33,9 +33,13 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
     live, messages = _live(by_id, string(conversation.get("current_leaf_message_uuid"))), []
     for id_ in live:
         message = by_id[id_]
-        if role := role_of(message.get("sender") or message.get("role") or "human"):
+        if (sender := message.get("sender") or message.get("role")) not in ("system", "tool"):
             text = text_of(message.get("content")) or string(message.get("text"))
-            messages.append(Message(id_, role, _NOTICE.sub("", text), maybe_time(message.get("created_at"))))
+            messages.append(
+                Message(
+                    id_, role_of(sender) or "user", _NOTICE.sub("", text), maybe_time(message.get("created_at"))
+                )
+            )
     return Document(
         Source("claude_archive", f"claude.ai/{name}", root, title),
         turns(messages, title=title, start=maybe_time(conversation.get("created_at"))),

@@ -16,7 +16,8 @@ _TAGS = (
     "|local-command-(?:stdout|stderr|caveat)|ide_opened_file|ide_selection|task-notification|bash-(?:input|stdout|stderr)"
 )
 _WRAPPED = re.compile(
-    rf"<({_TAGS})(?: [^<>]*)?>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]*\]|=== GRAPH OVERVIEW ===.*?(?:=== END CONTEXT ===|\Z)",
+    rf"<({_TAGS})(?: [^<>]*)?>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]*\]|=== GRAPH OVERVIEW "
+    r"===.*?(?:=== END CONTEXT ===|\Z)",
     re.S,
 )
 _OURS = re.compile("<cashew-memory>|=== RELEVANT CONTEXT ===")

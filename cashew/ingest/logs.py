@@ -49,7 +49,8 @@ def events(path: Path, broken: list[int]) -> Iterator[Event]:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS), ""), 1):
                 if len(line) >= MAX_LINE_CHARS or (allowance := allowance - len(line)) < 0:
                     raise BadSource(
-                        f"line {number} is over {MAX_LINE_CHARS // 1_000_000} MB, or the file unpacks {MAX_RATIO}-fold"
+                        f"line {number} is over {MAX_LINE_CHARS // 1_000_000} MB, or the file unpacks "
+                        f"{MAX_RATIO}-fold"
                     )
                 try:
                     if isinstance(event := json.loads(line, strict=False), dict):

@@ -55,7 +55,10 @@ def text_of(content: object) -> str:
 
 
 def live_ids(parents: Mapping[str, str], leaves: Iterable[str]) -> list[str]:
-    """In each tree, the path from the root to the first of `leaves` that lies in it. An empty parent marks a root."""
+    """In each tree, the path from the root to the first of `leaves` that lies in it.
+
+    An empty parent marks a root.
+    """
     visited: set[str] = set()
     paths = []
     for leaf in leaves:

@@ -61,7 +61,8 @@ def build(brain: Brain, cwd: str) -> MCPServer:
     ) -> dict[str, Any]:
         """Store one statement that makes sense alone. Tag it vault:private if it is personal.
 
-        Give `project` if it holds for one repository only, and `supersedes` with the id of a memory that it corrects.
+        Give `project` if it holds for one repository only, and `supersedes` with the id of a memory that it
+        corrects.
         """
         with _explained():
             old = brain.get(supersedes, EVERYTHING.without(hidden)).id if supersedes else None

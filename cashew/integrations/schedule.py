@@ -33,7 +33,8 @@ def expression(name: str, job: Job) -> str:
     if days.is_integer() and days <= 28:
         return {1: "0 3 * * *", 7: "0 3 * * 0"}.get(int(days), f"0 3 */{days:.0f} * *")
     raise BadConfig(
-        f"cron cannot repeat every {job.frequency}. Set {name}.frequency to a divisor of an hour or a day, or set {name}.schedule."
+        f"cron cannot repeat every {job.frequency}. "
+        f"Set {name}.frequency to a divisor of an hour or a day, or set {name}.schedule."
     )
 
 

@@ -32,15 +32,18 @@ _ADVERB = (
     r"|stopped(?= \w+ing)|(?:is|was|been|got) cancell?ed"
 )
 CUE = _any(
-    rf"{_ADVERB}|instead of|as of|^starting|^effective|(?:{_CHANGE})(?=.*\b(?:to|from|with|by|until|as)\b)|replace[sd]|(?:took|taken) over"
+    rf"{_ADVERB}|instead of|as of|^starting|^effective|(?:{_CHANGE})(?=.*\b(?:to|from|with|by|until|as)\b)"
+    r"|replace[sd]|(?:took|taken) over"
 )
 _FILLER = _any(
-    rf"(?!(?:is|was|been|got) cancel)(?:{_ADVERB})|(?:as of|starting|effective|since) (?:from |next |last )?\w+(?: \d+)?"
+    rf"(?!(?:is|was|been|got) cancel)(?:{_ADVERB})|(?:as of|starting|effective|since) (?:from |next |last "
+    r")?\w+(?: \d+)?"
     r"|(?:last|this) (?:week|month|year|night)(?!')|yesterday|today|recently|currently|officially|finally|still"
 )
 _ASIDE = re.compile(r"(?:,? (?:because|due to|owing to|so that)|, (?:as|since|so|after|which)) .*", re.I)
 _FORMER = re.compile(
-    r"(?:instead of|rather than|, not|\(was) ([^,;()]+)|\breplaced (?!by|with)(.+?) with\b|\breplaces (.+?)(?= as | for |$)",
+    r"(?:instead of|rather than|, not|\(was) ([^,;()]+)|\breplaced (?!by|with)(.+?) with\b|\breplaces "
+    r"(.+?)(?= as | for |$)",
     re.I,
 )
 _FROM = re.compile(r"\bfrom (?!now\b)(.+?)(?= to |$)", re.I)
@@ -69,9 +72,13 @@ _COPULAS = frozenset("is are am was were be been".split())
 _AUXILIARIES = _COPULAS | frozenset("has have had do does did will must can should i we".split())
 # Verbs and nouns that carry little: one statement may use them where the other does not.
 LIGHT = frozenset(
-    map(stem, "use run go goes send sent live work set host store keep kept held hold locate location start happen take place "
-    "schedule plan base out up back last make".split())
-)  # fmt: skip
+    map(
+        stem,
+        "use run go goes send sent live work set host store keep kept held hold locate location start "
+        "happen take place "
+        "schedule plan base out up back last make".split(),
+    )
+)
 _FUNCTION_WORDS = STOP | PREPOSITIONS | {"never", "longer"}
 # Common verbs, which after a plural subject have no ending to tell them by.
 _VERBS = frozenset(
@@ -81,8 +88,10 @@ _VERBS = frozenset(
 _IN_CHARGE = frozenset(map(stem, "own owner manage maintain responsible handle".split()))
 _OPENING_ANSWER = re.compile(r"^(?:no|nope|yes|ok|okay)[,.!] ", re.I)
 _STATUS = frozenset(
-    "enabled disabled cancelled canceled blocked unblocked open closed done finished resolved fixed broken active inactive "
-    "deprecated approved rejected allowed forbidden optional required mandatory public private paused pending off".split()
+    "enabled disabled cancelled canceled blocked unblocked open closed done finished resolved fixed broken "
+    "active inactive "
+    "deprecated approved rejected allowed forbidden optional required mandatory public private "
+    "paused pending off".split()
 )
 
 

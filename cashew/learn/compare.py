@@ -16,9 +16,13 @@ _HARMLESS = frozenset("that really just currently actually please our".split())
 _EXCLUSIVE = frozenset(map(stem, "own lead head charge chair".split()))
 # Several values can hold at once.
 _MANY = frozenset(
-    map(stem, "allergic allergy speak support like love enjoy know include contain accept offer sell play mentor visit "
-    "need require depend learn teach read collect available integrate compatible member friend own drink eat".split())
-)  # fmt: skip
+    map(
+        stem,
+        "allergic allergy speak support like love enjoy know include contain accept offer sell play mentor visit "
+        "need require depend learn teach read collect available integrate compatible member friend "
+        "own drink eat".split(),
+    )
+)
 _ONE_OBJECT = frozenset(map(stem, "use prefer drive return default".split()))
 _CIRCUMSTANCES = frozenset(
     map(
@@ -167,6 +171,13 @@ def _one_value(
     if measured or (many and not announced and was[0].after != "by"):
         return Relation.DISTINCT
     direct_object = not announced and not was[0].after and not common & _ONE_OBJECT
+    # "The Lyon meeting" and "the Paris meeting" are two things.
+    if (
+        direct_object
+        and kinds == {"name"}
+        and any(t.phrase == was[0].phrase and t.key in common for t in old.terms)
+    ):
+        return Relation.DISTINCT
     if direct_object or not same_role or not topical or "verb" in kinds:
         return Relation.UNCLEAR
     return Relation.UPDATE

@@ -111,9 +111,17 @@ def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain
         raise BadInput(f"{old.id} is forgotten. Bring it back first with `cashew memory restore {old.id}`.")
     if text is not None and text != old.content:
         draft = Draft(
-            text=text, type=old.type, domain=old.domain, tags=tuple(old.tags), project=old.project, agent=old.agent,
-            context=old.context, importance=old.importance, supersedes=old.id, item=f"edit:{writer.clock().isoformat()}",
-        )  # fmt: skip
+            text=text,
+            type=old.type,
+            domain=old.domain,
+            tags=tuple(old.tags),
+            project=old.project,
+            agent=old.agent,
+            context=old.context,
+            importance=old.importance,
+            supersedes=old.id,
+            item=f"edit:{writer.clock().isoformat()}",
+        )
         entry = writer.write([draft], MANUAL, Learned(), revive=True)[0][0]
         memory_id = entry.memory_id or old.id
         if memory_id == old.id:  # only its spelling changed, so it is still the same memory

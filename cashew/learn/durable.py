@@ -17,41 +17,57 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(patterns)})", re.I)
 
 
-_OPENING = r"^(?:(?:ok|okay|right|so|also|and|btw|fyi|no|yes|actually|please|note|oh|remember|wait|good|great|thanks)[,:.!]? )*"
+_OPENING = (
+    r"^(?:(?:ok|okay|right|so|also|and|btw|fyi|no|yes|actually|please|note|oh|remember|wait|good|great"
+    r"|thanks)[,:.!]? )*"
+)
 _LESSON = (
     r"turn(?:s|ed) out|root cause|lesson|gotcha|(?:we|i) (?:have )?learn(?:ed|t)|(?:culprit|trick) (?:was|is)\b"
     r"|was caused by|only works? (?:if|when|with|on)|(?:fails?|hangs?|breaks?) (?:unless|whenever)|silently \w+s\b"
 )
 _FROM_USER = _any(
     # decisions
-    r"(?:we|i|team) (?:have |has |just |finally |all |never )?(?:decided|agreed|chose|chosen|picked|settled on|standardi[sz]ed|opted|rejected|dropped)",
+    r"(?:we|i|team) (?:have |has |just |finally |all |never )?(?:decided|agreed|chose|chosen|picked|settled "
+    r"on|standardi[sz]ed|opted|rejected|dropped)",
     r"decision\b|(?:let us|we will|we are|we|i will|i am) (?:go|going|stick|sticking|stay|staying) with",
     r"(?:let us|we will|we are going to) (?:use|keep|store|adopt|standardi[sz]e|switch to)\b",
     r"we (?:are |have )?(?:switch|mov|migrat|dropp)(?:ed|ing)\b|from now on|going forward|in (?:the )?future",
     # preferences and standing rules
-    r"(?:i|we) (?:\w+ )?(?:prefer|hate|dislike|always|never|no longer|can not stand)\b|i (?:do not )?like (?!it|this|that|the\b)",
-    rf"{_OPENING}(?:always|never(?! mind)|do not ever|remember (?:that|this|:))|keep in mind|for the record|as a rule|by convention",
-    r"(?:must|should) (?:always|never)|, never \w|(?:contractual|legal|hard) requirement|our (?:\w+ )?(?:convention|policy|rule|standard)|in (?:this|our) (?:repo|project|codebase|team)",
+    r"(?:i|we) (?:\w+ )?(?:prefer|hate|dislike|always|never|no longer|can not stand)\b|i (?:do not )?like "
+    r"(?!it|this|that|the\b)",
+    rf"{_OPENING}(?:always|never(?! mind)|do not ever|remember (?:that|this|:))|keep in mind|for the record"
+    r"|as a rule|by convention",
+    r"(?:must|should) (?:always|never)|, never \w|(?:contractual|legal|hard) requirement|our (?:\w+ "
+    r")?(?:convention|policy|rule|standard)|in (?:this|our) (?:repo|project|codebase|team)",
     r"(?:all|every) \w+(?: \w+){0,3} (?:must|has to|have to)\b",
     # corrections
-    r"^(?:no|nope|actually|wrong|correction)[,:.!] .*\b(?:is|are|use|uses|runs?|lives?|not)\b|\b(?:has|have|was|is) (?:been )?(?:moved|renamed|postponed|changed) to|moved to|is now (?!\w+ing)",
+    r"^(?:no|nope|actually|wrong|correction)[,:.!] .*\b(?:is|are|use|uses|runs?|lives?|not)\b|\b(?:has|have"
+    r"|was|is) (?:been )?(?:moved|renamed|postponed|changed) to|moved to|is now (?!\w+ing)",
     # commitments
-    r"deadline|(?:is|are) due|(?:i|we) (?:have )?(?:promised|committed to|owe)|(?:i|we) (?:will|must|need to|have to) .*\b(?:by|before) (?:\w+day|tomorrow|next|the end|end of|\d|[A-Z][a-z]+ \d)",
+    r"deadline|(?:is|are) due|(?:i|we) (?:have )?(?:promised|committed to|owe)|(?:i|we) (?:will|must|need to"
+    r"|have to) .*\b(?:by|before) (?:\w+day|tomorrow|next|the end|end of|\d|[A-Z][a-z]+ \d)",
     # how things are set up
-    rf"{_OPENING}(?:we|our [\w -]{{2,30}}|this (?:repo|project|service|app)|the [\w -]{{2,30}}|[\w./-]+) (?:only )?(?:uses|runs on|deploys? (?:to|with|on|through)|lives? in|(?:is|are) (?:hosted|owned|stored|deployed|written)|owns)\b",
-    rf"{_OPENING}we (?:do not |only )?(?:use|support|store|keep|run)\b|{_OPENING}(?:my|our) [\w -]{{2,30}} (?:is|are) (?!\w+ing\b|broken|wrong|down|red|slow|that)",
+    rf"{_OPENING}(?:we|our [\w -]{{2,30}}|this (?:repo|project|service|app)|the [\w -]{{2,30}}|[\w./-]+) "
+    r"(?:only )?(?:uses|runs on|deploys? (?:to|with|on|through)|lives? in|(?:is|are) (?:hosted|owned|stored"
+    r"|deployed|written)|owns)\b",
+    rf"{_OPENING}we (?:do not |only )?(?:use|support|store|keep|run)\b|{_OPENING}(?:my|our) [\w -]{{2,30}} "
+    r"(?:is|are) (?!\w+ing\b|broken|wrong|down|red|slow|that)",
     _LESSON,
 )
 _FROM_ASSISTANT = _any(_LESSON, r"^decision:|we (?:have )?decided")
 _PASSING = _any(
-    r"today|my guess|for now|this time|right now|for the moment|temporar|just this|this once|maybe|perhaps|not sure|i wonder|what if|let me\b|i guess",
-    r"\d+ (?:\w+ )?(?:tests?|errors?|warnings?|files?)\b|tests? (?:are |is )?(?:now |all )?(?:pass|fail|green)|is now (?:green|passing|fixed|running|done|clean|up|working)",
-    r"line \d+|typo|as (?:you|we) (?:said|mentioned)|(?:from|according to) (?:my |your |the )?(?:memory|notes)|i (?:recall|remember)|earlier session",
+    r"today|my guess|for now|this time|right now|for the moment|temporar|just this|this once|maybe|perhaps"
+    r"|not sure|i wonder|what if|let me\b|i guess",
+    r"\d+ (?:\w+ )?(?:tests?|errors?|warnings?|files?)\b|tests? (?:are |is )?(?:now |all )?(?:pass|fail"
+    r"|green)|is now (?:green|passing|fixed|running|done|clean|up|working)",
+    r"line \d+|typo|as (?:you|we) (?:said|mentioned)|(?:from|according to) (?:my |your |the )?(?:memory"
+    r"|notes)|i (?:recall|remember)|earlier session",
 )
 _REQUEST = _any(
     rf"{_OPENING}(?:write|tell|show|give|explain|list|make|create|find|help|summari[sz]e|translate|fix|run|draft|generate)"
     r" (?:me|us|a|an|the|this|that|it|my|some|how|why|what)\b",
-    r"^(?:what|who|when|where|why|how|can|could|would|do|does|did|is|are) (?:is|are|do|does|did|you|i|we|the|my|there)\b",
+    r"^(?:what|who|when|where|why|how|can|could|would|do|does|did|is|are) (?:is|are|do|does|did|you|i|we"
+    r"|the|my|there)\b",
 )
 _CODE = re.compile(
     r"[{};]\s*$|=>|==|^\s*(?:\$|>|#|//|at |File \")|^\S*\d\d:\d\d:\d\d|\b(?:ERROR|WARN|INFO|DEBUG)\b"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 
 from cashew.config import Settings
 from cashew.learn import truth
@@ -11,8 +12,10 @@ from cashew.records import Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
-from cashew.text.words import stands_alone, stems
+from cashew.text.words import content_words, stands_alone, stems
 
+MAX_CHARS = 1200
+MAX_DIFFERING = 4  # words; as many as one value can have
 MAX_PLAIN_CHARS = 300  # a longer text is only compared when one of the two announces a change
 _ANY_HEADING = stems(
     "notes note meeting minutes log journal daily weekly update updates decisions todo misc summary "
@@ -22,6 +25,22 @@ _ANY_HEADING = stems(
 
 def body(memory: Memory) -> str:
     return traits.split_speaker(memory.content)[1] if memory.speaker else memory.content
+
+
+@lru_cache(maxsize=8192)
+def _gist(text: str) -> tuple[frozenset[str], bool]:
+    """The beginnings of a text's words, and whether it announces a change."""
+    return frozenset(word[:4] for word in content_words(text)), bool(CUE.search(text))
+
+
+def _worth_parsing(older: str, newer: str, loosely: bool) -> bool:
+    """A cheap first look, which spares an import the full comparison of most pairs."""
+    (old, old_cue), (new, new_cue) = _gist(older[:MAX_CHARS]), _gist(newer[:MAX_CHARS])
+    if not (old_cue or new_cue):
+        return max(len(older), len(newer)) <= MAX_PLAIN_CHARS and (
+            loosely or max(len(old - new), len(new - old)) <= MAX_DIFFERING
+        )
+    return len(old - new) <= MAX_DIFFERING or len(old & new) >= len(old) / 4
 
 
 def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
@@ -44,7 +63,10 @@ def reconcile(
     now: datetime,
     report: Learned,
 ) -> list[Edge]:
-    """Apply corrections. `similar` tells for each memory whether it is very close. Returns the possible conflicts."""
+    """Apply corrections.
+
+    `similar` tells for each memory whether it is very close. Returns the possible conflicts.
+    """
     conflicts = []
     for other, very_close in similar:
         if other.project != new.project or new.generated or other.generated:
@@ -52,10 +74,11 @@ def reconcile(
         older, newer = sorted((other, new), key=lambda memory: (memory.time, memory.num))
         if newer.traits & ~older.traits & traits.BY_ASSISTANT:
             continue  # an assistant's words never outrank the user's
-        if max(len(new.content), len(other.content)) > MAX_PLAIN_CHARS and not CUE.search(newer.content):
+        loosely = very_close and not (new.traits | other.traits) & traits.TURN  # wording may differ
+        if not _worth_parsing(older.content, newer.content, loosely):
             continue
         relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker)
-        if relation == Relation.UNCLEAR and (not very_close or (new.traits | other.traits) & traits.TURN):
+        if relation == Relation.UNCLEAR and not loosely:
             continue
         if relation != Relation.DISTINCT and _headings_differ(store, new, other):
             relation = (

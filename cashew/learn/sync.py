@@ -130,7 +130,7 @@ class Sync:
         self._progress("Storing", len(self.report.added) + len(self.report.reinforced), None)
 
     def _finish(self, document: Document) -> None:
-        """Once all of a document's pieces are in: chain them, follow changes of tags and headings, retire the rest."""
+        """Once all of a document's pieces are in: chain them, follow new tags and headings, retire the rest."""
         store, now = self._store, self._writer.clock()
         source_id = store.sources.ensure(document.source)
         items = store.sources.items(source_id)

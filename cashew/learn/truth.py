@@ -88,7 +88,10 @@ def unsourced(store: Store, ids: Iterable[str], now: datetime) -> int:
 
 
 def merge(store: Store, keeper_id: str, other_id: str, reason: str, now: datetime) -> None:
-    """Give the keeper the other's edges, tags, sources and counts. The other keeps its own, so it can be restored."""
+    """Give the keeper the other's edges, tags, sources and counts.
+
+    The other keeps its own, so it can be restored.
+    """
     keeper, other, cycle = store.memories.get(keeper_id), store.memories.get(other_id), store.journal.cycle
     moved = [
         replace(edge, parent=keeper.id) if edge.parent == other.id else replace(edge, child=keeper.id)

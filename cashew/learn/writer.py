@@ -100,7 +100,10 @@ class Writer:
             entry.vectors = vectors
 
     def commit(self, entries: Sequence[Entry], report: Learned, *, revive: bool = False) -> list[Edge]:
-        """Store embedded entries. `revive` lets them bring back what was forgotten. Returns new possible conflicts."""
+        """Store embedded entries.
+
+        `revive` lets them bring back what was forgotten. Returns new possible conflicts.
+        """
         store, now = self.store, self.clock()
         with store.writing():
             self.space.check()

@@ -71,5 +71,6 @@ class AnthropicApi:
                     ) from error
         if final.stop_reason != "end_turn":
             raise LLMFailure(
-                f"The reply of {self.name} {_ENDINGS.get(final.stop_reason or '', f'ended with {final.stop_reason}')}."
+                f"The reply of {self.name} "
+                f"{_ENDINGS.get(final.stop_reason or '', f'ended with {final.stop_reason}')}."
             )

@@ -13,6 +13,11 @@ from cashew.text.words import CHATTER, content_words
 
 LABEL_SAMPLE = 40
 LABEL_WORDS = 3
+_EMPTY = CHATTER | set(
+    "after before because until while whenever despite mostly through every each only never always other another "
+    "since instead still first last use uses used make makes made take takes took want wants think thinks like "
+    "decided thing things going runs keeps kept goes per off two three four five".split()
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ def _labelled(store: Store, view: View, nums: NDArray[np.int64], groups: NDArray
             word
             for memory in sample
             for word in dict.fromkeys(content_words(memory.content[:400]))
-            if len(word) > 2 and word.replace(" ", "").isalpha() and word not in CHATTER and word != memory.speaker
+            if len(word) > 2 and word.replace(" ", "").isalpha() and word not in _EMPTY and word != memory.speaker
         )
     everywhere = sum(counts.values(), Counter())
     found = []

@@ -16,7 +16,7 @@ HALVED_BY = 5.0  # points of score
 
 
 def evidence(pool: Candidates, matches: Matches, lexical: Lexical, turns: int, others: int) -> dict[str, Floats]:
-    """`turns` and `others` count the visible chat messages and the rest: a flood of chat must not bury a few facts."""
+    """`turns` and `others` count chat messages and the rest apart, so that a flood of chat buries no facts."""
     peers = np.where(pool.has(traits.TURN), turns, others)
     rare = matches.held * (matches.shares > 0) * lexical.rarity**2
     names = np.array([term.name for term in lexical.terms], bool)

@@ -23,6 +23,8 @@ POOL = 50  # matches taken by meaning, and as many by words
 LIT = 30  # of those, how many hand score to their neighbours in the source
 LEAST_GLOW = 0.8  # a weaker match hands on nothing, however small the brain
 ARCHIVAL_COST = 0.5
+UNRELATED = 0.35  # relevance
+UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
 SINGLED_OUT = 6.0  # points of score
 
@@ -111,13 +113,16 @@ def search(
         pool, parts = found.pool, weigh(found.signals, weights.RANK)
         scores = np.sum(list(parts.values()), axis=0) + _tie_breakers(pool, settings, now, agent)
         own = 1 / (1 + np.exp(-np.sum(list(weigh(found.evidence, weights.RELEVANCE).values()), axis=0)))
+        connected = _connected(found)
+        # What has nothing to do with the query goes last, whatever small bonuses it has gathered.
+        scores -= UNRELATED_COST * ((own < UNRELATED) & (connected == 0))
         order = np.lexsort((-pool.said, -scores.round(6)))
         rivals = _newer_first(store, pool, order[:limit].tolist(), scores, store.index.mask(view))
         order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
         memories = store.memories.many((pool.nodes[at].id for at in order), view)
     hits = []
     for at, likelihood in zip(
-        order.tolist(), relevance.along(own[order], scores[order], _connected(found)[order]).tolist(), strict=True
+        order.tolist(), relevance.along(own[order], scores[order], connected[order]).tolist(), strict=True
     ):
         memory = memories[pool.nodes[at].id]
         grouped: dict[str, float] = {}
@@ -140,7 +145,9 @@ def search(
 
 
 def _connected(found: Survey) -> Floats:
-    """1 for a memory that may matter through another: a chat message, or one that the walk has good reason to reach."""
+    """1 for a memory that may matter through another: a chat message, or one that the walk has good reason to
+    reach.
+    """
     pool = found.pool
     walked = np.array([id_ in found.graph.flows for id_ in pool.position])
     follows_on = pool.has(traits.LEANS_BACK) & (found.signals.get("temporal.note", 0) > 0)

@@ -1,4 +1,7 @@
-"""Topics and subtopics, by k-means on a sample. They are fitted again only when the brain has changed a good deal."""
+"""Topics and subtopics, by k-means on a sample.
+
+They are fitted again only when the brain has changed a good deal.
+"""
 
 import math
 import warnings

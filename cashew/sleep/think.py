@@ -36,8 +36,10 @@ _TASKS = {
     'Name both sides and what would settle it. Give each the type "tension".',
 }
 _FORM = (
-    "Each must stand alone in one or two sentences and invent nothing. An empty list is a good answer. Answer with JSON "
-    'only: {"insights": [{"content": "...", "type": "...", "source_ids": ["ids of the memories that it rests on"]}]}'
+    "Each must stand alone in one or two sentences and invent nothing. An empty list is a good answer. "
+    "Answer with JSON "
+    'only: {"insights": [{"content": "...", "type": "...", "source_ids": '
+    '["ids of the memories that it rests on"]}]}'
 )
 
 

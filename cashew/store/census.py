@@ -33,7 +33,8 @@ class Census:
                 f"""WITH hidden AS MATERIALIZED (SELECT id FROM thought_nodes n WHERE NOT ({visible(view)}))
                 SELECT (SELECT count(*) FROM derivation_edges)
                     - (SELECT count(*) FROM derivation_edges WHERE parent_id IN hidden)
-                    - (SELECT count(*) FROM derivation_edges WHERE child_id IN hidden AND +parent_id NOT IN hidden)"""
+                    - (SELECT count(*) FROM derivation_edges WHERE child_id IN hidden AND +parent_id NOT IN
+                        hidden)"""
             )
         )
 
@@ -44,7 +45,8 @@ class Census:
                 "sum(EXISTS (SELECT 1 FROM cashew_vec WHERE rowid = n.num))" if self._db.meta("model") else "0"
             )
         row = self._db.rows(
-            f"SELECT count(*), {embedded}, sum(timestamp >= ?), sum(permanent), sum(core) FROM thought_nodes n WHERE {visible(view)}",
+            f"SELECT count(*), {embedded}, sum(timestamp >= ?), sum(permanent), sum(core) FROM thought_nodes "
+            f"n WHERE {visible(view)}",
             (since.date().isoformat(),),
         )[0]
         return dict(zip(("nodes", "embedded", "recent", "permanent", "core"), (n or 0 for n in row), strict=True))

@@ -71,7 +71,8 @@ class Edges:
         count = "(SELECT count(*) FROM derivation_edges WHERE {})".format
         rows = self._db.rows(
             f"""SELECT value, {count("parent_id = value")},
-                {count("parent_id = value AND kind = 'semantic'")} + {count("child_id = value AND kind = 'semantic'")},
+                {count("parent_id = value AND kind = 'semantic'")} +
+                    {count("child_id = value AND kind = 'semantic'")},
                 {count("child_id = value AND kind = 'derived'")} FROM json_each(?)""",
             (each(ids),),
         )
@@ -80,7 +81,8 @@ class Edges:
     def of_kind(self, view: View, kind: str, limit: int) -> list[Edge]:
         """Those with the newest memory first."""
         rows = self._db.rows(
-            f"SELECT {_COLUMNS} FROM {between_visible(view)} AND +e.kind = ? ORDER BY max(p.num, c.num) DESC LIMIT ?",
+            f"SELECT {_COLUMNS} FROM {between_visible(view)} AND +e.kind = ? ORDER BY max(p.num, "
+            "c.num) DESC LIMIT ?",
             (kind, limit),
         )
         return [Edge(*row) for row in rows]

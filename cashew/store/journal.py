@@ -30,7 +30,8 @@ class Journal:
         only = "j.node_id = :id" if memory_id else "j.cycle = :cycle" if cycle else "1"
         rows = self._db.rows(
             "SELECT j.at, j.node_id, j.action, j.reason, j.cycle FROM cashew_journal j"
-            f" JOIN thought_nodes n ON n.id = j.node_id WHERE {only} AND {visible(view)} ORDER BY j.id DESC LIMIT :limit",
+            f" JOIN thought_nodes n ON n.id = j.node_id WHERE {only} AND {visible(view)} ORDER BY j.id "
+            "DESC LIMIT :limit",
             {"id": memory_id, "cycle": cycle, "limit": limit},
         )
         return [Change(moment(at), *rest) for at, *rest in rows]
@@ -38,7 +39,8 @@ class Journal:
     def trim(self, before: datetime) -> int:
         """Drop old rows, except each memory's newest, which explains its state."""
         return self._db.run(
-            "DELETE FROM cashew_journal WHERE at < ? AND id NOT IN (SELECT max(id) FROM cashew_journal GROUP BY node_id)",
+            "DELETE FROM cashew_journal WHERE at < ? AND id NOT IN (SELECT max(id) FROM cashew_journal "
+            "GROUP BY node_id)",
             (before.timestamp(),),
         )
 
@@ -53,7 +55,8 @@ class Journal:
         )
         self._db.run("DELETE FROM cashew_undo WHERE cycle <= ?", (self.cycle - UNDOABLE_CYCLES,))
         self._db.run(
-            "DELETE FROM cashew_topic_members WHERE fitted < (SELECT max(fitted) FROM cashew_topics WHERE fitted <= :old);"
+            "DELETE FROM cashew_topic_members WHERE fitted < (SELECT max(fitted) FROM cashew_topics WHERE "
+            "fitted <= :old);"
             "DELETE FROM cashew_topics WHERE fitted < (SELECT max(fitted) FROM cashew_topics WHERE fitted <= :old)",
             {"old": self.cycle - UNDOABLE_CYCLES},
         )

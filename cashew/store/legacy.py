@@ -58,7 +58,8 @@ def adopt_rows(db: Database) -> None:
     journal, keywords, sources = Journal(db), Keywords(db), Sources(db)
     memories, now = Memories(db, journal, keywords), utc_now()
     rows = db.rows(
-        "SELECT rowid, id, CAST(content AS TEXT), node_type, timestamp, referent_time, last_accessed, decayed, tags,"
+        "SELECT rowid, id, CAST(content AS TEXT), node_type, timestamp, referent_time, last_accessed, "
+        "decayed, tags,"
         " source_file FROM thought_nodes WHERE num IS NULL AND id IS NOT NULL ORDER BY rowid"
     )
     private = []
@@ -71,7 +72,8 @@ def adopt_rows(db: Database) -> None:
         source_id = sources.ensure(Source("cashew-brain", source or "", root="cashew-brain"))
         db.run(
             f"UPDATE thought_nodes SET num = ?, rev = {NEXT_REV}, fingerprint = ?, state = ?, said_at = ?,"
-            " first_said_at = ?, touched_at = ?, tier = 'long-term', core = ?, traits = ?, words = ?, source_id = ?,"
+            " first_said_at = ?, touched_at = ?, tier = 'long-term', core = ?, traits = ?, words = ?, "
+            "source_id = ?,"
             " tags = ? WHERE rowid = ?",
             (
                 *(num, fingerprint(content), "decayed" if decayed else "live", said_at, said_at),

@@ -16,7 +16,8 @@ from cashew.text.words import content_words
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = (
-    "n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state, n.context,"
+    "n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, "
+    "n.state, n.context,"
     " n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits, n.speaker"
 )
 _UNSEARCHED = {
@@ -58,11 +59,29 @@ def to_memory(row: Any) -> Memory:
     project, agent, importance, uses, tier, permanent, core, num, flags, speaker = row[11:]
     said = moment(said_at)
     return Memory(
-        id=id_, content=content, type=kind, domain=domain, tags=list(clean_tags(tags)) if tags else [], time=said,
-        stored=maybe_time(stored) or said, source=source, ref=ref, state=state, context=context, project=project,
-        agent=agent, importance=importance, access_count=uses or 0, tier=tier, permanent=bool(permanent),
-        core=bool(core), generated=bool(flags & traits.GENERATED), num=num, traits=flags, speaker=speaker,
-    )  # fmt: skip
+        id=id_,
+        content=content,
+        type=kind,
+        domain=domain,
+        tags=list(clean_tags(tags)) if tags else [],
+        time=said,
+        stored=maybe_time(stored) or said,
+        source=source,
+        ref=ref,
+        state=state,
+        context=context,
+        project=project,
+        agent=agent,
+        importance=importance,
+        access_count=uses or 0,
+        tier=tier,
+        permanent=bool(permanent),
+        core=bool(core),
+        generated=bool(flags & traits.GENERATED),
+        num=num,
+        traits=flags,
+        speaker=speaker,
+    )
 
 
 class Memories:
@@ -84,7 +103,8 @@ class Memories:
             raise NotFound(f"{prefix!r} fits {', '.join(memory.id for memory in found)}. Give more of the id.")
         if not found:
             raise NotFound(
-                f"No memory has the id {prefix!r}. Give at least {MIN_PREFIX} characters of one from `cashew memory search`."
+                f"No memory has the id {prefix!r}. "
+                f"Give at least {MIN_PREFIX} characters of one from `cashew memory search`."
             )
         return found[0]
 
@@ -155,7 +175,8 @@ class Memories:
         """The id for each known fingerprint. An old brain may hold one twice; then the live memory counts."""
         return dict(
             self._db.rows(
-                f"SELECT fingerprint, id FROM thought_nodes WHERE fingerprint IN {EACH} ORDER BY state = 'live', num DESC",
+                f"SELECT fingerprint, id FROM thought_nodes WHERE fingerprint IN {EACH} ORDER BY state = "
+                "'live', num DESC",
                 (each(fingerprints),),
             )
         )
@@ -180,7 +201,8 @@ class Memories:
         said, num = (draft.time or now).astimezone(UTC), self.last_num() + 1
         self._db.run(
             "INSERT INTO thought_nodes (id, content, node_type, domain, tags, timestamp, referent_time, source_id,"
-            " source_file, ref, num, fingerprint, said_at, first_said_at, touched_at, importance, project, agent, context,"
+            " source_file, ref, num, fingerprint, said_at, first_said_at, touched_at, importance, project, "
+            "agent, context,"
             f" heading, speaker, traits, words, rev) VALUES ({'?, ' * 23} {NEXT_REV})",
             (
                 *(
@@ -200,11 +222,29 @@ class Memories:
         if self._journal.cycle:
             self._journal.keep_for_undo(memory_id, "id", None, memory_id)
         return Memory(
-            id=memory_id, content=draft.text, type=draft.type or "", domain=draft.domain, tags=list(draft.tags), time=said,
-            stored=now, source=source[1], ref=draft.ref, state="live", context=draft.context, project=draft.project,
-            agent=draft.agent, importance=draft.importance or 0.0, access_count=0, tier="short-term", permanent=False,
-            core=False, generated=draft.form == "generated", num=num, traits=flags, speaker=draft.speaker,
-        )  # fmt: skip
+            id=memory_id,
+            content=draft.text,
+            type=draft.type or "",
+            domain=draft.domain,
+            tags=list(draft.tags),
+            time=said,
+            stored=now,
+            source=source[1],
+            ref=draft.ref,
+            state="live",
+            context=draft.context,
+            project=draft.project,
+            agent=draft.agent,
+            importance=draft.importance or 0.0,
+            access_count=0,
+            tier="short-term",
+            permanent=False,
+            core=False,
+            generated=draft.form == "generated",
+            num=num,
+            traits=flags,
+            speaker=draft.speaker,
+        )
 
     def reindex(self, memory_id: str) -> None:
         """Index a memory's words again, with the titles and headings of the notes that state it."""
@@ -262,7 +302,8 @@ class Memories:
     def count_use(self, ids: Iterable[str], now: datetime) -> None:
         """Being shown strengthens a memory, and brings an archival one back."""
         self._db.run(
-            "UPDATE thought_nodes SET access_count = coalesce(access_count, 0) + 1, last_accessed = ?, touched_at = ?,"
+            "UPDATE thought_nodes SET access_count = coalesce(access_count, 0) + 1, last_accessed = ?, "
+            "touched_at = ?,"
             f" importance = min(1, max(importance, 0.25) + {USE_GAIN}),"
             f" tier = iif(tier = 'archival', 'long-term', tier) WHERE id IN {EACH}",
             (now.astimezone(UTC).isoformat(), now.timestamp(), each(ids)),
@@ -273,7 +314,8 @@ class Memories:
 
     def fittest(self, view: View, limit: int) -> list[str]:
         return self._db.column(
-            f"SELECT id FROM thought_nodes n WHERE {visible(view)} AND fitness > 0 ORDER BY fitness DESC, num LIMIT ?",
+            f"SELECT id FROM thought_nodes n WHERE {visible(view)} AND fitness > 0 ORDER BY fitness "
+            "DESC, num LIMIT ?",
             (limit,),
         )
 
@@ -286,7 +328,8 @@ class Memories:
             AND NOT EXISTS (SELECT 1 FROM cashew_journal WHERE node_id = n.id AND action = 'unpinned')"""
         return self._db.rows(
             f"SELECT id, {often} FROM thought_nodes n WHERE state = 'live'"
-            f" AND ({often} OR tier IN ('short-term', 'working') AND importance >= :importance) ORDER BY 2 DESC, num",
+            f" AND ({often} OR tier IN ('short-term', 'working') AND importance >= :importance) ORDER "
+            "BY 2 DESC, num",
             {"importance": importance, "uses": uses},
         )
 
@@ -296,7 +339,8 @@ class Memories:
             "SELECT 1 FROM derivation_edges JOIN thought_nodes o ON o.id = {} WHERE {} = n.id AND o.state = 'live'"
         )
         return self._db.column(
-            "SELECT id FROM thought_nodes n WHERE state = 'live' AND NOT coalesce(access_count, 0) AND touched_at <= ?"
+            "SELECT id FROM thought_nodes n WHERE state = 'live' AND NOT coalesce(access_count, 0) AND "
+            "touched_at <= ?"
             f" AND NOT coalesce(permanent, 0) AND NOT EXISTS ({edge.format('child_id', 'parent_id')})"
             f" AND NOT EXISTS ({edge.format('parent_id', 'child_id')})",
             (before.timestamp(),),
@@ -305,6 +349,7 @@ class Memories:
     def decayed_before(self, time: datetime) -> list[str]:
         """Those that our own sleep decayed. What cashew-brain hid, often wrongly, has no `state_at`."""
         return self._db.column(
-            "SELECT id FROM thought_nodes WHERE state = 'decayed' AND state_at BETWEEN 1 AND ? AND NOT coalesce(permanent, 0)",
+            "SELECT id FROM thought_nodes WHERE state = 'decayed' AND state_at BETWEEN 1 AND ? AND NOT "
+            "coalesce(permanent, 0)",
             (time.timestamp(),),
         )

@@ -94,7 +94,8 @@ CREATE INDEX cashew_sources_root ON cashew_sources(root);
 -- Provenance. A row without a node is a piece that was read and gave nothing.
 CREATE TABLE cashew_mentions (
     source_id INTEGER NOT NULL REFERENCES cashew_sources(id), item TEXT NOT NULL,
-    node_id TEXT REFERENCES thought_nodes(id), ref TEXT, said_at REAL NOT NULL, context TEXT, links TEXT, cycle INTEGER,
+    node_id TEXT REFERENCES thought_nodes(id), ref TEXT, said_at REAL NOT NULL, context TEXT, links TEXT, cycle
+        INTEGER,
     UNIQUE (source_id, item, node_id)
 );
 CREATE INDEX cashew_mentions_node ON cashew_mentions(node_id, said_at);

@@ -29,7 +29,8 @@ class Sources:
     def under(self, root: str, kind: str | None = None) -> list[Known]:
         """The sources of one import, and those at or below a path."""
         return self._known(
-            "(root = ?1 OR locator = ?1 OR locator > ?1 || '/' AND locator < ?1 || '0') AND kind = coalesce(?2, kind)",
+            "(root = ?1 OR locator = ?1 OR locator > ?1 || '/' AND locator < ?1 || '0') AND kind = "
+            "coalesce(?2, kind)",
             root,
             kind,
         )
@@ -77,7 +78,8 @@ class Sources:
 
     def imports(self, view: View) -> list[dict[str, Any]]:
         rows = self._db.rows(
-            "SELECT s.root, s.kind, count(DISTINCT s.id), count(DISTINCT n.id), max(s.read_at) FROM cashew_sources s"
+            "SELECT s.root, s.kind, count(DISTINCT s.id), count(DISTINCT n.id), max(s.read_at) FROM "
+            "cashew_sources s"
             " LEFT JOIN cashew_mentions m ON m.source_id = s.id"
             f" LEFT JOIN thought_nodes n ON n.id = m.node_id AND {visible(view)} GROUP BY 1, 2 ORDER BY min(s.id)"
         )
@@ -147,7 +149,8 @@ class Sources:
     def first_mention(self, memory_id: str) -> dict[str, Any] | None:
         """The memory's own columns that describe its main source."""
         for row in self._db.rows(
-            "SELECT s.id, s.locator, m.ref, m.context FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id"
+            "SELECT s.id, s.locator, m.ref, m.context FROM cashew_mentions m JOIN cashew_sources s ON s.id "
+            "= m.source_id"
             " WHERE m.node_id = ? ORDER BY m.rowid LIMIT 1",
             (memory_id,),
         ):
@@ -164,7 +167,8 @@ class Sources:
         found: dict[str, list[dict[str, Any]]] = {id_: [] for id_ in ids}
         for memory_id, at, *row in self._db.rows(
             "SELECT m.node_id, m.said_at, s.kind, s.locator, s.root, m.item, m.ref FROM cashew_mentions m"
-            f" JOIN cashew_sources s ON s.id = m.source_id WHERE m.node_id IN {EACH} ORDER BY m.said_at, s.locator, m.item",
+            f" JOIN cashew_sources s ON s.id = m.source_id WHERE m.node_id IN {EACH} ORDER BY m.said_at, "
+            "s.locator, m.item",
             (each(ids),),
         ):
             found[memory_id].append(
@@ -181,7 +185,8 @@ class Sources:
 
     def links(self, source_ids: Iterable[int]) -> list[tuple[str, int, list[str]]]:
         rows = self._db.rows(
-            f"SELECT node_id, source_id, links FROM cashew_mentions WHERE source_id IN {EACH} AND links NOT NULL AND node_id NOT NULL",
+            f"SELECT node_id, source_id, links FROM cashew_mentions WHERE source_id IN {EACH} AND links NOT "
+            "NULL AND node_id NOT NULL",
             (each(source_ids),),
         )
         return [(memory_id, source_id, json.loads(links)) for memory_id, source_id, links in rows]

@@ -44,6 +44,7 @@ class Topics:
     def members(self) -> tuple[NDArray[np.int64], ...]:
         """Nums, topics and subtopics, side by side. Unfiltered: callers check `Index.mask`."""
         row = self._db.rows(
-            f"SELECT group_concat(num), group_concat(topic), group_concat(subtopic) FROM cashew_topic_members WHERE {_CURRENT}"
+            "SELECT group_concat(num), group_concat(topic), group_concat(subtopic) FROM "
+            f"cashew_topic_members WHERE {_CURRENT}"
         )[0]
         return tuple(map(integers, row))

@@ -49,7 +49,10 @@ def rebuild_indexes(store: Store) -> None:
 
 
 def erase(store: Store, memory_id: str) -> None:
-    """Remove a memory's text and all that was computed from it. Its fingerprint stays, to keep it from returning."""
+    """Remove a memory's text and all that was computed from it.
+
+    Its fingerprint stays, to keep it from returning.
+    """
     db, num = store.db, store.memories.field(memory_id, "num")
     store.vectors.unindex(num)
     store.keywords.remove(num)
@@ -57,7 +60,8 @@ def erase(store: Store, memory_id: str) -> None:
     db.run("DELETE FROM cashew_undo WHERE node_id = ?", (memory_id,))
     db.run("UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = ?", (memory_id,))
     db.run(
-        "DELETE FROM derivation_edges WHERE (parent_id = ?1 OR child_id = ?1) AND kind NOT IN ('derived', 'supersedes');",
+        "DELETE FROM derivation_edges WHERE (parent_id = ?1 OR child_id = ?1) AND kind NOT IN ('derived', "
+        "'supersedes');",
         (memory_id,),
     )
     db.run("UPDATE derivation_edges SET reasoning = NULL WHERE parent_id = ?1 OR child_id = ?1", (memory_id,))

@@ -120,7 +120,8 @@ class Vectors:
         """Every vector of these memories, main ones first, with its owner."""
         keys, dimensions = each(nums), self.dimensions
         rows = self._db.rows(
-            f"SELECT n.num, e.vector FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id WHERE n.num IN {EACH}"
+            "SELECT n.num, e.vector FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id WHERE "
+            f"n.num IN {EACH}"
             f" AND {_OF_MODEL} UNION ALL SELECT num, vector FROM cashew_passages WHERE num IN {EACH}",
             (keys, dimensions, keys),
         )
@@ -155,7 +156,8 @@ class Vectors:
         for (blob,) in (
             self.enabled
             and self._db.rows(
-                f"SELECT e.vector FROM thought_nodes n LEFT JOIN embeddings e ON e.node_id = n.id WHERE n.num IN {EACH}",
+                "SELECT e.vector FROM thought_nodes n LEFT JOIN embeddings e ON e.node_id = n.id WHERE "
+                f"n.num IN {EACH}",
                 (each(nums),),
             )
         ) or []:

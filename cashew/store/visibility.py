@@ -9,7 +9,8 @@ _HAS_TAG = "instr(',' || coalesce({n}.tags, '') || ',', {tag})"
 
 # When a memory was last said, as far as was known at a time.
 _SAID_BY = """coalesce(
-    (SELECT max(m.said_at) FROM cashew_mentions m WHERE m.node_id = {n}.id AND m.said_at <= {at}), {n}.first_said_at)"""
+    (SELECT max(m.said_at) FROM cashew_mentions m WHERE m.node_id = {n}.id AND m.said_at <= {at}),
+        {n}.first_said_at)"""
 _RIVALS = """SELECT child_id FROM derivation_edges WHERE parent_id = {n}.id AND kind = 'supersedes'
     UNION ALL SELECT parent_id FROM derivation_edges WHERE child_id = {n}.id AND kind = 'supersedes'"""
 

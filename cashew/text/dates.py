@@ -28,7 +28,8 @@ _CALENDAR = [
 _RELATIVE = re.compile(
     rf"\b(?:(?P<word>today|yesterday|last night|this morning)"
     rf"|(?P<which>last|this|past) (?P<period>week|weekend|month|year|{'|'.join(WEEKDAYS)})"
-    rf"|(?P<last>(?:last|past) )?(?P<count>\d{{1,3}}|an?|{'|'.join(NUMBERS)}) (?P<unit>day|week|month|year)s?(?(last)| ago))\b",
+    rf"|(?P<last>(?:last|past) )?(?P<count>\d{{1,3}}|an?|{'|'.join(NUMBERS)}) (?P<unit>day|week|month"
+    r"|year)s?(?(last)| ago))\b",
     re.I,
 )
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}

@@ -27,6 +27,7 @@ def _parser() -> "MarkdownIt":
 
 def blocks(text: str) -> Iterator[Block]:
     text = re.sub(r"^([ \t]*)[•◦▪‣–—][ \t\xa0]+", r"\1- ", text, flags=re.M)
+    text = re.sub(r"^( *(?:[-*+]|#{1,6}|\d+\.))\xa0", r"\1 ", text, flags=re.M)  # as pasted from a web page
     tokens = _parser().parse(text)
     trail: list[tuple[int, str]] = []
     items: list[str] = []  # the first paragraph of each open list item

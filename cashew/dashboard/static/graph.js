@@ -21,6 +21,11 @@ function colours(values) {
   return of;
 }
 
+function frame() {
+  cy.fit(30);
+  if (cy.zoom() > 1.15) cy.zoom(1.15).center();
+}
+
 function draw(elements, layout) {
   const look = getComputedStyle($("graph"));
   const label = { color: look.color, "text-wrap": "wrap", "text-valign": "bottom", "text-margin-y": 5, "font-family": "system-ui, sans-serif" };
@@ -46,7 +51,7 @@ function draw(elements, layout) {
     ],
     layout: { animate: false, padding: 30, nodeDimensionsIncludeLabels: true, ...layout },
   });
-  if (cy.zoom() > 1.15) cy.zoom(1.15).center();
+  frame();
   cy.on("tap", "node", ({ target }) => go(target.data("to")));
   cy.on("mouseover mouseout", "node", ({ target, type }) => {
     target.toggleClass("hover", type === "mouseover");
@@ -108,11 +113,21 @@ export function drawRegions({ regions, borders }) {
 }
 
 export function drawMemories({ memories, edges }) {
-  const every = Math.ceil(memories.length / 14);
-  const nodes = dots(memories, (memory, at) => ({ size: 12 + 16 * memory.importance, classes: at % every ? "" : "named" }));
+  const nodes = dots(memories, (memory) => ({ size: 12 + 16 * memory.importance }));
   const links = edges.map(({ parent, child }) => ({ data: { source: parent, target: child } }));
   const boundingBox = { x1: 0, y1: 0, w: Math.max($("graph").clientWidth, 600), h: Math.max($("graph").clientHeight, 500) };
   draw([...nodes, ...links], { name: "cose", boundingBox, idealEdgeLength: 70, nodeRepulsion: 40000, nodeOverlap: 30, componentSpacing: 50 });
+  // Label as many as there is room for. The others show theirs under the pointer.
+  const taken = cy.nodes().map((node) => node.boundingBox());
+  cy.nodes().forEach((node) => {
+    const label = node.addClass("named").boundingBox({ includeNodes: false, includeOverlays: false });
+    const own = node.position();
+    const hits = (box) => box.x1 < label.x2 && label.x1 < box.x2 && box.y1 < label.y2 && label.y1 < box.y2;
+    const holds = (box) => box.x1 < own.x && own.x < box.x2 && box.y1 < own.y && own.y < box.y2;
+    if (taken.some((box) => hits(box) && !holds(box))) node.removeClass("named");
+    else taken.push(label);
+  });
+  frame();
 }
 
 export function drawSearch({ results, passed }) {

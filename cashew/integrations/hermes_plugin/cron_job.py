@@ -26,7 +26,10 @@ def keep_scheduled(home: Path, backend: Backend, settings: dict[str, Any]) -> No
         ["env", "-u", "CASHEW_CONFIG_PATH", *variables, str((programs() or Path()) / "cashew"), "sleep"]
     )
     # A job's output is delivered as a message, so only a failure may print.
-    script = f'#!/bin/bash\n[ -e {shlex.quote(str(backend.brain))} ] || exit 0\nout=$({command} 2>&1) || {{ echo "$out"; exit 1; }}\n'
+    script = (
+        f"#!/bin/bash\n[ -e {shlex.quote(str(backend.brain))} ] || exit 0\nout=$({command} 2>&1) || "
+        f'{{ echo "$out"; exit 1; }}\n'
+    )
     with (backend.folder / "cron.lock").open("w") as lock, getattr(jobs, "use_cron_store", nullcontext)(home):
         fcntl.flock(lock, fcntl.LOCK_EX)
         ours = [job for job in jobs.list_jobs(include_disabled=True) if job.get("name") == NAME]

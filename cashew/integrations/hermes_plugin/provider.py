@@ -113,7 +113,10 @@ class CashewMemoryProvider(MemoryProvider):
         return tools.schemas()
 
     def system_prompt_block(self) -> str:
-        return "Cashew keeps your long-term memory. Search it with cashew_query before answering about earlier conversations."
+        return (
+            "Cashew keeps your long-term memory. "
+            "Search it with cashew_query before answering about earlier conversations."
+        )
 
     @_never_raises("")
     def prefetch(self, query: str, *, session_id: str = "", **kwargs: Any) -> str:
