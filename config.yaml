@@ -10,6 +10,7 @@
 #   backend: "auto"  # `auto` follows `model`, else the brain, else MiniLM on ONNX. `hash` (or `local`) needs no download.
 #   model: ""  # A model name. Any but MiniLM needs `transformers` or `openai`.
 #   cache_dir: ""  # Empty means the Hugging Face cache.
+#   fast_load: true  # Keep a second, 90 MB copy of MiniLM in that cache, which loads faster.
 #   base_url: ""  # For `openai`: the endpoint. Empty means that of providers.openai.
 #   api_key: ""  # For `openai`: the key that goes with `base_url`.
 

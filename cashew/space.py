@@ -1,11 +1,14 @@
 """A brain's vector space: its store and its embedder, held to one model."""
 
+from __future__ import annotations
+
 import json
 import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +21,9 @@ from cashew.store import Store
 from cashew.store.vectors import usable
 from cashew.text.display import count_tokens
 from cashew.text.sentences import split_long
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 log = logging.getLogger("cashew")
 LONG_TOKENS = 200  # a longer text also gets a vector for each passage, or its end would not be found
@@ -39,6 +45,7 @@ class Space:
     def __init__(self, store: Store, choose: Callable[[str | None], Embedder], clock: Clock) -> None:
         self._store, self._choose, self._clock = store, choose, clock
         self._retry_at = 0.0
+        self._ahead: list[tuple[list[str], Future[Matrix]]] = []
         self.required = False  # raise, rather than fall back on keywords
 
     @cached_property
@@ -58,13 +65,27 @@ class Space:
                 "Run `cashew migrate-embeddings` to convert it, or set embedding.backend and embedding.model back."
             )
 
+    def start_embedding(self, texts: Sequence[tuple[str, str | None]], pool: Executor) -> None:
+        """Have the pool start on texts that `embed_memories` will soon be asked for."""
+        if texts and self._store.vectors.model == self.embedder.name and time.monotonic() >= self._retry_at:
+            pieces = [piece for entry in texts for piece in passages(*entry)]
+            self._ahead.append((pieces, pool.submit(self.embedder.embed, pieces)))
+
+    def _vectors(self, texts: Sequence[str]) -> Matrix:
+        for at, (pieces, future) in enumerate(self._ahead):
+            rows = {piece: row for row, piece in enumerate(pieces)}
+            if all(text in rows for text in texts):
+                del self._ahead[: at + 1]
+                return future.result()[[rows[text] for text in texts]]
+        return self.embedder.embed(texts)
+
     def embed(self, texts: Sequence[str]) -> Matrix | None:
         """Unit vectors; or None if there is no model to be had, so that callers fall back on keywords."""
         if not texts or not self._store.vectors.enabled or time.monotonic() < self._retry_at:
             return None
         self.check()
         try:
-            vectors = unit_rows(self.embedder.embed(texts))
+            vectors = unit_rows(self._vectors(texts))
         except ModelUnavailable as error:
             if self.required:
                 raise

@@ -71,6 +71,11 @@ def test_a_bullet_is_shown_with_the_line_that_gives_it_its_meaning(brain):
     assert "Things we must never do: drop the audit table" in brain.context("audit table").text
 
 
+def test_a_heading_that_states_something_is_kept(brain):
+    brain.extract("# Notes on the week\n## Decision: we drop MongoDB in Q3\nThanks to Ravi we shipped.")
+    assert live(brain) == ["Decision: we drop MongoDB in Q3", "Thanks to Ravi we shipped."]
+
+
 def test_storing_nothing_says_why(cashew):
     assert "no statements" in cashew("extract", "--input", "-", stdin="Thanks! Bye.").stdout
     assert "empty" in cashew("extract", "--input", "-", code=1).stderr
@@ -202,7 +207,8 @@ def test_the_public_api(tmp_path):
     [
         ("import cashew", "numpy click apsw"),
         ("import cashew.integrations.hook", "numpy click apsw typing dataclasses logging subprocess"),
-        ("import cashew.cli, cashew.cli.ask", "numpy apsw yaml rich"),
+        ("import cashew.cli", "click typing"),
+        ("import cashew.cli.app, cashew.cli.ask", "numpy apsw yaml rich"),
         (
             "from cashew import Brain\nb = Brain.open(); b.remember('Tea is at four.'); b.recall('tea')",
             "torch sklearn anthropic huggingface_hub rich",

@@ -262,3 +262,18 @@ def test_project_scope_a_path_with_spaces_and_the_plugin(cashew, tmp_path, daemo
     cashew("install", "claude-code", "--scope", "project", "--db", "my brain.db")
     assert "in May" in fire(commands(tmp_path / ".claude" / "settings.json")["UserPromptSubmit"], **event)
     assert fire(plugin, **event) == ""
+
+
+def test_capture_tells_the_users_word_from_quotations_and_complaints(brain, tmp_path):
+    kept = [
+        "Don't use mocks in the integration tests.",
+        "Never use 2 test databases at once in CI.",
+        "We decided today that the log level is INFO.",
+    ]
+    skipped = [
+        'Translate this: "We decided to close the Lyon factory in June."',
+        "Their README:\n> Always run the installer with sudo.",
+        "I always get a weird error when clicking this button",
+    ]
+    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in kept + skipped)), None)
+    assert live(brain) == kept

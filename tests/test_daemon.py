@@ -68,7 +68,11 @@ def test_status_stop_and_permissions(cashew, daemon):
 def test_results_equal_those_without_it(cashew, brain, daemon, configure):
     configure({"recall": {"use_weight": 0, "floor": 0}})
     brain.extract("\n".join(FACTS))
-    for flags in (["memory", "search", "boiler", "--json"], ["context", "--hints", "choir hall", "--explain"]):
+    for flags in (
+        ["memory", "search", "boiler", "--json"],
+        ["context", "--hints", "choir hall", "--explain"],
+        ["context", "--hints", "choir", "hall", "--top-k", "2", "--exclude-tags", "a, b"],
+    ):
         assert cashew(*flags).stdout == cashew(*flags, env={"CASHEW_NO_DAEMON": "1"}).stdout
     assert cashew.json("serve", "--status")["brains"] == 1
 

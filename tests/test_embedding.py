@@ -105,3 +105,16 @@ def test_an_openai_endpoint_is_batched_calibrated_and_resumable(brain, llm):
         assert not remote.recall("explain monads", min_relevance=0.83)
     assert max(len(request["body"]["input"]) for request in llm.requests) == 64
     assert all("Bearer own" in request["headers"] for request in llm.requests)
+
+
+def test_the_fast_loading_copy_is_optional_and_replaced_when_damaged(cashew, tmp_path, configure):
+    (tmp_path / "models").mkdir()
+    name = "models--Xenova--all-MiniLM-L6-v2"
+    (tmp_path / "models" / name).symlink_to(f"{MODEL_CACHE}/{name}")
+    for fast in (False, True):
+        configure({"embedding": {"cache_dir": str(tmp_path / "models"), "fast_load": fast}})
+        cashew("memory", "add", FACTS[3])
+        copies = list((tmp_path / "models").glob(".cashew/*/weights"))
+        assert len(copies) == fast
+    write(copies[0], "cut short")
+    assert cashew.found("heating maintenance") == [FACTS[3]] and not copies[0].exists()

@@ -299,6 +299,10 @@ def test_a_long_message_is_split_not_cut(brain, tmp_path):
         ),
         (lambda p: write(p / "manifest-1.json", '{"data_files": []}'), "manifest"),
         (lambda p: write(p / "conversations.json", "[]"), "no conversations"),
+        (
+            lambda p: write(p / "conversations.json", json.dumps([*CLAUDE, {"uuid": "x", "messages": [1]}])),
+            "1 of its",
+        ),
         (lambda p: write(p / "conversations.json", json.dumps(CHATGPT)), "not claude_archive"),
         (lambda p: write(p / "conversations.json", "[" * 1_000_000), "nested"),
         (lambda p: zipped(p / "a.zip", {"conversations.json": " " * 60_000_000}), "times its size"),

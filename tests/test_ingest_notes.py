@@ -283,3 +283,15 @@ def test_no_word_of_a_note_is_lost(tmp_path, kind):
         assert all(f"w{n}x" in kept for n in range(len(lines))) and isinstance(other, Document | Skipped)
 
     check()
+
+
+def test_a_moved_folder_is_the_same_source_and_keeps_its_tags(brain, tmp_path):
+    note = write(tmp_path / "n" / "a.md", "The budget is 300 euros.")
+    brain.edit(brain.ingest(note.parent).added[0], "The budget is 350 euros.")
+    brain.ingest(write(note, "The budget is 300 euros.\n\nThe caterer is Luigi.").parent)
+    moved = note.parent.rename(tmp_path / "m")
+    brain.ingest(moved, tags=["party"])
+    write(moved / "a.md", "The budget is 300 euros.\n\nThe caterer is Mario.")
+    brain.ingest(moved)
+    assert live(brain) == ["The budget is 350 euros.", "The caterer is Mario."]
+    assert texts(brain.recall("caterer", tags=["party"])) == ["The caterer is Mario."]

@@ -259,6 +259,9 @@ def test_secrets_are_redacted_on_every_way_in(brain, tmp_path, secret):
         "api_key = os.environ['KEY']",
         "token: $GITHUB_TOKEN",
         "The token is rotated weekly.",
+        "Max token: 128000 per request",
+        "The design token is color-blue-500",
+        "The password is stored in the vault.",
         "Fixed in commit 3f9a2c1d4e5b6a7980123456789abcdef0123456.",
         "The id is 123e4567-e89b-12d3-a456-426614174000.",
         "Use https://example.com:8080/a@b for task-runner-configuration-files.",
@@ -275,5 +278,80 @@ def test_redaction_comes_with_a_notice(cashew):
 
 def test_private_spans_nest_and_an_open_one_runs_to_the_end(brain):
     assert strip_private("a <private>b <PRIVATE>c</private> d</private> e <private>f") == "a  e "
+    assert strip_private("Wrap it in `<private>` tags.") == "Wrap it in `<private>` tags."
     brain.extract("The shed is red. <private>The code is 4711.\n\nTell nobody.</private> The gate is green.")
     assert list(states(brain)) == ["The gate is green.", "The shed is red."]
+
+
+@pytest.mark.parametrize(
+    ("how", "text"),
+    [
+        ("ingest", "# Divorce #vault/private\n\nThe lawyer is Okafor."),
+        ("ingest", "---\ntags: [vault/private/legal]\n---\nThe lawyer is Okafor."),
+        ("ingest", "---\ntags:\n  - vault: private\n---\nThe lawyer is Okafor."),
+        ("extract", "---\ntags: [vault:private]\n---\nThe lawyer is Okafor."),
+        ("extract", "The lawyer is Okafor. #vault/private"),
+        ("remember", "The lawyer is Okafor. #vault:private"),
+        ("tags", "work vault:private"),
+    ],
+)
+def test_every_way_of_marking_text_private(brain, tmp_path, how, text):
+    if how == "tags":
+        brain.remember("The lawyer is Okafor.", tags=[text])
+    else:
+        getattr(brain, how)(write(tmp_path / "a.md", text) if how == "ingest" else text)
+    assert [("Okafor" in m.content, "vault:private" in m.tags) for m in brain.memories()] == [(True, True)]
+
+
+@pytest.mark.parametrize("edited", ["# My health\nDiagnosis is asthma.", "# Health\nDiagnosis is severe asthma."])
+def test_privacy_survives_an_edit_and_another_scope(brain, tmp_path, edited):
+    note = write(tmp_path / "a.md", "# Health\nDiagnosis is asthma.")
+    brain.retag(brain.ingest(note).added[0], ["vault:private"])
+    brain.ingest(write(note, edited))
+    brain.remember("diagnosis is asthma", project="north")
+    assert len(live(brain)) == 2 and not brain.recall("diagnosis", exclude_tags=["vault:private"])
+
+
+def test_a_purge_survives_a_new_heading_and_a_restore(cashew, brain, tmp_path):
+    note = write(tmp_path / "a.md", "# Health\nDiagnosis is asthma.")
+    memory_id = brain.ingest(note).added[0]
+    brain.backup()
+    brain.purge(memory_id)
+    assert brain.ingest(write(note, "# My health\nDiagnosis is asthma.")).forgotten == 1
+    cashew("restore")
+    assert not states(brain)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Dana owns a dog", "Eli now owns a dog"),
+        ("My sister is vegetarian", "My sister is now pregnant"),
+        ("Sam is in the book club", "Sam is now in the chess club"),
+        ("Dana works at Stripe", "Dana now works at home"),
+        ("Standup is at 09:15", "Standup should be moved to 10:00"),
+        ("The office is in Berlin", "The office will be moved to Paris"),
+        ("Run git branch -d old", "Run git branch -D old"),
+        ("The limit is 5 MB", "The limit is 5 Mb"),
+    ],
+)
+def test_what_may_still_be_true_is_not_hidden(brain, pair):
+    assert [brain.remember(text).outcome for text in pair] == ["added"] * 2 and live(brain) == sorted(pair)
+
+
+@pytest.mark.parametrize(
+    ("label", "value"),
+    [
+        ("**Password:** ", "Hunter2Hunter2"),
+        ("**API key**: ", "8f3kd92kfj39dk20dk3l"),
+        ("AWS_SECRET_ACCESS_KEY=", "/JalrXUtnFEMIK7MDENGbPxRfiCYEXAMPLEKEY12"),
+        ("Admin password: ", "$ecr3tP4ss!x"),
+        ("Router password: ", "Tr0ub(4dor3x"),
+        ("DB password: ", "Sunshine"),
+        ("The password for staging is ", "Xk9mQ2vL77z"),
+        ("DB_PASS=", "Zx81kkq0pw"),
+        ("export STRIPE_KEY=", "9f8a7b6c5d4e3f2a1b0cXyZ12345"),
+    ],
+)
+def test_labelled_secrets(label, value):
+    assert redact(label + value) == (label + "[REDACTED]", 1)

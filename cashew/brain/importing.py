@@ -10,7 +10,7 @@ from cashew.ingest import choose_reader
 from cashew.learn import sync as syncing
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer, item_of
-from cashew.records import Document, Learned, Skipped
+from cashew.records import Document, Learned, Skipped, clean_tags
 from cashew.store.sources import Known
 from cashew.text.decode import storable
 from cashew.text.display import count_tokens
@@ -32,15 +32,14 @@ class Import:
         if not kind and path.is_dir() and next(path.iterdir(), None) is None and self._sources.under(self._root):
             kind = self._sources.kind_of(self._root)
         self._reader = choose_reader(path, kind)
+        # A folder that was imported as private stays so for the files that are added to it.
+        self._tags = tags or clean_tags(writer.store.db.meta(f"tags of {self._root}"))
         self._present: set[str] = set()
 
     def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
         # Other tags, or doing without the LLM, call for a second look at a source that has not changed.
         kind, options = self._reader.kind, digest(*self._tags, "llm" if report.llm else "")[:8] + "|"
         known = {source.locator: source for source in self._sources.under(self._root, kind)}
-        by_digest: dict[str, list[Known]] = {}
-        for source in known.values():
-            by_digest.setdefault(source.digest, []).append(source)
 
         def seen(locator: str) -> str:
             version = known[locator].version if locator in known else ""
@@ -56,9 +55,8 @@ class Import:
                 report.unchanged_sources += 1
                 continue
             if rename and item.digest and not self._sources.find(kind, item.source.locator):
-                twins = by_digest.get(item.digest, [])
+                twins = self._sources.with_digest(kind, item.digest)
                 if old := next((twin for twin in twins if not os.path.lexists(twin.locator)), None):
-                    twins.remove(old)
                     self._sources.rename(old.id, item.source)
             drafts = (
                 [replace(draft, tags=(*draft.tags, *self._tags)) for draft in item.drafts]
@@ -101,6 +99,8 @@ class Import:
         return report
 
     def run(self, sync: Sync) -> Learned:
+        if self._tags:
+            self._writer.store.db.set_meta(f"tags of {self._root}", ",".join(self._tags))
         report = sync.run(self._documents(sync.report, rename=True))
         if vanished := self._vanished(report):
             report.retired += syncing.drop_sources(self._writer, vanished)

@@ -87,7 +87,10 @@ class Learning(Base):
         `about` may give `type`, `domain`, `project`, `agent`, `time` (when it was said) and `importance`.
         `supersedes` is the id of a memory that this one replaces. With `llm`, the LLM settles possible conflicts.
         """
-        text = strip_private(text) if "</private" in text.lower() else text
+        if "</private" in text.lower() and not (text := strip_private(text)).strip():
+            raise BadInput(
+                "All of it is inside <private>, so nothing was stored. To keep it, tag it vault:private."
+            )
         if not text.strip() or len(text) > MAX_MEMORY_CHARS:
             raise BadInput(
                 f"A memory needs from 1 to {MAX_MEMORY_CHARS:,} characters. For long text use `cashew extract`."
@@ -288,4 +291,6 @@ class Learning(Base):
             raise NotFound(f"Nothing was imported from {root!r}. `cashew sources list` shows what was.")
         with self.store.writing():
             self.store.sources.read_again()  # another export may hold the same conversations
+            for name in (root, os.path.realpath(root)):
+                self.store.db.set_meta(f"tags of {name}", None)
             return drop_sources(self._writer(), known)

@@ -141,11 +141,11 @@ class Tending(Base):
         """Oldest first."""
         return [path for path, _, _ in backups.existing(self.path, self.backup_folder)]
 
-    @staticmethod
-    def restore_backup(caller: Caller, backup: Path | None = None) -> tuple[Path, Path | None]:
+    @classmethod
+    def restore_backup(cls, caller: Caller, backup: Path | None = None) -> tuple[Path, Path | None]:
         """Go back to a backup, by default the newest routine one. It works on a brain too damaged to open.
 
-        Returns the backup, and where the replaced content is kept.
+        What has been purged stays purged. Returns the backup, and where the replaced content is kept.
         """
         settings = load_settings(caller)
         path, folder = (
@@ -163,7 +163,13 @@ class Tending(Base):
             raise BadInput(
                 f"{backup} is not a backup that this release can read. `cashew backup --stats` lists them."
             )
-        return backup, backups.restore(path, backup, folder, utc_now())
+        kept = backups.restore(path, backup, folder, utc_now())
+        if kept and is_brain(kept) and (erased := upkeep.purged_in(kept)):
+            with cls.open(path, caller=caller, settings=settings) as brain:
+                for id_ in brain.store.memories.matching(erased).values():
+                    if brain.store.memories.field(id_, "content"):
+                        brain.purge(id_)
+        return backup, kept
 
     def prune_backups(self, retention: str | None = None) -> list[Path]:
         """Delete routine backups that have expired, except the newest."""

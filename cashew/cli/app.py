@@ -6,6 +6,8 @@ import click
 
 from cashew import __version__
 from cashew.cli.options import Group
+from cashew.cli.session import Session, say
+from cashew.errors import CashewError
 
 SECTIONS = {
     "Remember": {"init": "setup", "extract": "learn", "ingest": "learn", "sources": "learn", "capture": "learn"},
@@ -58,3 +60,28 @@ def cli() -> None:
 
     --db, --workspace, --config and --debug work before or after any command.
     """
+
+
+def run() -> int:
+    """Only here do errors become text and an exit code."""
+    session = Session()
+    try:
+        code = cli.main(prog_name="cashew", obj=session, standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        code = error.exit_code
+    except click.Abort:
+        say("Interrupted. What was saved stays; repeat the command to go on.")
+        code = 130
+    except (CashewError, OSError) as error:
+        if session.debug:
+            raise
+        session.end_progress()
+        cause = (
+            f"{error.filename or 'A file'}: {error.strerror}. Check the path, its permissions and the free space."
+            if isinstance(error, OSError) and error.strerror
+            else error
+        )
+        say(f"Error: {cause}")
+        code = 1
+    return int(code)

@@ -6,8 +6,8 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, dumps, show
-from cashew.text.display import one_line
+from cashew.cli.session import Session, show
+from cashew.text.display import dumps, one_line
 
 
 @command(example='cashew context --hints "when is standup" --exclude-tags vault:private')

@@ -8,9 +8,9 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, dumps, say, show
+from cashew.cli.session import Session, say, show
 from cashew.errors import BadSource
-from cashew.text.display import plural
+from cashew.text.display import dumps, plural
 
 
 @command(example="cashew export > laptop.jsonl\ncashew export --format markdown --output ~/memory-vault")

@@ -8,7 +8,8 @@ import click
 
 from cashew import paths
 from cashew.cli import options
-from cashew.cli.session import Session, dumps, show
+from cashew.cli.session import Session, show
+from cashew.text.display import dumps
 
 _scope = options.stack(
     click.option(

@@ -9,9 +9,9 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, confirmed, dumps, read_json, read_text, say, show, step_back
+from cashew.cli.session import Session, confirmed, read_json, read_text, say, show, step_back
 from cashew.errors import CashewError
-from cashew.text.display import plural
+from cashew.text.display import dumps, plural
 
 if TYPE_CHECKING:
     from cashew.records import Learned

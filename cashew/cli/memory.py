@@ -8,9 +8,9 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, dumps, read_text, say, show
+from cashew.cli.session import Session, read_text, say, show
 from cashew.cli.sleep import sleep
-from cashew.text.display import clip, one_line
+from cashew.text.display import clip, dumps, one_line
 
 if TYPE_CHECKING:
     from cashew.records import Memory

@@ -1,13 +1,11 @@
 """One run of the command: its flags, its brain, and its output.
 
-A warm `context` passes through here, so everything heavy is imported where it is used.
+Commands that the daemon answers pass through here, so everything heavy is imported where it is used.
 """
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cashew import paths
+from cashew.cli.shortcut import DAEMON_SECONDS
 from cashew.daemon import client
 from cashew.errors import BadInput, BadSource, CashewError
-from cashew.text.display import printable
+from cashew.text.display import dumps, printable
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -29,22 +28,10 @@ if TYPE_CHECKING:
     from cashew.config import Caller
     from cashew.records import View
 
-DAEMON_SECONDS = 5
-
 
 def say(text: str) -> None:
     """Progress and warnings go to stderr."""
     click.echo(printable(text), err=True)
-
-
-def dumps(value: Any, indent: int | None = None) -> str:
-    """JSON that is readable in any script, and safe for a terminal and for `splitlines`."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return (
-        text
-        if text.isascii()
-        else re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
-    )
 
 
 def show(as_json: bool, data: Any, text: str) -> None:
@@ -111,7 +98,6 @@ class Session:
         self.config: str | None = None
         self.workspace: str | None = None
         self.debug = False
-        self.served = False  # the daemon answered
         self._bar: Progress | None = None
         self._thousands = 0
 
@@ -185,7 +171,6 @@ class Session:
         if reply and reply["ok"]:
             for warning in reply["warnings"]:
                 say(warning)
-            self.served = True
             return reply["result"]
         from cashew.daemon.operations import run_here
 

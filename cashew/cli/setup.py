@@ -11,11 +11,12 @@ import click
 from cashew import paths
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, dumps, insist, read_text, say, show
+from cashew.cli.session import Session, insist, read_text, say, show
 from cashew.config import edit, load_settings
 from cashew.config.load import chosen_values
 from cashew.config.schema import KEYS
 from cashew.errors import BadInput, NotFound
+from cashew.text.display import dumps
 
 
 @command()

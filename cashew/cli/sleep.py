@@ -9,9 +9,9 @@ import click
 from cashew.cli import options
 from cashew.cli.learn import tell_about_llm
 from cashew.cli.options import command
-from cashew.cli.session import Session, dumps, read_json, show, step_back
+from cashew.cli.session import Session, read_json, show, step_back
 from cashew.errors import CashewError
-from cashew.text.display import clip, one_line, plural
+from cashew.text.display import clip, dumps, one_line, plural
 
 if TYPE_CHECKING:
     from cashew.records import Memory
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def by_phase(r: Report) -> str:
     aside = ", ".join(f"{count} {fault}" for fault, count in r.vectors_set_aside.items() if count)
     phases = {
-        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} of {r.total_nodes:,} "
+        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} "
         f"memories, by {r.path}" + f" (set aside: {aside})" * bool(aside),
         "links": f"{r.cross_links_created:,} made" + ", up to the cap" * r.cross_link_capped,
         "duplicates": f"{r.dedup_nodes_merged:,} merged",
@@ -195,7 +195,7 @@ def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: li
     show(
         as_json,
         {"changes": [to_json(c) | {"content": m.content} for c, m in changes]},
-        "\n".join(lines) or "Nothing has changed yet.",
+        "\n".join(lines) or "There are no changes to show.",
     )
 
 

@@ -38,6 +38,7 @@ class Embedding:
         "", "A model name. Any but MiniLM needs `transformers` or `openai`.", env=["CASHEW_EMBEDDING_MODEL"]
     )
     cache_dir: str = setting("", "Empty means the Hugging Face cache.", path=True, env=["CASHEW_MODEL_CACHE"])
+    fast_load: bool = setting(True, "Keep a second, 90 MB copy of MiniLM in that cache, which loads faster.")
     base_url: str = setting("", "For `openai`: the endpoint. Empty means that of providers.openai.", url=True)
     api_key: str = setting("", "For `openai`: the key that goes with `base_url`.", secret=True)
 

@@ -44,7 +44,7 @@ def make_embedder(settings: Settings, stored: str | None, env: Mapping[str, str]
             raise BadConfig(
                 f"embedding.backend onnx only runs MiniLM, not {model}. Set it to auto or transformers."
             )
-        return OnnxEmbedder(settings.embedding.cache_dir or hub_cache(env))
+        return OnnxEmbedder(settings.embedding.cache_dir or hub_cache(env), keep_copy=settings.embedding.fast_load)
     from cashew.embed.transformers import TransformersEmbedder
 
     return TransformersEmbedder(model or MINILM, settings.embedding.cache_dir or None)

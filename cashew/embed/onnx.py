@@ -1,9 +1,12 @@
 """MiniLM on onnxruntime: sentence-transformers' vectors without torch."""
 
 import os
+import shutil
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -51,7 +54,22 @@ def download(cache: str, *, again: bool = False) -> list[Path]:
         ) from error
 
 
-def _load(cache: str) -> tuple[Any, Any]:
+def _session(weights: Path, save_in: Path | None = None, *, optimised: bool = False) -> Any:
+    import onnxruntime
+
+    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
+    options.log_severity_level = 4
+    options.intra_op_num_threads = min(os.cpu_count() or 1, 4)
+    options.graph_optimization_level = levels.ORT_DISABLE_ALL if optimised else levels.ORT_ENABLE_EXTENDED
+    # Threads that spin between runs would take the cores from the search that follows each one.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if save_in:
+        options.optimized_model_filepath = str(save_in / "model.onnx")
+        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
+    return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+
+
+def _load(cache: str, keep_copy: bool) -> tuple[Any, Any]:
     # Left alone, onnxruntime stores a device id in the home folder and reports to Microsoft.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -60,26 +78,31 @@ def _load(cache: str) -> tuple[Any, Any]:
 
     onnxruntime.disable_telemetry_events()
     vocabulary, weights = cached_files(cache) or download(cache)
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = min(os.cpu_count() or 1, 4)
-    # Threads that spin between runs would take the cores from the search that follows each one.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
     broken = (
-        state.InvalidProtobuf,
-        state.InvalidGraph,
-        state.InvalidArgument,
-        state.Fail,
-        state.NoSuchFile,
-        state.NoModel,
+        OSError,
+        ValueError,
+        RuntimeError,
+        *(error for error in vars(state).values() if isinstance(error, type) and issubclass(error, Exception)),
     )
+    # A copy with its graph optimised and its weights in a file of their own is mapped, not parsed.
+    copy, session = Path(cache, ".cashew") / f"{vocabulary.parent.name}-{onnxruntime.__version__}", None
+    if keep_copy:
+        try:
+            if not copy.exists():
+                copy.parent.mkdir(exist_ok=True)
+                with TemporaryDirectory(dir=copy.parent, ignore_cleanup_errors=True) as partial:
+                    _session(weights, Path(partial))
+                    with suppress(OSError):  # another process was quicker
+                        os.rename(partial, copy)
+            session = _session(copy / "model.onnx", optimised=True)
+        except broken:
+            shutil.rmtree(copy, ignore_errors=True)
     try:
-        tokenizer = Tokenizer.from_buffer(vocabulary.read_bytes())
-        session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
-    except (OSError, ValueError, *broken) as error:
+        tokenizer, session = Tokenizer.from_buffer(vocabulary.read_bytes()), session or _session(weights)
+    except broken as error:
         raise ModelUnavailable(
             f"The model in {vocabulary.parent} is damaged or incomplete. "
-            "Run `cashew doctor --fix` to download it again."
+            "Run `cashew doctor --fix` to fetch it again."
         ) from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
@@ -89,13 +112,13 @@ def _load(cache: str) -> tuple[Any, Any]:
 class OnnxEmbedder:
     name = MINILM
 
-    def __init__(self, cache: str) -> None:
-        self.cache = cache
+    def __init__(self, cache: str, *, keep_copy: bool = True) -> None:
+        self.cache, self._keep_copy = cache, keep_copy
 
     def embed(self, texts: Sequence[str]) -> Matrix:
         with _loading:
             if self.cache not in _loaded:
-                _loaded[self.cache] = _load(self.cache)
+                _loaded[self.cache] = _load(self.cache, self._keep_copy)
         tokenizer, session = _loaded[self.cache]
         tokens = [tokenizer.encode(text[: MAX_TOKENS * 40]).ids for text in texts]
         waiting = sorted(range(len(texts)), key=lambda at: -len(tokens[at]))

@@ -5,6 +5,7 @@ one changes nothing.
 """
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -47,6 +48,12 @@ def _text(value: Any) -> str | None:
     return value and storable(value)
 
 
+def _fraction(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{value!r} should be a number")
+    return min(max(number, 0.0), 1.0)
+
+
 def _memory(record: dict[str, Any]) -> Incoming:
     sync, state = record.get("sync") or {}, record.get("state") or "live"
     flags, time = int(sync.get("traits") or 0), parse_time(record["time"]) if record.get("time") else None
@@ -58,7 +65,7 @@ def _memory(record: dict[str, Any]) -> Incoming:
         role="assistant" if flags & traits.BY_ASSISTANT else "user",
         tags=clean_tags(record.get("tags")),
         time=time,
-        importance=min(max(float(record.get("importance") or 0.5), 0.0), 1.0),
+        importance=_fraction(record.get("importance") or 0.5),
         heading=_text(sync.get("heading")),
         speaker=_text(sync.get("speaker")),
         **{name: _text(record.get(name)) for name in ("type", "domain", "ref", "context", "project", "agent")},  # type: ignore[arg-type]
@@ -106,7 +113,7 @@ def _parsed(lines: Iterable[str]) -> Iterator[Incoming | Edge | Agent]:
                     str(record["parent"]),
                     str(record["child"]),
                     record["type"],
-                    float(record["weight"]),
+                    _fraction(record["weight"]),
                     _text(record.get("reason")) or "",
                 )
             elif record["kind"] == "agent":

@@ -22,6 +22,7 @@ MAX_ZIP_NESTING = 3
 MAX_RATIO = 250  # real exports shrink about tenfold
 _CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:[-_ ]?\(?\d+\)?)?\.json$", re.I)
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.I)
+_MESSAGE_KEYS = ("chat_messages", "mapping", "messages")  # a conversation with none of them is merely empty
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 Convert = Callable[[dict[str, Any], str], Document]
 
@@ -138,10 +139,10 @@ def export_reader(kind: str, description: str, marker: str, convert: Convert) ->
                 raise BadSource(
                     "it is only the export's manifest; download the zips that it links to, and ingest their folder"
                 )
-            if isinstance(conversation, dict) and marker in conversation:
+            if isinstance(conversation, dict) and isinstance(conversation.get(marker), list | dict):
                 found += 1
                 yield convert(conversation, source.root)
-            elif not (isinstance(conversation, dict) and "uuid" in conversation and kind == "claude_archive"):
+            elif not isinstance(conversation, dict) or any(map(conversation.get, _MESSAGE_KEYS)):
                 odd += 1
         if odd:
             yield Skipped(

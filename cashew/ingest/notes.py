@@ -152,17 +152,12 @@ def _links(text: str) -> tuple[str, ...]:
 
 
 def _tags(properties: dict[str, list[str]], found: list[Block], *, inline: bool) -> tuple[str, ...]:
-    written = [
-        tag for key in ("tags", "tag") for value in properties.get(key, []) for tag in re.split(r"[,\s]+", value)
-    ]
-    prose = (_WIKILINK.sub("", _NOT_PROSE.sub("", block.text)) for block in found if block.kind != "code")
-    marked = [tag.lower() for text in prose for tag in _TAG.findall(text) if not tag.isdigit()]
-    # An Obsidian tag cannot hold a colon.
-    tags = [
-        PRIVATE if tag == "vault/private" else tag
-        for tag in (*(tag.lstrip("#").lower() for tag in written), *marked)
-    ]
-    return clean_tags(tag for at, tag in enumerate(tags) if inline or at < len(written) or tag == PRIVATE)
+    listed = clean_tags(value for key in ("tags", "tag") for value in properties.get(key, []))
+    texts = {text for block in found if block.kind != "code" for text in (block.text, *block.headings)}
+    prose = (_WIKILINK.sub("", _NOT_PROSE.sub("", text)) for text in texts)
+    marked = clean_tags(tag for text in prose for tag in _TAG.findall(text) if not tag.isdigit())
+    tags = [*(word for tag in listed for word in tag.split()), *(tag for tag in marked if inline or tag == PRIVATE)]
+    return clean_tags(tag.lstrip("#").lower() for tag in tags)
 
 
 def _time(path: Path, properties: dict[str, list[str]]) -> datetime:

@@ -49,7 +49,8 @@ _FORMER = re.compile(
 _FROM = re.compile(r"\bfrom (?!now\b)(.+?)(?= to |$)", re.I)
 _NEGATION = _any(r"not|no|never|nobody|neither|stopped(?= \w+ing)")
 _UNSETTLED = _any(
-    r"if|maybe|perhaps|might|could|would|whether|unless|consider\w*|propos\w+|suggest\w*|wonder\w*|thinking|wish"
+    r"if|maybe|perhaps|might|could|would|whether|unless|consider\w*|propos\w+|suggest\w*|wonder\w*|thinking"
+    r"|wish|should be \w+ed|(?:wants?|plans?|hopes?) to"
 )
 _ADDITIVE = _any(r"also|too|as well|in addition|another|additionally|both|second")
 _PAST = _any(
@@ -114,6 +115,7 @@ class Claim:
     additive: bool
     past: bool
     personal: bool
+    indefinite: bool  # about "a dog", which anyone may have
     defining: bool  # "X is the ...", which one thing at a time can be
 
     @property
@@ -143,6 +145,8 @@ def _claim(sentence: str) -> Claim:
         text = re.sub(r"\b(?:took|taken|takes) over\b", "owns", _FROM.sub("", text))
         text = _CHANGE_VERB.sub("has", re.sub(r"\b(?:moved|relocated) to\b", "lives to", text))
     terms = _terms(text)
+    # "Will be moved to Friday" changes a schedule today; "will be moved to Paris" changes nothing yet.
+    cue &= not re.search(r"\bwill\b|going to", text) or any(term.kind in ("time", "date") for term in terms)
     return Claim(
         terms=terms,
         former=frozenset(term.key for term in _terms(" ".join(former))),
@@ -152,6 +156,7 @@ def _claim(sentence: str) -> Claim:
         additive=bool(_ADDITIVE.search(re.sub(r"(?:per|a|\d) second", "", text))),
         past=not cue and bool(_PAST.search(text)) and any(term.kind == "date" for term in terms),
         personal=bool(re.search(r"\b(?:i|my|me)\b", text, re.I)),
+        indefinite=bool(re.search(r" an? ", text)),
         defining=bool(re.search(r"\bis +(?:the|my|our)\b", text)),
     )
 

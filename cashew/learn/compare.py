@@ -151,7 +151,8 @@ def _one_value(
     kinds = {_kind(was), _kind(now)}
     if was[0].subject or now[0].subject:
         whole_subject = all(claim.terms[0] is run[0] for claim, run in ((old, was), (new, now)) if run[0].subject)
-        if whole_subject and kinds == {"name"} and (common & _EXCLUSIVE or old.defining or new.defining):
+        exclusive = (common & _EXCLUSIVE and not new.indefinite) or old.defining or new.defining
+        if whole_subject and kinds == {"name"} and exclusive:
             return Relation.UPDATE
         return Relation.DISTINCT if was[0].subject and now[0].subject else Relation.UNCLEAR
     if "and" in (was[0].after, now[0].after):
@@ -172,12 +173,13 @@ def _one_value(
         return Relation.DISTINCT
     direct_object = not announced and not was[0].after and not common & _ONE_OBJECT
     # "The Lyon meeting" and "the Paris meeting" are two things.
-    if (
-        direct_object
-        and kinds == {"name"}
-        and any(t.phrase == was[0].phrase and t.key in common for t in old.terms)
-    ):
+    modifier = any(term.phrase == was[0].phrase and term.key in common for term in old.terms)
+    if modifier and direct_object and kinds == {"name"}:
         return Relation.DISTINCT
+    # A person can be many things at once, and in more than one club.
+    trait = kinds == {"word"} and was[0].after == "is" and sum(term.subject for term in old.terms) < 2
+    if not announced and (trait or len(kinds) > 1 or (modifier and was[0].after == "in")):
+        return Relation.CONFLICT if same_role and not trait else Relation.UNCLEAR
     if direct_object or not same_role or not topical or "verb" in kinds:
         return Relation.UNCLEAR
     return Relation.UPDATE

@@ -55,9 +55,13 @@ _FROM_USER = _any(
     _LESSON,
 )
 _FROM_ASSISTANT = _any(_LESSON, r"^decision:|we (?:have )?decided")
+# So plainly meant to last that no sign of passing status outweighs it.
+_SETTLED = _any(r"we (?:have )?(?:decided|agreed)", rf"{_OPENING}(?:always|never(?! mind)|do not (?:ever )?use)\b")
+_HEDGED = _any(r"for now|this time|for the moment|temporar|just this|this once|maybe|perhaps|not sure|what if")
+_QUOTED = re.compile(r'["“][^"“”]*(?: [^"“” ]+){3}["”]')  # somebody else's words
 _PASSING = _any(
-    r"today|my guess|for now|this time|right now|for the moment|temporar|just this|this once|maybe|perhaps"
-    r"|not sure|i wonder|what if|let me\b|i guess",
+    r"i (?:always|never) (?:get|got|see|saw|forget|understood|know|knew)|right now|i wonder",
+    r"today|my guess|let me\b|i guess",
     r"\d+ (?:\w+ )?(?:tests?|errors?|warnings?|files?)\b|tests? (?:are |is )?(?:now |all )?(?:pass|fail"
     r"|green)|is now (?:green|passing|fixed|running|done|clean|up|working)",
     r"line \d+|typo|as (?:you|we) (?:said|mentioned)|(?:from|according to) (?:my |your |the )?(?:memory"
@@ -77,15 +81,13 @@ _CODE = re.compile(
 def is_durable(draft: Draft) -> bool:
     text = expand_contractions(draft.text.replace("**", ""))
     substance = [word for word in content_words(text) if word not in CHATTER]
-    if (
-        len(text) > MAX_CHARS
-        or len(substance) < 3
-        or not worth_keeping(draft)
-        or _PASSING.search(text)
-        or _CODE.search(text)
-    ):
+    if len(text) > MAX_CHARS or len(substance) < 3 or not worth_keeping(draft) or _HEDGED.search(text):
         return False
-    return bool((_FROM_USER if draft.role == "user" else _FROM_ASSISTANT).search(text))
+    text = _QUOTED.sub("it", text)
+    if draft.role == "user" and _SETTLED.search(text):
+        return True
+    wording = _FROM_USER if draft.role == "user" else _FROM_ASSISTANT
+    return bool(wording.search(text)) and not (_PASSING.search(text) or _CODE.search(text))
 
 
 def is_told(draft: Draft) -> bool:
@@ -104,7 +106,7 @@ def sentences_of(turns: Sequence[Draft], recalled: Sequence[str], *, whole: bool
     ]
     found = []
     for turn in turns:
-        text = turn.text
+        text = re.sub(r"^ *>.*", "", turn.text, flags=re.M)  # quoted from elsewhere
         if turn.role == "user" and not whole and len(text) > PASTE_CHARS:
             paragraphs = text.split("\n\n")
             text = "\n\n".join(dict.fromkeys(p for p in (paragraphs[0], paragraphs[-1]) if len(p) < PASTE_CHARS))

@@ -1,5 +1,6 @@
 """Checking a new memory against the ones that resemble it."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -15,7 +16,8 @@ from cashew.text.dates import MONTHS, WEEKDAYS
 from cashew.text.words import content_words, stands_alone, stems
 
 MAX_CHARS = 1200
-MAX_DIFFERING = 4  # words; as many as one value can have
+ONE_VALUE = 4  # words
+CONFLICTS_SOUGHT = 3  # among so many of the closest memories
 MAX_PLAIN_CHARS = 300  # a longer text is only compared when one of the two announces a change
 _ANY_HEADING = stems(
     "notes note meeting minutes log journal daily weekly update updates decisions todo misc summary "
@@ -33,14 +35,15 @@ def _gist(text: str) -> tuple[frozenset[str], bool]:
     return frozenset(word[:4] for word in content_words(text)), bool(CUE.search(text))
 
 
-def _worth_parsing(older: str, newer: str, loosely: bool) -> bool:
-    """A cheap first look, which spares an import the full comparison of most pairs."""
+def _worth_parsing(older: str, newer: str, allowance: float) -> bool:
+    """A cheap first look, which spares an import the full comparison of most pairs.
+
+    `allowance` is how many words may differ between two texts of which neither announces a change.
+    """
     (old, old_cue), (new, new_cue) = _gist(older[:MAX_CHARS]), _gist(newer[:MAX_CHARS])
-    if not (old_cue or new_cue):
-        return max(len(older), len(newer)) <= MAX_PLAIN_CHARS and (
-            loosely or max(len(old - new), len(new - old)) <= MAX_DIFFERING
-        )
-    return len(old - new) <= MAX_DIFFERING or len(old & new) >= len(old) / 4
+    if old_cue or new_cue:
+        return len(old - new) <= ONE_VALUE or len(old & new) >= len(old) / 4
+    return max(len(older), len(newer)) <= MAX_PLAIN_CHARS and max(len(old - new), len(new - old)) <= allowance
 
 
 def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
@@ -68,14 +71,18 @@ def reconcile(
     `similar` tells for each memory whether it is very close. Returns the possible conflicts.
     """
     conflicts = []
-    for other, very_close in similar:
+    for rank, (other, very_close) in enumerate(similar):
         if other.project != new.project or new.generated or other.generated:
             continue
         older, newer = sorted((other, new), key=lambda memory: (memory.time, memory.num))
         if newer.traits & ~older.traits & traits.BY_ASSISTANT:
             continue  # an assistant's words never outrank the user's
-        loosely = very_close and not (new.traits | other.traits) & traits.TURN  # wording may differ
-        if not _worth_parsing(older.content, newer.content, loosely):
+        in_chat = bool((new.traits | other.traits) & traits.TURN)
+        loosely = very_close and not in_chat  # the wording may differ
+        allowance = (
+            -1 if rank >= CONFLICTS_SOUGHT else math.inf if loosely else ONE_VALUE / 2 if in_chat else ONE_VALUE
+        )
+        if not _worth_parsing(older.content, newer.content, allowance):
             continue
         relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker)
         if relation == Relation.UNCLEAR and not loosely:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cashew.records import Draft
+from cashew.records import PRIVATE, Draft, marks_private
 from cashew.text.markdown import blocks
 from cashew.text.secrets import scrub
 from cashew.text.sentences import sentences
@@ -15,18 +15,33 @@ _CONTINUES = re.compile(
     r"(?:it|its|they|their|he|she|this (?:is|was|means)|that(?:'s| is| was| way)|but|otherwise|because)\b", re.I
 )
 _GREETING = re.compile(
-    r"(?:hi|hello|hey|dear|thanks?|good (?:morning|afternoon|evening)|cheers|have a|i hope|hope|let me know)\b",
+    r"(?:hi|hello|hey|dear|thanks?(?! to\b)|good (?:morning|afternoon|evening)|cheers|have a|i hope|hope"
+    r"|let me know)\b",
     re.I,
 )
+_SENTENCE = re.compile(r"\b(?:we|i|is|are|was|will|must)\b", re.I)
+_NEGATIVE = re.compile(r"\b(?:not|never|no|avoid|against|rejected|forbidden|banned)\b|n['’]t", re.I)
 _ANSWERS = ("no", "yes", "nope", "not", "never")
 
 
 def statements(text: str, template: Draft) -> list[Draft]:
     """Every bullet and sentence outside code, as copies of `template`. `worth_keeping` tells which to store."""
     drafts = []
+    template = replace(template, tags=(*template.tags, PRIVATE)) if marks_private(text) else template
+    told: set[str] = set()
     for block in blocks(scrub(text)):
+        # A heading is kept as a statement of its own only if it reads like one.
+        titles = [
+            title for title in (*block.headings, *[block.text] * (block.kind == "heading")) if title not in told
+        ]
+        told.update(titles)
+        drafts += [
+            replace(template, text=title) for title in titles if len(title.split()) > 3 and _SENTENCE.search(title)
+        ]
         if block.kind in ("code", "heading"):
             continue
+        if block.kind == "item" and block.lead.endswith(":") and _NEGATIVE.search(block.lead):
+            block = replace(block, text=f"{block.lead} {block.text}", lead="")  # alone it would say the opposite
         heading = " › ".join(filter(None, [*block.headings, block.lead])) or None
         for line in _lines(block.text) if block.kind == "paragraph" else [" ".join(block.text.split("\n"))]:
             if role := _ROLE.match(line):
@@ -34,7 +49,7 @@ def statements(text: str, template: Draft) -> list[Draft]:
             drafts += [
                 replace(template, text=piece, heading=heading, context=heading, ref=template.ref or heading)
                 for piece in (_thoughts(line) if block.kind == "paragraph" else [line.strip()])
-                if piece
+                if piece and not re.fullmatch(r"(?:#\S+\s*)+", piece)
             ]
     return drafts
 

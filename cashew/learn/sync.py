@@ -6,6 +6,7 @@ and repeated does exactly the work that is left.
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -14,11 +15,13 @@ from cashew.learn import distil, truth
 from cashew.learn.judge import judge
 from cashew.learn.writer import Entry, Writer, item_of
 from cashew.llm import Model
-from cashew.records import Document, Draft, Edge, Learned, Progress, no_progress
+from cashew.records import EVERYTHING, Document, Draft, Edge, Learned, Progress, no_progress
 from cashew.store.sources import Known
 from cashew.text.secrets import scrub
+from cashew.text.words import jaccard, stems
 
 BATCH = 256
+REWORDED = 0.3  # word overlap
 GIVE_UP_AFTER = 3  # LLM failures in a row
 
 
@@ -46,7 +49,7 @@ class Sync:
             keep,
             progress,
         )
-        self._batch, self._failures = _Batch(), 0
+        self._batch, self._embedding, self._failures = _Batch(), _Batch(), 0
         self.report = Learned(llm=model.name, usage=model.usage) if model else Learned()
 
     def unread(self, document: Document) -> list[tuple[Draft, str]]:
@@ -64,20 +67,34 @@ class Sync:
         return bool(self._model) and not set(draft.tags) & set(self._writer.settings.privacy.llm_exclude_tags)
 
     def run(self, documents: Iterable[Document]) -> Learned:
-        for document in documents:
-            if any(waiting.source.locator == document.source.locator for waiting in self._batch.finished):
-                self._flush()
-            unread = self.unread(document)
-            self.report.unchanged += len(document.drafts) - len(unread)
-            for entries in self._entries(document, unread):
-                self._batch.entries += entries
-                if len(self._batch.entries) >= BATCH or self._model:  # what an LLM was paid for is saved at once
-                    self._flush()
-            self._batch.finished.append(document)
-            if len(self._batch.finished) >= BATCH // 4:
-                self._flush()
-        self._flush()
+        with ThreadPoolExecutor(1) as pool:
+            for document in documents:
+                waiting = (*self._embedding.finished, *self._batch.finished)
+                if any(other.source.locator == document.source.locator for other in waiting):
+                    self._advance()
+                unread = self.unread(document)
+                self.report.unchanged += len(document.drafts) - len(unread)
+                for entries in self._entries(document, unread):
+                    self._batch.entries += entries
+                    if self._model:  # what an LLM was paid for is saved at once
+                        self._advance()
+                    elif len(self._batch.entries) >= BATCH:
+                        self._advance(pool)
+                self._batch.finished.append(document)
+                if len(self._batch.finished) >= BATCH // 4:
+                    self._advance(pool)
+            self._advance()
         return self.report
+
+    def _advance(self, pool: Executor | None = None) -> None:
+        """Store the batch before, while the pool embeds the present one. Without a pool, store both."""
+        earlier, self._embedding, self._batch = self._embedding, self._batch, _Batch()
+        if pool:
+            self._writer.start_embedding(self._embedding.entries, pool)
+        self._store_batch(earlier)
+        if not pool:
+            self._store_batch(self._embedding)
+            self._embedding = _Batch()
 
     def _entries(self, document: Document, unread: Sequence[tuple[Draft, str]]) -> Iterator[list[Entry]]:
         writer, previous = self._writer, {id(draft): text for draft, text in unread}
@@ -111,8 +128,7 @@ class Sync:
         self._failures = 0
         return drafts
 
-    def _flush(self) -> None:
-        batch, self._batch = self._batch, _Batch()
+    def _store_batch(self, batch: _Batch) -> None:
         if not (batch.entries or batch.barren or batch.finished):
             return
         store, writer, now = self._store, self._writer, self._writer.clock()
@@ -150,11 +166,22 @@ class Sync:
             if document.complete
             else store.sources.items_with_ref(source_id, document.withdrawn)
         )
-        self.report.retired += truth.unsourced(store, moved | store.sources.drop_items(source_id, gone), now)
+        dropped = store.sources.drop_items(source_id, gone)
+        self._pass_on_privacy(dropped, chain)
+        self.report.retired += truth.unsourced(store, moved | dropped, now)
         store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
         if document.source.names:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
         self.report.documents += bool(document.drafts)
+
+    def _pass_on_privacy(self, dropped: set[str], present: Sequence[str]) -> None:
+        """A private piece that was reworded is still private."""
+        memories, settings = self._store.memories, self._writer.settings
+        for old in memories.many(dropped, EVERYTHING).values():
+            if guarded := truth.guarded_tags(old, settings):
+                for new in memories.many(present, EVERYTHING).values():
+                    if new.num > old.num and jaccard(stems(old.content), stems(new.content)) >= REWORDED:
+                        memories.add_tags(new.id, guarded, self._writer.clock())
 
 
 def drop_sources(writer: Writer, sources: Sequence[Known]) -> int:

@@ -1,6 +1,7 @@
 """The one way in: redact, embed, store, reconcile, link."""
 
 from collections.abc import Container, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -11,13 +12,13 @@ from cashew.embed.base import Matrix
 from cashew.learn import link, truth
 from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
 from cashew.learn.reconcile import reconcile
-from cashew.records import Clock, Draft, Edge, Learned, Memory, Source, View, clean_tags
+from cashew.records import PRIVATE, Clock, Draft, Edge, Learned, Memory, Source, View, clean_tags, marks_private
 from cashew.space import Space
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems
+from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems, wording
 
 NOMINEES = 8
 WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
@@ -51,6 +52,13 @@ def _anchor(draft: Draft, previous: str) -> str | None:
     return digest(str(draft.time or draft.ref), previous) if draft.form == "turn" else draft.heading
 
 
+def _telling(entries: Sequence[Entry]) -> list[str]:
+    """The texts that say something even out of their place, unlike a "yes"."""
+    return [
+        e.draft.text for e in entries if e.draft.text and (e.draft.form != "turn" or stands_alone(e.draft.text))
+    ]
+
+
 def item_of(draft: Draft) -> str:
     """The key of a piece within its source."""
     return (
@@ -76,7 +84,7 @@ class Writer:
             text=text,
             type=kind,
             domain=_clean(draft.domain) or (domains.ai if draft.role == "assistant" else domains.user),
-            tags=clean_tags(map(storable, draft.tags)),
+            tags=clean_tags([*map(storable, draft.tags), *[PRIVATE] * ("#" in text and marks_private(text))]),
             context=_clean(draft.context),
             heading=_clean(draft.heading),
             ref=_clean(draft.ref),
@@ -89,14 +97,19 @@ class Writer:
         identity = fingerprint(text, draft.project, digest(anchor, draft.agent) if draft.agent else anchor)
         return Entry(ready, source, identity, item_of(draft))
 
-    def embed(self, entries: Sequence[Entry], *, revive: bool = False) -> None:
-        """The slow step, done before the write lock is taken."""
+    def _new(self, entries: Sequence[Entry], *, revive: bool = False) -> list[Entry]:
         known = set(self.store.memories.matching(entry.fingerprint for entry in entries))
         known -= set(self.store.memories.purged(known) if revive else ())
-        new = list({e.fingerprint: e for e in reversed(entries) if e.fingerprint not in known}.values())
-        for entry, vectors in zip(
-            new, self.space.embed_memories([(e.draft.text, e.draft.context) for e in new]), strict=True
-        ):
+        return list({e.fingerprint: e for e in reversed(entries) if e.fingerprint not in known}.values())
+
+    def start_embedding(self, entries: Sequence[Entry], pool: Executor) -> None:
+        self.space.start_embedding([(e.draft.text, e.draft.context) for e in self._new(entries)], pool)
+
+    def embed(self, entries: Sequence[Entry], *, revive: bool = False) -> None:
+        """The slow step, done before the write lock is taken."""
+        new = self._new(entries, revive=revive)
+        embedded = self.space.embed_memories([(entry.draft.text, entry.draft.context) for entry in new])
+        for entry, vectors in zip(new, embedded, strict=True):
             entry.vectors = vectors
 
     def commit(self, entries: Sequence[Entry], report: Learned, *, revive: bool = False) -> list[Edge]:
@@ -111,6 +124,7 @@ class Writer:
             source_ids = {
                 source: store.sources.ensure(source) for source in dict.fromkeys(e.source for e in entries)
             }
+            twins = store.memories.worded(_telling(entries))
             added: list[tuple[Entry, Memory]] = []
             for entry in entries:
                 source_id = source_ids[entry.source]
@@ -118,6 +132,10 @@ class Writer:
                     store.memories.update(known.pop(entry.fingerprint), fingerprint=None)
                 if entry.fingerprint in known:
                     self._restate(entry, known[entry.fingerprint], source_id, now, report, revive)
+                    continue
+                alike = twins.get(wording(entry.draft.text), [])
+                if not revive and any(m.state == "forgotten" and m.source == entry.source.locator for m in alike):
+                    report.forgotten += 1  # its note has only been rearranged
                     continue
                 origin = source_id, entry.source.locator
                 memory = store.memories.insert(entry.draft, entry.fingerprint, origin, now, entry.memory_id or "")
@@ -134,6 +152,11 @@ class Writer:
             if embedded:
                 store.vectors.add(embedded, now)
             report.unembedded += (len(added) - len(embedded)) * store.vectors.enabled
+            # A sentence that is private anywhere is private everywhere.
+            for group in store.memories.worded(_telling(entries)).values():
+                guarded = {tag for memory in group for tag in truth.guarded_tags(memory, self.settings)}
+                for memory in (memory for memory in group if not guarded <= set(memory.tags)):
+                    store.memories.add_tags(memory.id, guarded, now)
             conflicts = self._connect(added, now, report)
             for entry in entries:
                 self._obey(entry, entries, now, report)

@@ -60,7 +60,7 @@ def topics(store: Store, view: View, *, subtopics: bool = True) -> list[Topic]:
 def _labelled(store: Store, view: View, nums: NDArray[np.int64], groups: NDArray[np.int64]) -> list[Topic]:
     """Name each group by the words that are common in it and rare in the others."""
     counts: dict[int, Counter[str]] = {}
-    for group in np.unique(groups).tolist():
+    for group in np.flatnonzero(np.bincount(groups)).tolist():
         inside = nums[groups == group]
         sample = store.memories.numbered(inside[:: math.ceil(len(inside) / LABEL_SAMPLE)].tolist(), view).values()
         counts[group] = Counter(

@@ -59,6 +59,11 @@ def _placed(memory: Memory, text: str) -> str:
     return f"{clip(one_line(memory.context), 20).rstrip(':')}: {text}" if memory.context else text
 
 
+def _recent_line(n: int, memory: Memory, text: str) -> str:
+    details = ", ".join([f"{memory.time:%Y-%m-%d}", *marks(memory)])
+    return f"{n}. [{one_line(memory.type)}] {_placed(memory, text)} ({details})"
+
+
 def _hit_line(n: int, hit: Hit, text: str, explain: bool) -> str:
     source = clip(one_line(os.path.basename(hit.source or "") or "unknown"), 12)
     details = [
@@ -89,10 +94,7 @@ def context(
         head.append(
             clip("Topics: " + "; ".join(f"{t.label} ({t.size:,})" for t in summary.topics[:6]), budget // 12)
         )
-    _, lines = fit(
-        recent, min(budget // 6, 130),
-        lambda n, m, text: f"{n}. [{one_line(m.type)}] {text} ({', '.join([f'{m.time:%Y-%m-%d}', *marks(m)])})",
-    )  # fmt: skip
+    _, lines = fit(recent, min(budget // 6, 130), _recent_line)
     head += ["", "=== RECENT ACTIVITY ===", *(lines if recent else ["No recent activity found."]), ""]
     shown: list[Hit] = []
     if hits is not None:

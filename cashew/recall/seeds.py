@@ -71,7 +71,7 @@ class Seeder:
             dated = dated[self.mask[dated]]
             dated = dated[top(np.maximum(totals[0][dated], 0), MAX_DATED)]
             found.append(dated[top(self.match(dated.tolist()).strength, limit // 2)])
-        return list(np.unique(np.concatenate(found)).tolist())
+        return sorted(set(np.concatenate(found).tolist()))
 
     def match(self, nums: Sequence[int]) -> Matches:
         table = self.lexical.table(np.array(nums, np.int64))

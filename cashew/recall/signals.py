@@ -91,7 +91,8 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, energy: Floats, de
         [before, 0.7 * pool.onward(before), 0.7 * after, 0.5 * pool.onward(after, forwards=False)]
     )
     completed = (np.maximum(around - held, 0) * matches.shares).sum(axis=1)
-    sources = np.unique([node.source_id or 0 for node in pool.nodes], return_inverse=True)[1]
+    firsts: dict[int | None, int] = {}
+    sources = [firsts.setdefault(node.source_id, at) for at, node in enumerate(pool.nodes)]
     best = np.zeros(len(energy))
     np.maximum.at(best, sources, energy * turn)
     signals = {

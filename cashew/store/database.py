@@ -84,7 +84,8 @@ class Database:
             connection.load_extension(sqlite_vec.loadable_path())
             connection.enable_load_extension(False)
             connection.execute(
-                "PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA cache_size=-16000;"
+                "PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000; "
+                "PRAGMA wal_autocheckpoint=8000;"
                 "PRAGMA journal_size_limit=67108864"
             ).fetchall()
             self._connection = connection

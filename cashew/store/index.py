@@ -133,11 +133,9 @@ class Index:
         return self.warm
 
     def nearest(self, queries: Matrix, view: View, limit: int) -> NDArray[np.int64]:
-        """For each query, the owners of its `limit` closest visible vectors; all together, in no order."""
+        """For each query, the owners of its `limit` closest visible vectors; all together, perhaps with repeats."""
         if not self._in_memory(len(queries)):
-            return np.unique(
-                np.array([n for query in queries for n in self._vectors.nearest(query, view, limit)], np.int64)
-            )
+            return np.array([n for query in queries for n in self._vectors.nearest(query, view, limit)], np.int64)
         matrix, has_vector = self.matrix()
         hidden = ~(self.mask(view) & has_vector)
         scores = _products(queries, matrix)
@@ -149,7 +147,7 @@ class Index:
             )
             owners = np.concatenate([np.arange(self.size), self._owners])
         found = np.concatenate([top(row, limit) for row in scores])
-        return np.unique(found if owners is None else owners[found])
+        return found if owners is None else owners[found]
 
     def cosines(self, nums: Sequence[int], queries: Matrix) -> NDArray[np.float64]:
         """A row for each memory and a column for each query, by the memory's best vector. NaN where it has none."""

@@ -10,7 +10,7 @@ from cashew.store.keywords import Keywords
 from cashew.store.memories import NEXT_REV, Memories
 from cashew.store.sources import Sources
 from cashew.text import traits
-from cashew.text.words import content_words, fingerprint
+from cashew.text.words import content_words, fingerprint, wording
 
 _EDGE_KIND = """CASE
     WHEN reasoning LIKE 'Wikilink%' THEN 'link'
@@ -71,12 +71,13 @@ def adopt_rows(db: Database) -> None:
         cleaned = clean_tags(tags)
         source_id = sources.ensure(Source("cashew-brain", source or "", root="cashew-brain"))
         db.run(
-            f"UPDATE thought_nodes SET num = ?, rev = {NEXT_REV}, fingerprint = ?, state = ?, said_at = ?,"
+            f"UPDATE thought_nodes SET num = ?, rev = {NEXT_REV}, fingerprint = ?, wording = ?, state = "
+            "?, said_at = ?,"
             " first_said_at = ?, touched_at = ?, tier = 'long-term', core = ?, traits = ?, words = ?, "
             "source_id = ?,"
             " tags = ? WHERE rowid = ?",
             (
-                *(num, fingerprint(content), "decayed" if decayed else "live", said_at, said_at),
+                *(num, fingerprint(content), wording(content), "decayed" if decayed else "live", said_at, said_at),
                 *(seconds(accessed) or stored_at, kind == "core_memory"),
                 *(traits.traits_of(content) | traits.GENERATED * generated, len(content_words(content)), source_id),
                 *(tags if not tags or set(tags.split(",")) == set(cleaned) else ",".join(cleaned), rowid),

@@ -12,7 +12,7 @@ from cashew.store.keywords import Keywords
 from cashew.store.visibility import visible
 from cashew.text import traits
 from cashew.text.dates import maybe_time
-from cashew.text.words import content_words
+from cashew.text.words import content_words, wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = (
@@ -181,6 +181,14 @@ class Memories:
             )
         )
 
+    def worded(self, texts: Iterable[str]) -> dict[str, list[Memory]]:
+        """By `wording`, the memories in any scope, place or state that have the words of one of these texts."""
+        found: dict[str, list[Memory]] = {}
+        sql = f"SELECT {COLUMNS}, wording FROM thought_nodes n WHERE wording IN {EACH}"
+        for *row, key in self._db.rows(sql, (each(map(wording, texts)),)):
+            found.setdefault(key, []).append(to_memory(row))
+        return found
+
     def purged(self, fingerprints: Iterable[str]) -> dict[str, tuple[str, float]]:
         """Of these fingerprints, those whose text is gone, each with its id and when it was hidden."""
         rows = self._db.rows(
@@ -203,7 +211,7 @@ class Memories:
             "INSERT INTO thought_nodes (id, content, node_type, domain, tags, timestamp, referent_time, source_id,"
             " source_file, ref, num, fingerprint, said_at, first_said_at, touched_at, importance, project, "
             "agent, context,"
-            f" heading, speaker, traits, words, rev) VALUES ({'?, ' * 23} {NEXT_REV})",
+            f" heading, speaker, traits, words, wording, rev) VALUES ({'?, ' * 24} {NEXT_REV})",
             (
                 *(
                     memory_id,
@@ -215,7 +223,7 @@ class Memories:
                 ),
                 *(draft.time and said.isoformat(), *source, draft.ref, num, fingerprint, said.timestamp()),
                 *(said.timestamp(), now.timestamp(), draft.importance, draft.project, draft.agent, draft.context),
-                *(draft.heading, draft.speaker, flags, len(content_words(body))),
+                *(draft.heading, draft.speaker, flags, len(content_words(body)), wording(draft.text)),
             ),
         )
         self._keywords.add(num, f"{draft.context or ''}\n{draft.text}", entities=draft.entities)

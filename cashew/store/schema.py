@@ -32,6 +32,7 @@ NODE_COLUMNS = {
     "num": "INTEGER",  # the key in the search indexes: unlike rowid it survives VACUUM
     "rev": "INTEGER",  # rises with every change that search must see
     "fingerprint": "TEXT",
+    "wording": "TEXT",  # a hash of the canonical text alone, whatever its scope or place
     "state": "TEXT NOT NULL DEFAULT 'live' CHECK (state IN ('live','superseded','merged','decayed','forgotten'))",
     "state_at": "REAL NOT NULL DEFAULT 0",
     "keeper": "TEXT",  # what it was merged into
@@ -75,6 +76,7 @@ TABLES = """
 CREATE UNIQUE INDEX cashew_nodes_num ON thought_nodes(num);
 CREATE INDEX cashew_nodes_rev ON thought_nodes(rev);
 CREATE INDEX cashew_nodes_fingerprint ON thought_nodes(fingerprint);
+CREATE INDEX cashew_nodes_wording ON thought_nodes(wording);
 CREATE INDEX cashew_nodes_said ON thought_nodes(said_at, num);
 CREATE INDEX cashew_nodes_speaker ON thought_nodes(speaker) WHERE speaker IS NOT NULL;
 CREATE INDEX cashew_nodes_keeper ON thought_nodes(keeper) WHERE keeper IS NOT NULL;
@@ -89,6 +91,7 @@ CREATE TABLE cashew_sources (
     read_at REAL NOT NULL DEFAULT 0,
     UNIQUE (locator, kind)
 );
+CREATE INDEX cashew_sources_digest ON cashew_sources(digest);
 CREATE INDEX cashew_sources_root ON cashew_sources(root);
 
 -- Provenance. A row without a node is a piece that was read and gave nothing.

@@ -35,6 +35,9 @@ class Sources:
             kind,
         )
 
+    def with_digest(self, kind: str, digest: str) -> list[Known]:
+        return self._known("digest = ? AND kind = ?", digest, kind)
+
     def kind_of(self, root: str) -> str | None:
         return self._db.value("SELECT kind FROM cashew_sources WHERE root = ? LIMIT 1", (root,)) or None
 

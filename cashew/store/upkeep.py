@@ -1,6 +1,8 @@
 """Work on the whole file: checking it, rebuilding its indexes, and erasing text for good."""
 
-from cashew.errors import BrainBusy
+from pathlib import Path
+
+from cashew.errors import BrainBusy, Damaged
 from cashew.records import EVERYTHING
 from cashew.store import Store
 from cashew.store.database import Database
@@ -102,3 +104,15 @@ def scrub_file(store: Store) -> None:
 
 def holds_text(db: Database, text: str) -> bool:
     return bool(db.rows("SELECT 1 FROM thought_nodes WHERE instr(content, ?) LIMIT 1", (text,)))
+
+
+def purged_in(path: Path) -> list[str]:
+    """The fingerprints of what the user purged from a copy of a brain."""
+    db = Database(path, create=False)
+    try:
+        sql = "SELECT fingerprint FROM thought_nodes WHERE content = '' AND state = 'forgotten'"
+        return db.column(sql) if db.has_table("cashew_meta") else []
+    except Damaged:
+        return []
+    finally:
+        db.close()

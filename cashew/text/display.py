@@ -1,5 +1,6 @@
 """Stored text made safe to show."""
 
+import json
 import re
 
 # Compiled on first use, which spares a warm command the time.
@@ -10,6 +11,16 @@ CHARS_PER_TOKEN = 4
 def printable(text: str) -> str:
     """Defuse terminal escapes and direction overrides."""
     return re.sub(_CONTROL, "\ufffd", text)
+
+
+def dumps(value: object, indent: int | None = None) -> str:
+    """JSON that is readable in any script, and safe for a terminal and for `splitlines`."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return (
+        text
+        if text.isascii()
+        else re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: f"\\u{ord(m[0]):04x}", text)
+    )
 
 
 def one_line(text: str) -> str:

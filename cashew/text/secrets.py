@@ -1,5 +1,6 @@
 """Removing credentials and `<private>` spans before text is stored, logged or sent anywhere."""
 
+import logging
 import re
 
 MARK = "[REDACTED]"
@@ -17,18 +18,22 @@ _TOKENS = re.compile(
     )""",
     re.X | re.S,
 )
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/]{1,200})(?=@[\w\[])")
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)(?!\d+/)(\S{1,200})(?=@[\w\[])")
 _AUTHORIZATION = re.compile(r"(\b(?:Bearer|Authorization: *(?:Basic|Token)) +)([\w.~+/=-]{12,})", re.I)
 _ASSIGNED = re.compile(
-    r"((?:api[_ -]?key|access[_ -]?key|secret[_ -]?key|private[_-]key|secret|token|pass(?:word|wd|phrase))"
-    r"[\"'`]?(?: *[:=] *| is (?:now )?)[\"'`]?)([^\s\"'`&]{6,}?)(?=[.,;)]?(?:[\s\"'`&]|$))",
+    r"((?:(?:api|access|secret|licen[cs]e)[ -]?key|_key|secret|token|pass(?:word|wd|phrase)|_pass|_pwd)"
+    r"""(?: (?:for|of|to) [\w .-]{1,30}?)?["'`*]{0,2}(?: *[:=](?:\*\*)? *| is (?:now )?)["'`]?)"""
+    r"""([^\s"'`]{4,}?)(?=[.,;]?(?:[\s"'`]|&\w+=|$))""",
     re.I,
 )
-_NOT_A_SECRET = re.compile(
-    r"[$<{\[%~/*].*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|.*[(\[].*|[a-z]+://.*|\d+-[a-z-]+|[A-Za-z_.]+"
+# These say where a secret is, not what it is.
+_POINTER = re.compile(
+    r"\$\{?[A-Z_][A-Z0-9_]*\}?|\$[({].*|[<{\[%].*|\*+|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_.]+[(\[].*"
+    r"|[a-z]+://.*|~?\.?(?:/[a-z0-9_.-]+)+|\d+-[a-z-]+"
 )
-_PRIVATE = re.compile(r"<(/?)private\s*>", re.I)
-_HINT = re.compile(r"key|token|secret|pass|bearer|authoriz|://|[\w-]{16}|SG\.|eyJ", re.I)
+_WORDS = re.compile(r"[A-Za-z_.]+|[\d,]+|[a-z]+(?:[-_][a-z]+)*[-_]\d+")
+_PRIVATE = re.compile(r"(?<!`)<(/?)private\s*>", re.I)
+_HINT = re.compile(r"key|token|secret|pass|pwd|bearer|authoriz|://|[\w-]{16}|SG\.|eyJ", re.I)
 
 
 def redact(text: str) -> tuple[str, int]:
@@ -37,31 +42,32 @@ def redact(text: str) -> tuple[str, int]:
         return text, 0
     before = text.count(MARK)
     text = _TOKENS.sub(MARK, text)
-    text = _URL_PASSWORD.sub(lambda m: m[0] if m[2][0] in "$<{" else m[1] + MARK, text)
-    text = _AUTHORIZATION.sub(_unless_harmless, text)
-    text = _ASSIGNED.sub(_unless_harmless, text)
+    text = _URL_PASSWORD.sub(lambda m: m[0] if _POINTER.fullmatch(m[2]) else m[1] + MARK, text)
+    for labelled in (_AUTHORIZATION, _ASSIGNED):
+        text = labelled.sub(lambda m: m[1] + MARK if _is_secret(m[1].lower(), m[2]) else m[0], text)
     return text, text.count(MARK) - before
 
 
-def _unless_harmless(match: re.Match[str]) -> str:
-    """Variable names, placeholders, calls and ordinary words say where a secret is, not what it is."""
-    label, value = match[1], match[2]
-    jumbled = len(value) >= 20 and value.isalpha() and sum(c.isupper() for c in value) > len(value) / 4
-    assigned_password = "pass" in label.lower() and label.rstrip("\"'").endswith("=") and value.isalpha()
-    if jumbled or assigned_password:
-        return label + MARK
-    if _NOT_A_SECRET.fullmatch(value) or (" is " in label and not re.search(r"[\d!@#$%^*+]", value)):
-        return match[0]
-    return label + MARK
+def _is_secret(label: str, value: str) -> bool:
+    if _POINTER.fullmatch(value):
+        return False
+    if len(value) >= 20 and value.isalpha() and sum(c.isupper() for c in value) > len(value) / 4:
+        return True
+    if "pass" in label or "pwd" in label:
+        plain_word = value.islower() and value.replace("-", "").isalpha()
+        return not plain_word or label.rstrip("\"'").endswith("=") or label.endswith(("'", '"', "`"))
+    return len(value) >= 8 and not _WORDS.fullmatch(value) and bool(re.search(r"[\d!@#$%^*+]", value))
 
 
 def strip_private(text: str) -> str:
-    """Drop `<private>` spans. They may nest, and an unclosed one runs to the end."""
+    """Drop `<private>` spans, which may nest or run to the end. A tag in backticks is only a word."""
     kept, depth, start = [], 0, 0
     for tag in _PRIVATE.finditer(text):
         if depth == 0:
             kept.append(text[start : tag.start()])
         depth, start = max(depth + (-1 if tag[1] else 1), 0), tag.end()
+    if depth:
+        logging.getLogger("cashew").warning("A <private> tag is never closed, so all text after it is left out.")
     return "".join([*kept, text[start:] if depth == 0 else ""])
 
 

@@ -142,18 +142,20 @@ _CONTRACTIONS = {
 _CONTRACTION = re.compile(r"(?:\b(?:can't|cannot|won't|it's|that's|there's|let's)|n't|'m|'re|'ve|'ll)\b", re.I)
 # Signs that carry meaning stay: C++ is not C, -5 is not 5, and a question is not its answer.
 _CANONICAL = re.compile(r"(?:(?<![\w-])(?:--?|\.{1,2}))?\w+(?:[-.,:']\w+)*|!=|[^\w\s.,;:!\"'`“”()\-–—。，、！]")
+_CASE_MATTERS = re.compile(r"-[A-Za-z]+|\d*[KMGT]b(?:ps)?")  # `-d` is not `-D`, nor Mb MB
 
 
 def expand_contractions(text: str) -> str:
     return _CONTRACTION.sub(lambda match: _CONTRACTIONS[match[0].lower()], text.replace("’", "'"))
 
 
+@lru_cache(maxsize=512)
 def canonical(text: str) -> str:
     """A text without the differences that never change a fact: case, spacing, articles, contractions."""
     tokens = _CANONICAL.findall(expand_contractions(unicodedata.normalize("NFKC", text).replace("**", "")))
     # A capital A inside a sentence is a name, as in "plan A"; so is an "a" that ends one.
     kept = [
-        token.casefold()
+        token if _CASE_MATTERS.fullmatch(token) else token.casefold()
         for at, token in enumerate(tokens)
         if token.lower() not in ("a", "an", "the") or (token == "A" and at > 0) or at == len(tokens) - 1
     ]
@@ -163,6 +165,10 @@ def canonical(text: str) -> str:
 def digest(*parts: str | None) -> str:
     joined = "\x1f".join(part or "" for part in parts)
     return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def wording(text: str) -> str:
+    return digest(canonical(text))[:16]
 
 
 def fingerprint(text: str, project: str | None = None, anchor: str | None = None) -> str:

@@ -70,9 +70,11 @@ class Backend:
         values = {name: settings[key] for key, name in PASSED_ON.items() if settings[key] is not None}
         if "token_budget" in stored(home):
             values["hook.token_budget"] = min(settings["token_budget"], 2000)
-        # JSON is YAML. Any LLM is Hermes's own, called from the plugin.
+        # JSON is YAML. Any LLM is Hermes's own, called from the plugin, and a shared model cache is only read.
         write_privately(
-            self.folder / "config.yaml", json.dumps({**values, "llm.provider": "none"}, indent=1), flush=False
+            self.folder / "config.yaml",
+            json.dumps({**values, "llm.provider": "none", "embedding.fast_load": False}, indent=1),
+            flush=False,
         )
 
     def call(self, op: str, timeout: float, *, cancel: threading.Event | None = None, **arguments: Any) -> Any:
