@@ -78,12 +78,8 @@ def _load(cache: str, keep_copy: bool) -> tuple[Any, Any]:
 
     onnxruntime.disable_telemetry_events()
     vocabulary, weights = cached_files(cache) or download(cache)
-    broken = (
-        OSError,
-        ValueError,
-        RuntimeError,
-        *(error for error in vars(state).values() if isinstance(error, type) and issubclass(error, Exception)),
-    )
+    native = [error for error in vars(state).values() if isinstance(error, type) and issubclass(error, Exception)]
+    broken: tuple[type[Exception], ...] = (OSError, ValueError, RuntimeError, *native)
     # A copy with its graph optimised and its weights in a file of their own is mapped, not parsed.
     copy, session = Path(cache, ".cashew") / f"{vocabulary.parent.name}-{onnxruntime.__version__}", None
     if keep_copy:
