@@ -60,9 +60,9 @@ def test_one_agent_knows_what_another_was_told_but_not_in_another_workspace(cash
 
 def test_completion_paste_and_ctrl_c(llm):
     child = terminal()
-    child.send("/agen\t")
-    child.expect("ts")
-    child.send("\r")
+    child.send("/agen")
+    child.expect("/agents")  # in the menu
+    child.send("\t\r")
     child.expect("There are no agents")
     child.expect_exact(PROMPT)
     llm.reply = {"text": "Begin " + "slowly " * 200, "drip": 0.2}

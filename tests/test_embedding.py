@@ -113,7 +113,7 @@ def test_the_fast_loading_copy_is_optional_and_replaced_when_damaged(cashew, tmp
     (tmp_path / "models" / name).symlink_to(f"{MODEL_CACHE}/{name}")
     for fast in (False, True):
         configure({"embedding": {"cache_dir": str(tmp_path / "models"), "fast_load": fast}})
-        cashew("memory", "add", FACTS[3])
+        cashew("memory", "add", FACTS[3 if fast else 2])
         copies = list((tmp_path / "models").glob(".cashew/*/weights"))
         assert len(copies) == fast
     write(copies[0], "cut short")

@@ -111,7 +111,7 @@ def test_a_burst_with_the_daemon_killed_midway_loses_nothing(hermes):
 
 def test_tools_groups_and_subagents(hermes):
     with hermes.brain() as brain:
-        brain.remember("My boat was bought with an inheritance.", tags=["vault:private"])
+        brain.remember("An inheritance from my aunt paid for the boat.", tags=["vault:private"])
     hermes(f"""
         _, m = start(chat_type="group")
         assert tool(m, "cashew_extract", user_content={FACT!r}, assistant_content="") == dict(ok=True, tool="cashew_extract", new_nodes=1, new_edges=0)

@@ -42,7 +42,7 @@ def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tm
         if (ROOT / name).exists():
             write(clone / name, (ROOT / name).read_bytes()).chmod((ROOT / name).stat().st_mode)
     assert (
-        "1. [DECISION] Timetable service › Storage: We chose SQLite"
+        "1. [DECISION] architecture › Timetable service › Storage: We chose SQLite"
         in run(clone / "scripts" / "demo").split("RELEVANT")[1]
     )
     assert "torch" not in run(clone / ".venv" / "bin" / "pip", "list")

@@ -246,7 +246,7 @@ def test_the_command_waits_for_its_dream(cashew, brain, configure, llm):
     assert (detail.memory.type, detail.memory.tags) == ("dream", ["home"])
     assert sorted(n.memory.content for n in detail.neighbours if n.kind == "derived") == sorted(BRIDGE)
     assert "generated" in cashew("context", "--hints", DREAM).stdout
-    assert cashew.json("complete-sleep")["dream_id"] is None
+    assert json.loads(cashew("complete-sleep").stdout)["dream_id"] is None
 
 
 def test_a_background_dream_does_not_hold_up_the_cycle(brain):

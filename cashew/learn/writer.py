@@ -133,7 +133,7 @@ class Writer:
                 if entry.fingerprint in known:
                     self._restate(entry, known[entry.fingerprint], source_id, now, report, revive)
                     continue
-                alike = twins.get(wording(entry.draft.text), [])
+                alike = [] if entry.fingerprint in self.settled else twins.get(wording(entry.draft.text), [])
                 if not revive and any(m.state == "forgotten" and m.source == entry.source.locator for m in alike):
                     report.forgotten += 1  # its note has only been rearranged
                     continue
