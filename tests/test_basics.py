@@ -76,6 +76,10 @@ def test_a_heading_that_states_something_is_kept(brain):
     assert live(brain) == ["Decision: we drop MongoDB in Q3", "Thanks to Ravi we shipped."]
 
 
+def test_indented_input_is_not_taken_for_code(brain):
+    assert len(brain.extract("    - Deadline is Q3\n    - The gate is green\n").added) == 2
+
+
 def test_storing_nothing_says_why(cashew):
     assert "no statements" in cashew("extract", "--input", "-", stdin="Thanks! Bye.").stdout
     assert "empty" in cashew("extract", "--input", "-", code=1).stderr

@@ -268,3 +268,12 @@ def test_a_brain_of_every_release_opens_whole(tmp_path, fixture):
         )
         assert brain.recall("when is standup")[0].content == "Standup moved to 10:00." and brain.check() == ([], [])
         assert brain.undo_sleep() and len(live(brain)) > 10
+
+
+def test_a_write_during_an_abandoned_export_is_kept(brain):
+    brain.remember(FACTS[0])
+    records = brain.export()
+    next(records)
+    brain.remember(FACTS[1])
+    records.close()
+    assert live(brain) == sorted(FACTS[:2])

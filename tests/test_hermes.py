@@ -121,7 +121,8 @@ def test_tools_groups_and_subagents(hermes):
         assert tool(m, "cashew_query", query="boat", domain="work")["node_count"] == 0
         assert tool(m, "cashew_query") == dict(ok=False, tool="cashew_query", error="cashew recall failed", query=None)
         m.shutdown_all()
-        p, m = start(agent_context="subagent")
+        p, m = start(agent_context="subagent", chat_type="dm")
+        assert "inheritance" in tool(m, "cashew_query", query="who paid for the boat")["context"]
         p.sync_turn("The subagent saw a whale.", "")
         assert tool(m, "cashew_extract", user_content="A whale swam by.", assistant_content="")["error"] == "cashew extract failed"
     """)
@@ -175,6 +176,7 @@ def test_the_auxiliary_model_extracts_and_thinks(hermes):
 def test_settings_take_effect_or_warn_once(hermes, brain):
     for fact in FACTS:
         brain.remember(fact)
+    brain.remember("The boiler engineer is my ex.", tags=["vault:private"])
     hermes.configure(
         db_path_override=str(brain.path),
         sleep_schedule="0 4 * * *",
@@ -189,6 +191,7 @@ def test_settings_take_effect_or_warn_once(hermes, brain):
             os.environ["CASHEW_SLEEP_SCHEDULE"] = schedule
             p, m = start()
             p.sync_turn("This is not to be kept.", "")
+            assert "my ex" not in m.prefetch_all("boiler engineer")
             print(m.prefetch_all("boiler").count("(relevance"), [job["schedule_display"] for job in jobs.list_jobs()])
             m.shutdown_all()
         os.environ["CASHEW_SLEEP_CYCLES"] = "false"
@@ -198,7 +201,7 @@ def test_settings_take_effect_or_warn_once(hermes, brain):
     assert (
         done.stdout == "2 ['0 4 * * *']\n2 ['every 360m']\n[]\n"
         and done.stderr.count("clustering_eps") == 1
-        and len(live(brain)) == 10
+        and len(live(brain)) == 11
     )
 
 

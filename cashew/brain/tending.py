@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ from cashew.records import (
     no_progress,
     utc_now,
 )
-from cashew.store import backups, upkeep
+from cashew.store import Store, backups, upkeep
 from cashew.store.migrations import is_brain
 
 if TYPE_CHECKING:
@@ -30,27 +31,33 @@ if TYPE_CHECKING:
 
 
 class Tending(Base):
-    def _change(self, memory_id: str, action: str, *arguments: Any) -> Memory:
-        from cashew.learn import control
-
+    def _change(self, memory_id: str, action: Callable[..., None], *arguments: object) -> Memory:
         with self.store.writing():
             memory = self.store.memories.get(memory_id)
-            getattr(control, action)(self.store, memory, *arguments, self.clock())
+            action(self.store, memory, *arguments, self.clock())
             return self.store.memories.get(memory.id)
 
     def forget(self, memory_id: str) -> Memory:
         """Hide a memory everywhere, even from a later ingest of its source. `restore` brings it back."""
-        return self._change(memory_id, "forget")
+        from cashew.learn.control import forget
+
+        return self._change(memory_id, forget)
 
     def restore(self, memory_id: str) -> Memory:
-        return self._change(memory_id, "restore")
+        from cashew.learn.control import restore
+
+        return self._change(memory_id, restore)
 
     def pin(self, memory_id: str, pinned: bool = True) -> Memory:
         """A pinned memory never fades, but can still be corrected."""
-        return self._change(memory_id, "pin", pinned)
+        from cashew.learn.control import pin
+
+        return self._change(memory_id, pin, pinned)
 
     def retag(self, memory_id: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> Memory:
-        return self._change(memory_id, "retag", clean_tags(add), clean_tags(remove))
+        from cashew.learn.control import retag
+
+        return self._change(memory_id, retag, clean_tags(add), clean_tags(remove))
 
     def purge(self, memory_id: str) -> "Purged":
         """Erase a memory's text from the file for good, and name what else still holds it."""
@@ -102,7 +109,9 @@ class Tending(Base):
     def export(self, view: View = EVERYTHING) -> Iterator[dict[str, Any]]:
         from cashew.exchange.export import records
 
-        return records(self.store, view)
+        # On a connection of its own, so that what the caller writes meanwhile does not join its snapshot.
+        with closing(Store.open(self.path, create=False)) as snapshot:
+            yield from records(snapshot, view)
 
     def export_vault(self, folder: str | os.PathLike[str], view: View = LIVE) -> int:
         from cashew.exchange.export import write_vault

@@ -100,6 +100,7 @@ def session_start(event: dict[str, Any], flags: dict[str, str]) -> None:
 
 def capture(event: dict[str, Any], flags: dict[str, str]) -> None:
     from cashew.integrations import queue
+    from cashew.text.secrets import scrub
 
     if event.get("hook_event_name") == "PreCompact" or event.get("reason") == "clear":
         _forget_shown(event)
@@ -109,7 +110,7 @@ def capture(event: dict[str, Any], flags: dict[str, str]) -> None:
         flags,
         transcript=paths.resolve(event["transcript_path"], folder, os.environ),
         folder=folder,
-        last_answer=event.get("last_assistant_message") or "",
+        last_answer=scrub(event.get("last_assistant_message") or ""),
     )
     if os.environ.get("CASHEW_NO_DAEMON") == "1":
         client.spawn("capture", "--background")

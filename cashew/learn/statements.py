@@ -1,6 +1,7 @@
 """Plain text cut into statements, each in its author's own words."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -29,7 +30,7 @@ def statements(text: str, template: Draft) -> list[Draft]:
     drafts = []
     template = replace(template, tags=(*template.tags, PRIVATE)) if marks_private(text) else template
     told: set[str] = set()
-    for block in blocks(scrub(text)):
+    for block in blocks(textwrap.dedent(scrub(text))):
         # A heading is kept as a statement of its own only if it reads like one.
         titles = [
             title for title in (*block.headings, *[block.text] * (block.kind == "heading")) if title not in told

@@ -39,11 +39,8 @@ class Census:
         )
 
     def flags(self, view: View, since: datetime) -> dict[str, int]:
-        embedded = "0"
-        if self._db.has_table("embeddings"):
-            embedded = (
-                "sum(EXISTS (SELECT 1 FROM cashew_vec WHERE rowid = n.num))" if self._db.meta("model") else "0"
-            )
+        # sqlite-vec's own list of its rows; asking the virtual table would read every vector.
+        embedded = "sum(n.num IN (SELECT rowid FROM cashew_vec_rowids))" if self._db.meta("model") else "0"
         row = self._db.rows(
             f"SELECT count(*), {embedded}, sum(timestamp >= ?), sum(permanent), sum(core) FROM thought_nodes "
             f"n WHERE {visible(view)}",

@@ -68,6 +68,8 @@ class Backend:
             k: v for k, v in os.environ.items() if not k.startswith((*_NOT_INHERITED, "PYTHON"))
         } | self.variables
         values = {name: settings[key] for key, name in PASSED_ON.items() if settings[key] is not None}
+        if not settings["db_path_override"]:  # a shared brain's private notes were never meant for Hermes
+            values["privacy.llm_exclude_tags"] = []
         if "token_budget" in stored(home):
             values["hook.token_budget"] = min(settings["token_budget"], 2000)
         # JSON is YAML. Any LLM is Hermes's own, called from the plugin, and a shared model cache is only read.
