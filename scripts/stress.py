@@ -1,6 +1,6 @@
 """Seeded, bounded faults: many processes at once, kills at random moments, and a long run of the daemon.
 
-python scripts/stress.py [--short] [--seed N]
+python scripts/stress.py [--short] [--only PART] [--seed N]
 
 It only signals processes that it started, and only talks to its own daemon.
 """
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,6 +27,7 @@ from cashew import Brain
 from cashew.daemon import client
 from cashew.records import EVERYTHING
 
+PARTS = ("crowd", "kills", "long-run")
 WRITER = """
 import sys
 from cashew import Brain
@@ -103,12 +105,16 @@ def kills(folder: Path, count: int, choose: random.Random) -> None:
                 if start:
                     shutil.copy(start, db)
                 command = [CASHEW, "--db", str(db), *arguments]
-                longest = longest or Timing().run(command).median
-                for _ in range(3):  # the rerun is killed too
+                if not longest:
+                    longest = Timing().run(command).median
+                    continue
+                for _ in range(6):  # the reruns are killed too
                     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                        time.sleep(choose.uniform(0.3, 1) * longest)
+                        with suppress(subprocess.TimeoutExpired):
+                            process.wait(choose.uniform(0.3, 1) * longest)
                         process.kill()
                     if process.returncode == 0:
+                        longest *= 0.97  # in case it was measured in a slow moment
                         break
                     landed += 1
                     assert name == "migration" or sound(db) <= expected  # opening an old brain would finish the job
@@ -159,12 +165,13 @@ def long_run(requests: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--short", action="store_true", help="a minute's worth, for CI")
+    parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    for part in ("crowd", "kills", "long run"):
+    for part in [options.only] if options.only else PARTS:
         with TemporaryDirectory() as folder:
             harness.use_home(Path(folder))
-            if part == "long run":
+            if part == "long-run":
                 long_run(400 if options.short else 20_000)
                 continue
             os.environ["CASHEW_EMBEDDING_BACKEND"] = "hash"  # so that the time goes to writing, where the risk is
