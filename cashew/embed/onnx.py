@@ -1,5 +1,6 @@
 """MiniLM on onnxruntime: sentence-transformers' vectors without torch."""
 
+import logging
 import os
 import shutil
 import threading
@@ -45,6 +46,8 @@ def download(cache: str, *, again: bool = False) -> list[Path]:
     import httpx2
     from huggingface_hub import hf_hub_download
 
+    # The hub's own progress bar only shows on a terminal.
+    logging.getLogger("cashew").warning("Downloading the embedding model (90 MB) to %s.", cache)
     try:
         return [Path(hf_hub_download(REPOSITORY, name, cache_dir=cache, force_download=again)) for name in FILES]
     except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:
