@@ -134,6 +134,17 @@ def test_any_failure_is_silent_and_logged(brain, home, arguments, stdin, env):
     assert (home / ".cashew" / "logs" / "hook.log").read_text() and not os.path.exists("missing.db")
 
 
+@pytest.mark.parametrize("no_daemon", ["", "1"])
+def test_warnings_go_to_the_log_and_never_to_the_user(brain, home, configure, tmp_path, no_daemon):
+    brain.remember(FACTS[3])
+    configure({"no_such_key": 1})
+    log, env = home / ".cashew" / "logs" / "hook.log", {"CASHEW_NO_DAEMON": no_daemon}
+    wait_until(lambda: FACTS[3] in hook("prompt", env=env, prompt=BOILER))
+    assert "no_such_key" in log.read_text()
+    hook("capture", env=env, transcript_path=str(tmp_path / "none"), last_assistant_message="<private>and on")
+    assert "never closed" in log.read_text()
+
+
 def test_the_hook_gives_up_on_input_that_never_ends():
     with subprocess.Popen(["cashew-hook", "prompt"], stdin=subprocess.PIPE) as process:
         assert process.wait(10) == 0

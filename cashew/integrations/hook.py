@@ -7,6 +7,7 @@ reject the user's prompt. Failures go to ~/.cashew/logs/hook.log.
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` builds enums, which costs a millisecond
+import io
 import json
 import os
 import sys
@@ -35,14 +36,22 @@ def log(message: str) -> None:
     os.close(descriptor)
 
 
+class _ToLog(io.TextIOBase):
+    """Takes the place of stderr, so that a warning from any library is logged and never shown."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            log(f"warning: {text}")
+        return len(text)
+
+
 def ask(request: dict[str, Any], timeout: float) -> Any:
     if os.environ.get("CASHEW_NO_DAEMON") == "1":
         from cashew.daemon.operations import run_here
 
         return run_here(request)
     reply = client.send_or_start(request, timeout)
-    for warning in reply.get("warnings", ()):
-        log(f"warning: {warning}")
+    sys.stderr.writelines(reply.get("warnings", ()))
     if not reply["ok"]:
         raise RuntimeError(reply["error"])
     return reply["result"]
@@ -166,6 +175,7 @@ def _give_up(reason: str) -> None:
 
 
 def main() -> None:
+    sys.stderr = _ToLog()
     _signal.signal(_signal.SIGALRM, lambda *_: _give_up("gave up at the deadline"))
     _signal.setitimer(_signal.ITIMER_REAL, DEADLINE)
     try:
