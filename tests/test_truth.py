@@ -312,6 +312,27 @@ def test_privacy_survives_an_edit_and_another_scope(brain, tmp_path, edited):
     assert len(live(brain)) == 2 and not brain.recall("diagnosis", exclude_tags=["vault:private"])
 
 
+@pytest.mark.parametrize("how", ["forget", "purge", "purge twice"])
+@pytest.mark.parametrize(
+    ("before", "after", "kept"),
+    [
+        ("{} The clinic opens at nine.", "{} The clinic now opens at ten.", ["The clinic now opens at ten."]),
+        ("{}", "Bring the blue folder. {} Park at the back.", ["Bring the blue folder. Park at the back."]),
+        ("{} The clinic opens at nine.", "The clinic opens at nine.\n\n{}", []),
+    ],
+)
+def test_a_forgotten_sentence_stays_out_of_its_reworded_note(brain, tmp_path, how, before, after, kept):
+    sentence, folder = "Quixwell was diagnosed with asthma.", tmp_path / "notes"
+    memory_id = brain.ingest(write(folder / "a.md", before.format(sentence)).parent).added[0]
+    for _ in how.split():
+        getattr(brain, how.split()[0])(memory_id)
+    note = (folder / "a.md").rename(folder / "b.md")
+    brain.ingest(folder)
+    for heading in ("", "# Health\n"):
+        write(note, heading + after.format(sentence))
+        assert brain.ingest(folder).forgotten and live(brain) == kept
+
+
 def test_a_purge_survives_a_new_heading_and_a_restore(cashew, brain, tmp_path):
     note = write(tmp_path / "a.md", "# Health\nDiagnosis is asthma.")
     memory_id = brain.ingest(note).added[0]

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from cashew.errors import LLMFailure
 from cashew.learn import distil, truth
+from cashew.learn.forgotten import without_forgotten
 from cashew.learn.judge import judge
 from cashew.learn.writer import Entry, Writer, item_of
 from cashew.llm import Model
@@ -74,7 +75,7 @@ class Sync:
                     self._advance()
                 unread = self.unread(document)
                 self.report.unchanged += len(document.drafts) - len(unread)
-                for entries in self._entries(document, unread):
+                for entries in self._entries(document, self._not_forgotten(document, unread)):
                     self._batch.entries += entries
                     if self._model:  # what an LLM was paid for is saved at once
                         self._advance()
@@ -85,6 +86,13 @@ class Sync:
                     self._advance(pool)
             self._advance()
         return self.report
+
+    def _not_forgotten(self, document: Document, unread: list[tuple[Draft, str]]) -> list[tuple[Draft, str]]:
+        if not (unread and (banned := self._store.memories.forgotten_in(document.source.locator))):
+            return unread
+        left = [(without_forgotten(draft, banned), previous) for draft, previous in unread]
+        self.report.forgotten += sum(new is not old for (new, _), (old, _) in zip(left, unread, strict=True))
+        return [(draft, previous) for draft, previous in left if draft]
 
     def _advance(self, pool: Executor | None = None) -> None:
         """Store the batch before, while the pool embeds the present one. Without a pool, store both."""

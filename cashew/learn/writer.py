@@ -18,7 +18,7 @@ from cashew.store import Store
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems, wording
+from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems
 
 NOMINEES = 8
 WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
@@ -124,7 +124,6 @@ class Writer:
             source_ids = {
                 source: store.sources.ensure(source) for source in dict.fromkeys(e.source for e in entries)
             }
-            twins = store.memories.worded(_telling(entries))
             added: list[tuple[Entry, Memory]] = []
             for entry in entries:
                 source_id = source_ids[entry.source]
@@ -132,10 +131,6 @@ class Writer:
                     store.memories.update(known.pop(entry.fingerprint), fingerprint=None)
                 if entry.fingerprint in known:
                     self._restate(entry, known[entry.fingerprint], source_id, now, report, revive)
-                    continue
-                alike = [] if entry.fingerprint in self.settled else twins.get(wording(entry.draft.text), [])
-                if not revive and any(m.state == "forgotten" and m.source == entry.source.locator for m in alike):
-                    report.forgotten += 1  # its note has only been rearranged
                     continue
                 origin = source_id, entry.source.locator
                 memory = store.memories.insert(entry.draft, entry.fingerprint, origin, now, entry.memory_id or "")

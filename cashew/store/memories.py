@@ -12,7 +12,7 @@ from cashew.store.keywords import Keywords
 from cashew.store.visibility import visible
 from cashew.text import traits
 from cashew.text.dates import maybe_time
-from cashew.text.words import content_words, wording
+from cashew.text.words import content_words, sentence_wordings, wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = (
@@ -187,6 +187,17 @@ class Memories:
         sql = f"SELECT {COLUMNS}, wording FROM thought_nodes n WHERE wording IN {EACH}"
         for *row, key in self._db.rows(sql, (each(map(wording, texts)),)):
             found.setdefault(key, []).append(to_memory(row))
+        return found
+
+    def forgotten_in(self, locator: str) -> set[str]:
+        """The wordings of what the user forgot from a source, whole and by sentence."""
+        found = set()
+        for whole, content, erased in self._db.rows(
+            "SELECT wording, content, iif(content = '', metadata ->> 'sentences', NULL) FROM thought_nodes"
+            " WHERE state = 'forgotten' AND source_file = ?",
+            (locator,),
+        ):
+            found.update([whole, *sentence_wordings(content), *(erased or "").split()])
         return found
 
     def purged(self, fingerprints: Iterable[str]) -> dict[str, tuple[str, float]]:

@@ -80,6 +80,7 @@ CREATE INDEX cashew_nodes_wording ON thought_nodes(wording);
 CREATE INDEX cashew_nodes_said ON thought_nodes(said_at, num);
 CREATE INDEX cashew_nodes_speaker ON thought_nodes(speaker) WHERE speaker IS NOT NULL;
 CREATE INDEX cashew_nodes_keeper ON thought_nodes(keeper) WHERE keeper IS NOT NULL;
+CREATE INDEX cashew_nodes_forgotten ON thought_nodes(source_file) WHERE state = 'forgotten';
 CREATE INDEX cashew_edges_child ON derivation_edges(child_id, kind, weight);
 CREATE INDEX cashew_edges_cycle ON derivation_edges(cycle) WHERE cycle IS NOT NULL;
 

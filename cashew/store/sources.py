@@ -65,6 +65,11 @@ class Sources:
 
     def rename(self, source_id: int, source: Source) -> None:
         self._db.run(
+            "UPDATE thought_nodes SET source_file = ? WHERE state = 'forgotten'"
+            " AND source_file = (SELECT locator FROM cashew_sources WHERE id = ?)",
+            (source.locator, source_id),
+        )
+        self._db.run(
             "UPDATE cashew_sources SET locator = ?, root = ?, version = '' WHERE id = ?",
             (source.locator, source.root, source_id),
         )

@@ -7,6 +7,7 @@ from cashew.records import EVERYTHING
 from cashew.store import Store
 from cashew.store.database import Database
 from cashew.text import traits
+from cashew.text.words import sentence_wordings
 
 
 def damage(store: Store) -> list[str]:
@@ -53,9 +54,9 @@ def rebuild_indexes(store: Store) -> None:
 def erase(store: Store, memory_id: str) -> None:
     """Remove a memory's text and all that was computed from it.
 
-    Its fingerprint stays, to keep it from returning.
+    Its fingerprint and the hashes of its sentences stay, to keep it from returning.
     """
-    db, num = store.db, store.memories.field(memory_id, "num")
+    db, (num, content) = store.db, store.memories.fields([memory_id], "num", "content")[memory_id]
     store.vectors.unindex(num)
     store.keywords.remove(num)
     db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
@@ -72,8 +73,9 @@ def erase(store: Store, memory_id: str) -> None:
             db.run(f"DELETE FROM {table} WHERE node_id = ?", (memory_id,))
     db.run(
         "UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,"
-        " metadata = '{}', permanent = 0, core = 0 WHERE id = ?",
-        (memory_id,),
+        " permanent = 0, core = 0, metadata = iif(content = '', metadata, json_object('sentences', ?))"
+        " WHERE id = ?",
+        (" ".join(sentence_wordings(content)), memory_id),
     )
     db.new_epoch()
 

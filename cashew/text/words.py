@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
 
+from cashew.text.sentences import sentences
+
 STOP = frozenset(
     """a an the and or but if of to in on at by for with from as is are was were be been being am do does did
     done have has had having i me my we our us you your he him his she her it its they them their this that these
@@ -169,6 +171,11 @@ def digest(*parts: str | None) -> str:
 
 def wording(text: str) -> str:
     return digest(canonical(text))[:16]
+
+
+def sentence_wordings(text: str) -> list[str]:
+    """The `wording` of each sentence that means something by itself."""
+    return [wording(sentence) for sentence in sentences(text) if stands_alone(sentence)]
 
 
 def fingerprint(text: str, project: str | None = None, anchor: str | None = None) -> str:
