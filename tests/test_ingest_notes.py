@@ -295,3 +295,10 @@ def test_a_moved_folder_is_the_same_source_and_keeps_its_tags(brain, tmp_path):
     brain.ingest(moved)
     assert live(brain) == ["The budget is 350 euros.", "The caterer is Mario."]
     assert texts(brain.recall("caterer", tags=["party"])) == ["The caterer is Mario."]
+
+
+@pytest.mark.parametrize("db", [[], ["--db", "new.db"]])
+def test_a_dry_run_leaves_no_new_brain(cashew, tmp_path, db):
+    note = write(tmp_path / "a.md", "The pier opens in May.")
+    assert "Would read 1 new piece" in cashew("ingest", note, "--dry-run", *db).stdout
+    assert not list(tmp_path.rglob("*.db"))

@@ -352,3 +352,47 @@ def test_the_sleep_protocol(cashew, tmp_path, flags):
             json.loads((tmp_path / "log.json").read_text())[-1]["event_type"] == "sleep_cycle"
             and not protocol.events
         )
+
+
+@pytest.mark.parametrize("embeddings", [True, False])
+def test_only_the_cycle_without_vectors_calls_the_protocols_own_methods(embeddings):
+    steps = [
+        *("find_cross_link_candidates", "cross_link_nodes", "find_merge_clusters", "merge_cluster"),
+        *("calculate_node_metrics", "garbage_collect", "evaluate_permanence", "promote_core_memories"),
+        "generate_dream_node",
+    ]
+    called = []
+
+    def spy(name):
+        return lambda self, *arguments: called.append(name) or getattr(SleepProtocol, name)(self, *arguments)
+
+    with Brain.open(embeddings=embeddings) as brain:
+        for text in (*TWINS, *BRIDGE):
+            brain.remember(text)
+        before = list(brain.export())
+        result = type("Spied", (SleepProtocol,), {name: spy(name) for name in steps})().run_sleep_cycle(
+            lambda prompt: DREAM
+        )
+        assert called == ([] if embeddings else steps)
+        assert (result["deduplications"], result["dream_nodes_created"]) == (1, 1)
+        brain.undo_sleep()
+        assert list(brain.export()) == before
+
+
+def test_the_cycle_without_vectors_obeys_its_options():
+    with Brain.open(embeddings=False) as brain:
+        brain.extract("\n".join(BRIDGE))
+        protocol = SleepProtocol()
+        for options, links in (
+            ({}, 0),
+            ({"cross_source_only": False, "max_edges": 0}, 0),
+            ({"cross_source_only": False}, 1),
+        ):
+            assert protocol.run_sleep_cycle(**options)["cross_links_created"] == links
+        protocol.run_sleep_cycle(limit=1)
+        assert brain.last_sleep()["report"]["nodes_selected"] == 1
+        brain.remember("The summer garden plants need watering.")
+        assert not protocol.run_sleep_cycle(lambda prompt: DREAM, background_dream=True)["permanence_stats"][
+            "nodes_made_permanent"
+        ]
+        assert wait_until(lambda: DREAM in live(brain))

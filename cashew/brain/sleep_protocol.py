@@ -11,12 +11,14 @@ from typing import Any
 from cashew import paths
 from cashew.brain import Brain
 from cashew.config import Caller, load_settings
+from cashew.errors import LLMFailure
 from cashew.learn.compare import same_values
 from cashew.learn.judge import ask_relations
 from cashew.learn.writer import Writer
 from cashew.records import EVERYTHING, LIVE, Clock, Edge, to_json, utc_now
 from cashew.sleep import overlap, pairs, strength, think
-from cashew.sleep.cycle import default_thresholds
+from cashew.sleep.clusters import update_topics
+from cashew.sleep.cycle import Options, Report, default_thresholds, dream_in_background, recorded
 from cashew.sleep.pairs import Pair
 from cashew.sleep.strength import NodeMetrics
 
@@ -58,7 +60,7 @@ def run_sleep_cycle(
 
 
 class SleepProtocol:
-    """With an `embeddings` table it compares vectors; without one, words."""
+    """With an `embeddings` table a cycle is the pipeline. Without one it calls the methods here, on words."""
 
     def __init__(
         self, db_path: StrPath | None = None, sleep_log_path: StrPath | None = None, *, clock: Clock = utc_now
@@ -76,9 +78,14 @@ class SleepProtocol:
         gc = self._settings.gc
         self.gc_mode, self.gc_threshold, self.gc_grace_days = gc.mode, gc.threshold, gc.grace_days
         self.gc_think_cycle_penalty = gc.think_cycle_penalty
+        self._found = pairs.Pairs()
+        self._cycling: Brain | None = None  # within a cycle, every method works on the connection that records it
 
     @contextmanager
     def _open(self, model_fn: ModelFn | None = None) -> Iterator[Brain]:
+        if brain := self._cycling:
+            yield Brain(brain.store, brain.settings, env=brain.env, clock=self._clock, model_fn=model_fn)
+            return
         gc = replace(
             self._settings.gc, mode=self.gc_mode, threshold=self.gc_threshold, grace_days=self.gc_grace_days,
             think_cycle_penalty=self.gc_think_cycle_penalty,
@@ -94,7 +101,7 @@ class SleepProtocol:
     def find_cross_link_candidates(self) -> list[CrossLinkCandidate]:
         with self._open() as brain:
             find = pairs.find_pairs if brain.store.vectors.enabled else overlap.find_overlaps
-            found = find(
+            found = self._found = find(
                 brain.store, brain.settings, self._clock, (self.cross_link_threshold, self.dedup_threshold)
             )
             same = set(pairs.confirmed(brain.store, found.duplicates))
@@ -103,7 +110,7 @@ class SleepProtocol:
     def cross_link_nodes(self, node1_id: str, node2_id: str, similarity: float, reasoning: str = "") -> None:
         with self._open() as brain:
             edge = Edge(brain.get(node1_id).id, brain.get(node2_id).id, "semantic", similarity, reasoning)
-            if brain.store.edges.add([edge], self._clock()):
+            if brain.store.edges.add([edge], self._clock(), cycle=brain.store.journal.cycle):
                 self._log("cross_link", node1_id=node1_id, node2_id=node2_id, similarity=similarity)
 
     def deduplicate_nodes(self, node1_id: str, node2_id: str, similarity: float) -> None:
@@ -217,13 +224,58 @@ class SleepProtocol:
         paths.write_atomically(path, json.dumps([*earlier, *map(asdict, self.events)], indent=1))
         self.events = []
 
+    def _link(self, edges: Sequence[Edge]) -> int:
+        logged = len(self.events)
+        for edge in edges:
+            self.cross_link_nodes(edge.parent, edge.child, edge.weight)
+        return sum(event.event_type == "cross_link" for event in self.events[logged:])
+
+    def _run_own_methods(
+        self, brain: Brain, report: Report, options: Options, model_fn: ModelFn | None
+    ) -> dict[str, Any]:
+        """The cycle of a brain without vectors, so a subclass can replace any step. Returns the permanence."""
+        store, candidates = brain.store, self.find_cross_link_candidates()
+        report.note_pairs(self._found)
+        links = [candidate for candidate in candidates if candidate.action == "cross_link"]
+        report.note_links(
+            pairs.batch_cross_links(
+                store, brain.settings, self._clock, [Pair(c.node1_id, c.node2_id, c.similarity) for c in links],
+                max_edges=options.max_edges, cross_source_only=options.cross_source_only, link=self._link,
+            )
+        )  # fmt: skip
+        merged = [ids for ids in self.find_merge_clusters(candidates) if self.merge_cluster(ids, model_fn)]
+        report.dedup_components, report.dedup_nodes_merged = len(merged), sum(len(ids) - 1 for ids in merged)
+        metrics, selected = self.calculate_node_metrics(), set(self._found.selected)
+        due = {id_: metrics[id_] for id_ in metrics if id_ in selected}
+        report.topics = update_topics(store)
+        report.nodes_gc_decayed = len(self.garbage_collect(due, len(due)))
+        permanence = self.evaluate_permanence()
+        report.nodes_made_permanent = permanence["nodes_made_permanent"]
+        report.core_promoted, report.core_demoted = map(len, self.promote_core_memories(metrics))
+        if options.background_dream and model_fn and (model := brain.llm()):
+            dream_in_background(Writer(store, brain.space, brain.settings, self._clock), model, report)
+        else:
+            try:
+                report.dream_id = self.generate_dream_node(links, model_fn)
+            except LLMFailure as error:
+                report.note_no_dream(error)
+        return permanence
+
     def run_sleep_cycle(self, model_fn: ModelFn | None = None, **kwargs: Any) -> dict[str, Any]:
         """`kwargs` are `limit`, `background_dream`, `max_edges` and `cross_source_only`."""
         with self._open(model_fn) as brain:
-            report = brain.sleep(
-                llm=bool(model_fn), thresholds=(self.cross_link_threshold, self.dedup_threshold), **kwargs
-            )
-            permanence = self._permanence(brain, report.nodes_made_permanent) if report.path == "words" else {}
+            if brain.store.vectors.enabled:
+                thresholds = self.cross_link_threshold, self.dedup_threshold
+                report, permanence = brain.sleep(llm=bool(model_fn), thresholds=thresholds, **kwargs), {}
+            else:
+                options, limits = Options(**kwargs), brain.settings.sleep
+                brain.settings = replace(brain.settings, sleep=replace(limits, limit=options.limit or limits.limit))
+                self._cycling = brain
+                try:
+                    with recorded(brain.store, self._clock) as report:
+                        permanence = self._run_own_methods(brain, report, options, model_fn)
+                finally:
+                    self._cycling = None
         self._log("sleep_cycle", **to_json(report))
         logged = len(self.events)
         self.save_sleep_log()

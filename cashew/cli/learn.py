@@ -156,7 +156,7 @@ def ingest(
         raise click.UsageError(f"There is no source kind {kind!r}. Use one of: {', '.join(sorted(readers()))}.")
     step_back()
     choose_reader(Path(path), kind or "markdown")  # a missing path must not leave a new brain behind
-    with session.brain(create=True) as brain:
+    with session.brain(create=True, rehearse=how["dry_run"]) as brain:
 
         def confirm(tokens: int) -> bool:
             return confirmed(f"This would send about {tokens:,} tokens to the LLM. Go on?", False)

@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,8 +21,6 @@ from cashew.errors import BadInput, BadSource, CashewError
 from cashew.text.display import dumps, printable
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from rich.progress import Progress
 
     from cashew.brain import Brain
@@ -139,9 +138,15 @@ class Session:
             log.propagate = False
 
     @contextmanager
-    def brain(self, *, create: bool = False, **options: Any) -> Iterator[Brain]:
-        """The default brain appears on first use; one that somebody named only if `create`."""
+    def brain(self, *, create: bool = False, rehearse: bool = False, **options: Any) -> Iterator[Brain]:
+        """The default brain appears on first use; one that somebody named only if `create`.
+
+        With `rehearse`, a scratch brain stands in for one that does not exist yet.
+        """
+        from tempfile import TemporaryDirectory
+
         from cashew.brain import Brain
+        from cashew.brain.base import locate
         from cashew.config import load_settings
         from cashew.daemon.borrowed import BorrowedEmbedder
 
@@ -149,15 +154,16 @@ class Session:
         settings = load_settings(caller)
         if socket := self.socket:
             options.setdefault("embedder", lambda own: BorrowedEmbedder(own, socket, self.flags))
-        try:
-            create = create or not settings.database.path
-            with Brain.open(
-                caller=caller, settings=settings, create=create, progress=self.progress, **options
-            ) as brain:
-                self.end_progress()
-                yield brain
-        finally:
+        create, path = create or not settings.database.path, locate(caller, settings)
+        with ExitStack() as stack:
+            stack.callback(self.end_progress)
+            if rehearse and not path.exists():
+                path = Path(stack.enter_context(TemporaryDirectory()), path.name)
+            brain = Brain.open(
+                path, caller=caller, settings=settings, create=create, progress=self.progress, **options
+            )
             self.end_progress()
+            yield stack.enter_context(brain)
 
     def ask(self, op: str, **arguments: Any) -> Any:
         """Have the daemon answer, or else answer here."""

@@ -65,7 +65,21 @@ class Report:
     orphans_left: int = 0
     total_nodes: int = 0
     elapsed_s: float = 0.0
+    cursor: int = field(default=0, repr=False)  # where the next cycle starts
     dreamer: threading.Thread | None = field(default=None, repr=False)
+
+    def note_pairs(self, found: pairs.Pairs) -> None:
+        self.nodes_selected, self.nodes_with_embeddings = len(found.selected), found.with_vectors
+        self.cross_link_candidates, self.dedup_candidates = len(found.links), len(found.duplicates)
+        self.vectors_set_aside, self.cursor = found.set_aside, found.cursor
+
+    def note_links(self, linked: pairs.Linked) -> None:
+        self.cross_links_created, self.cross_links_skipped = linked.created, linked.skipped
+        self.cross_link_same_source_skipped, self.cross_link_capped = linked.same_source, linked.capped
+
+    def note_no_dream(self, error: CashewError) -> None:
+        self.dream_error = str(error)
+        log.warning("No dream this cycle. %s", error)
 
     def wait(self) -> None:
         """Until a background dream is saved."""
@@ -104,8 +118,7 @@ def _dream(writer: Writer, model: Model, report: Report, *, own_connection: bool
     except CashewError as error:
         if not (own_connection or isinstance(error, LLMFailure)):
             raise
-        report.dream_error = str(error)
-        log.warning("No dream this cycle. %s", error)
+        report.note_no_dream(error)
     finally:
         report.dream_pending = False
         if store is not writer.store:
@@ -126,38 +139,53 @@ def _alone(store: Store) -> Iterator[None]:
         lock.release()
 
 
+@contextmanager
+def recorded(store: Store, clock: Clock) -> Iterator[Report]:
+    """One cycle at a time. What the block changes through this store can be undone."""
+    started = time.monotonic()
+    with _alone(store):
+        with store.writing():
+            report = Report(store.journal.start_cycle(clock()), "vectors" if store.vectors.enabled else "words")
+        yield report
+        with store.writing():
+            store.index.graph_changed()
+            store.index.sync()
+            report.total_nodes = int(store.index.mask(LIVE).sum())
+            report.elapsed_s = round(time.monotonic() - started, 2)
+            store.journal.finish_cycle(to_json(report), report.cursor)
+
+
+def dream_in_background(writer: Writer, model: Model, report: Report) -> None:
+    report.dream_pending = True
+    report.dreamer = threading.Thread(target=_dream, args=(writer, model, report), kwargs={"own_connection": True})
+    report.dreamer.start()
+
+
 def run_cycle(writer: Writer, options: Options) -> Report:
-    store, started = writer.store, time.monotonic()
+    store = writer.store
     settings = replace(
         writer.settings, sleep=replace(writer.settings.sleep, limit=options.limit or writer.settings.sleep.limit)
     )
-    given = store, settings, writer.clock
+    given, steps = (store, settings, writer.clock), iter(range(9))
+
+    def begin(phase: str) -> None:
+        options.progress(phase, next(steps), 9)
+
     writer.space.check()
-    with _alone(store):
-        with store.writing():
-            report = Report(
-                store.journal.start_cycle(writer.clock()), "vectors" if store.vectors.enabled else "words"
-            )
-        steps = iter(range(9))
-
-        def begin(phase: str) -> None:
-            options.progress(phase, next(steps), 9)
-
+    with recorded(store, writer.clock) as report:
         begin("Finding pairs")
         by_vectors = report.path == "vectors"
         found = (pairs.find_pairs if by_vectors else overlap.find_overlaps)(
             *given, options.thresholds or default_thresholds(store, writer.space)
         )
-        report.nodes_selected, report.nodes_with_embeddings = len(found.selected), found.with_vectors
-        report.vectors_set_aside = found.set_aside
-        report.cross_link_candidates, report.dedup_candidates = len(found.links), len(found.duplicates)
+        report.note_pairs(found)
 
         begin("Linking")
-        linked = pairs.batch_cross_links(
-            *given, found.links, max_edges=options.max_edges, cross_source_only=options.cross_source_only
+        report.note_links(
+            pairs.batch_cross_links(
+                *given, found.links, max_edges=options.max_edges, cross_source_only=options.cross_source_only
+            )
         )
-        report.cross_links_created, report.cross_links_skipped = linked.created, linked.skipped
-        report.cross_link_same_source_skipped, report.cross_link_capped = linked.same_source, linked.capped
 
         begin("Merging duplicates")
         if by_vectors:
@@ -180,24 +208,12 @@ def run_cycle(writer: Writer, options: Options) -> Report:
 
         begin("Dreaming")
         if options.model and options.background_dream:
-            report.dream_pending = True
-            report.dreamer = threading.Thread(
-                target=_dream, args=(writer, options.model, report), kwargs={"own_connection": True}
-            )
-            report.dreamer.start()
+            dream_in_background(writer, options.model, report)
         elif options.model:
             _dream(writer, options.model, report, own_connection=False)
 
         begin("Embedding")
         report.orphans_embedded, report.orphans_left = embed_orphans(*given, writer.space, options.progress)
-        with store.writing():
-            store.index.graph_changed()
-            store.index.sync()
-            report.total_nodes, report.elapsed_s = (
-                int(store.index.mask(LIVE).sum()),
-                round(time.monotonic() - started, 2),
-            )
-            store.journal.finish_cycle(to_json(report), found.cursor)
     return report
 
 

@@ -1,6 +1,6 @@
 """Phases 1 to 3: find similar memories, link them, and merge those that are one fact."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -94,8 +94,12 @@ def batch_cross_links(
     *,
     max_edges: int = MAX_EDGES,
     cross_source_only: bool = True,
+    link: Callable[[Sequence[Edge]], int] | None = None,
 ) -> Linked:
-    """Memories of one source are already joined by it; those added by hand have no source in common."""
+    """Memories of one source are already joined by it; those added by hand have no source in common.
+
+    `link` stores a batch in place of the store, and returns how many edges were new.
+    """
     result, waiting = Linked(), iter(pairs)
     while batch := list(islice(waiting, min(EDGES_PER_COMMIT, max(max_edges - result.created, 0)))):
         about = store.memories.fields(
@@ -111,7 +115,7 @@ def batch_cross_links(
             else:
                 edges.append(Edge(first, second, "semantic", similarity))
         with store.writing():
-            added = store.edges.add(edges, clock(), cycle=store.journal.cycle)
+            added = link(edges) if link else store.edges.add(edges, clock(), cycle=store.journal.cycle)
         result.created += added
         result.skipped += len(edges) - added
     result.capped = next(waiting, None) is not None
