@@ -47,27 +47,24 @@ def pairs(path: Path, folder: Path, verbose: bool) -> None:
 
 
 def capture(path: Path, folder: Path, verbose: bool) -> None:
-    """Lines are `role: text`, sessions are split by blank lines, and what should be kept stands in ⟦ ⟧."""
     wanted, kept = [], []
-    for number, session in enumerate(path.read_text("utf-8").strip().split("\n\n")):
-        entries = []
-        for at, (role, text) in enumerate(line.split(": ", 1) for line in session.split("\n")):
-            wanted += [part.split("⟧")[0] for part in text.split("⟦")[1:]]
-            content = text.replace("⟦", "").replace("⟧", "").replace("\\n", "\n")
-            entries.append(
-                {
-                    "type": role,
-                    "uuid": f"m{at}",
-                    "parentUuid": f"m{at - 1}" if at else None,
-                    "message": {"content": content},
-                }
-            )
+    for number, session in enumerate(corpora.sessions(path)):
+        wanted += [sentence for _, _, marked in session for sentence in marked]
+        entries = [
+            {
+                "type": role,
+                "uuid": f"m{at}",
+                "parentUuid": f"m{at - 1}" if at else None,
+                "message": {"content": text},
+            }
+            for at, (role, text, _) in enumerate(session)
+        ]
         transcript = folder / f"{path.stem}-{number}.jsonl"
         transcript.write_text("".join(json.dumps(entry) + "\n" for entry in entries), "utf-8")
         with corpora.open_brain(transcript.with_suffix(".db")) as brain:
             kept += [brain.get(id_).content for id_ in brain.capture(transcript, None).added]
-    wrong = [text for text in kept if not any(want in text or text in want for want in wanted)]
-    missed = [want for want in wanted if not any(want in text or text in want for text in kept)]
+    wrong = [text for text in kept if not corpora.among(text, wanted)]
+    missed = [want for want in wanted if not corpora.among(want, kept)]
     print(
         f"{path.name}\n  precision {1 - len(wrong) / len(kept):.2f} of {len(kept)} kept, recall "
         f"{1 - len(missed) / len(wanted):.2f} of {len(wanted)}"

@@ -14,8 +14,10 @@ from typing import Any
 import synthetic
 
 from cashew import Brain, Memory, Settings
+from cashew.ingest.messages import ROLES, Role
 
 DATA = Path(__file__).parent / "data"
+TRAIN = DATA / "train"
 OWN_SETS = ("group-chat", "tech-notes", "team-facts")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 
@@ -136,6 +138,20 @@ def prompt_set(
         for row in cases["on_topic"]
     ]
     return Corpus(brain.path.stem, brain.path, questions), cases["off_topic"]
+
+
+def sessions(path: Path) -> Iterator[list[tuple[Role, str, list[str]]]]:
+    """Each message as its role, its text, and the sentences that should be kept.
+
+    Lines are `role: text`, sessions are split by blank lines, and those sentences stand in ⟦ ⟧.
+    """
+    for session in path.read_text("utf-8").strip().split("\n\n"):
+        lines = (line.replace("\\n", "\n").split(": ", 1) for line in session.split("\n"))
+        yield [(ROLES[role], re.sub("[⟦⟧]", "", text), re.findall("⟦(.*?)⟧", text, re.S)) for role, text in lines]
+
+
+def among(text: str, others: Sequence[str]) -> bool:
+    return any(text in other or other in text for other in others)
 
 
 def ticket_set(folder: Path) -> Corpus:

@@ -150,6 +150,21 @@ def test_the_hook_gives_up_on_input_that_never_ends():
         assert process.wait(10) == 0
 
 
+def test_capture_needs_no_signal_word_and_leaves_other_languages_alone(brain, tmp_path):
+    lasting = [
+        "Every release has to be signed off by someone in compliance before it goes to customers.",
+        "Let's go with SQLite for the cache.",
+        "Use pnpm, not npm.",
+    ]
+    passing = [
+        "The login page is throwing a 500 again.",
+        "Rename that variable and run the tests.",
+        "Kannst du bitte die Tests noch einmal laufen lassen und mir danach Bescheid geben.",
+    ]
+    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in lasting + passing)), None)
+    assert live(brain) == sorted(lasting)
+
+
 def test_capture_keeps_what_lasts_and_never_feeds_on_itself(brain, tmp_path):
     shown = (
         "<cashew-memory>\n- It turns out that the importer drops rows without a postcode. "

@@ -65,6 +65,20 @@ def test_the_same_fact_strengthens_and_adds_a_source(brain):
     assert len(live(brain)) == 1
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("I'd like tea.", "I would like tea"),
+        ("She's away", "she is away"),
+        ("Pens & paper are free", "Pens and paper are free"),
+        ("The on-call rota is weekly", "On call rota is weekly"),
+        ("dont push to main", "Don't push to main"),
+    ],
+)
+def test_spellings_of_one_fact(brain, pair):
+    assert [brain.remember(text).outcome for text in pair] == ["added", "reinforced"]
+
+
 def test_nothing_that_differs_is_a_duplicate_and_nothing_distinct_is_hidden():
     for pair in PAIRS:
         assert pair["relation"] == "same" or not same_fact(pair["old"], pair["new"]), pair
@@ -354,10 +368,45 @@ def test_a_purge_survives_a_new_heading_and_a_restore(cashew, brain, tmp_path):
         ("The office is in Berlin", "The office will be moved to Paris"),
         ("Run git branch -d old", "Run git branch -D old"),
         ("The limit is 5 MB", "The limit is 5 Mb"),
+        ("The kiln is serviced in May.", "The kiln was upgraded to a digital controller."),
+        ("My tent is green.", "I replaced my tent's poles."),
+        ("I use a standing desk.", "I switched to a standing desk last year."),
+        ("Gate 1 opens at 06:00.", "Gate 2 now opens at 07:00."),
+        ("The portal went down on 3 May.", "The portal went down on 9 June."),
+        ("We stock pears and plums.", "We no longer stock pears."),
+        ("The form is available in Danish.", "The form is now also available in Czech."),
+        ("Logs are kept for 9 days in production.", "Logs are now kept for 2 days in staging."),
     ],
 )
 def test_what_may_still_be_true_is_not_hidden(brain, pair):
     assert [brain.remember(text).outcome for text in pair] == ["added"] * 2 and live(brain) == sorted(pair)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("The deadline is March 14", "The deadline is now March 28"),
+        (
+            "The safety briefing starts at 08:30.",
+            "We pushed the safety briefing back to 09:10 because of the trains.",
+        ),
+        ("The ticket kiosk runs Debian 11.", "The ticket kiosk was upgraded to Debian 13 over the weekend."),
+        ("Use Mocha for unit tests", "Use Ava instead of Mocha"),
+        ("Guests may park in the yard.", "Guests may no longer park in the yard."),
+        ("Ida owns the tide tables.", "Bo has taken over the tide tables."),
+        ("I live in Ghent.", "I moved to Lille."),
+        ("Parcels are weighed by Scalewise.", "Tarebox has replaced Scalewise for weighing parcels."),
+    ],
+)
+def test_the_ways_of_announcing_a_change(brain, pair):
+    for text in pair:
+        brain.remember(text)
+    assert live(brain) == [pair[1]]
+
+
+def test_the_rows_of_one_note_are_no_conflict(brain, tmp_path):
+    brain.ingest(write(tmp_path / "a.md", "- The timeout is 30 seconds.\n- The timeout is 120 seconds."))
+    assert len(live(brain)) == 2 and not brain.conflicts()
 
 
 @pytest.mark.parametrize(

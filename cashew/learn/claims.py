@@ -1,206 +1,205 @@
-"""A sentence reduced to what the same-fact and correction checks compare: its terms, polarity and cues.
+"""A sentence reduced to what the correction check compares: its terms, polarity and cues.
 
-The rules know English. A sentence in another language gives a claim without cues, so it never hides anything.
+The cues are English. A sentence in another language gives a claim without any, so it never hides anything.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
+from cashew.learn import cues
 from cashew.text.dates import MONTH, MONTHS, NUMBERS, WEEKDAYS
 from cashew.text.sentences import sentences
 from cashew.text.words import STOP, expand_contractions, is_chatter, stem
 
 MAX_SENTENCES = 6
 MAX_CHARS = 400
+QUANTITIES = ("time", "date", "day", "number")
 
-
-def _any(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})\b", re.I)
-
-
-_CHANGE = (
-    r"(?:mov|switch|chang|migrat|postpon|reschedul|rais|lower|increas|reduc|decreas|bump|upgrad|downgrad|renam|updat"
-    r"|extend|shorten|delay|shift|relocat|transferr|reassign|replac|swapp|revis|correct|slipp)ed"
-    r"|(?:mov|switch|chang|migrat)ing(?= to)|replaces|pushed (?:back|out)|brought forward|went (?:up|down)"
-    r"|(?:cut|dropped|grew|rose|fell)(?= (?:to|from))|(?:took|taken|takes) over"
-)
-_CHANGE_VERB = _any(_CHANGE)
-_ADVERB = (
-    r"from now on|going forward|no longer|any ?more|now|nowadays|these days|changed (?:my|our) minds?|after all"
-    r"|instead(?! of)|^(?:correction|update|actually|scratch that)|new(?= \w+(?: \w+)? (?:is|are))"
-    r"|stopped(?= \w+ing)|(?:is|was|been|got) cancell?ed"
-)
-CUE = _any(
-    rf"{_ADVERB}|instead of|as of|^starting|^effective|(?:{_CHANGE})(?=.*\b(?:to|from|with|by|until|as)\b)"
-    r"|replace[sd]|(?:took|taken) over"
-)
-_FILLER = _any(
-    rf"(?!(?:is|was|been|got) cancel)(?:{_ADVERB})|(?:as of|starting|effective|since) (?:from |next |last "
-    r")?\w+(?: \d+)?"
-    r"|(?:last|this) (?:week|month|year|night)(?!')|yesterday|today|recently|currently|officially|finally|still"
-)
-_ASIDE = re.compile(r"(?:,? (?:because|due to|owing to|so that)|, (?:as|since|so|after|which)) .*", re.I)
-_FORMER = re.compile(
-    r"(?:instead of|rather than|, not|\(was) ([^,;()]+)|\breplaced (?!by|with)(.+?) with\b|\breplaces "
-    r"(.+?)(?= as | for |$)",
-    re.I,
-)
-_FROM = re.compile(r"\bfrom (?!now\b)(.+?)(?= to |$)", re.I)
-_NEGATION = _any(r"not|no|never|nobody|neither|stopped(?= \w+ing)")
-_UNSETTLED = _any(
-    r"if|maybe|perhaps|might|could|would|whether|unless|consider\w*|propos\w+|suggest\w*|wonder\w*|thinking"
-    r"|wish|should be \w+ed|(?:wants?|plans?|hopes?) to"
-)
-_ADDITIVE = _any(r"also|too|as well|in addition|another|additionally|both|second")
-_PAST = _any(
-    r"was|were|had|did|went|took|broke|met|ran|saw|gave|got|came|won|lost|left|bought|sold|paid|spent|made|ate|flew|wrote"
-    r"|(?<!is )(?<!are )(?<!not )(?<!be )(?<!been )[a-z]+[^e]ed(?= (?:at|on|an?|the|\d))"
-)
 _TOKEN = re.compile(
-    r"(?P<time>\b\d\d?:\d\d(?: ?[ap]m)?|\b\d\d? ?[ap]m\b|\bnoon\b|\bmidnight\b)"
-    rf"|(?P<date>\b\d{{4}}-\d\d-\d\d|\b\d\d?(?:st|nd|rd|th)? (?:of )?(?:{MONTH})\b(?: \d{{4}})?"
-    rf"|\b(?:{MONTH}) \d\d?(?:st|nd|rd|th)?\b(?:,? \d{{4}})?|\bq[1-4]\b"
-    rf"|\b(?:{'|'.join(m for m in MONTHS if m != 'may')})\b|(?<=in |to )may\b|\b(?:{'|'.join(WEEKDAYS)})s?\b)"
-    rf"|(?P<number>(?<![\w-])[-v]?\d+(?:[.,]\d+)*(?:%|[a-z]{{1,3}}\b|\b)|\b(?:{'|'.join(NUMBERS)}|twenty|thirty|once|twice)\b)"
-    r"|(?P<name>[\w#@]+(?:[-./_@:]\w+)*[./_@]\w+|\w+-\d+\b|\w+[+#]+)|(?P<word>\w+)",
-    re.I,
+    r"(?P<time>\d\d?:\d\d(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]m\b)"
+    rf"|(?P<date>\d{{4}}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)? (?:of )?(?i:{MONTH})\b(?: \d{{4}})?|\d\d?(?:st|nd|rd|th)\b"
+    rf"|(?=[A-Za-z]+ \d)(?i:{MONTH}) \d\d?(?:st|nd|rd|th)?\b(?:,? \d{{4}})?|[qQ][1-4]\b)"
+    r"|(?P<number>(?<![\w-])[-v$£€]?\d+(?:[.,]\d+)*(?:%|[A-Za-z]{1,3}\b|\b))"
+    r"|(?P<address>[\w-]+(?:[./@:][\w-]+)+|#[\w-]+)|(?P<name>\w+-\d+\b|\w+[+#]+)|(?P<word>\w+)|(?P<mark>[,;:(—–])"
 )
-PREPOSITIONS = frozenset(
-    "in on at to for from with by of into through via over under above below until as than per".split()
+_KINDS = {
+    **dict.fromkeys(["noon", "midnight"], "time"),
+    **dict.fromkeys(set(MONTHS) - {"may"}, "date"),
+    **dict.fromkeys([*WEEKDAYS, *(f"{day}s" for day in WEEKDAYS)], "day"),
+    **dict.fromkeys([*NUMBERS, *cues.FREQUENCIES, *"fifteen twenty thirty forty fifty hundred".split()], "number"),
+}
+_PREPOSITIONS = frozenset(
+    "in on at to for from with by of into through via over under above below until as than per after before".split()
 )
 _COPULAS = frozenset("is are am was were be been".split())
-_AUXILIARIES = _COPULAS | frozenset("has have had do does did will must can should i we".split())
-# Verbs and nouns that carry little: one statement may use them where the other does not.
-LIGHT = frozenset(
-    map(
-        stem,
-        "use run go goes send sent live work set host store keep kept held hold locate location start "
-        "happen take place "
-        "schedule plan base out up back last make".split(),
-    )
+_AUXILIARIES = _COPULAS | frozenset("has have had do does did will must can may should i we".split())
+_NEGATIONS = frozenset("not no never nobody neither dont".split())
+_FUNCTION_WORDS = STOP | _PREPOSITIONS | _AUXILIARIES | _NEGATIONS
+_PAST = frozenset(
+    "was were had did went took broke met ran saw gave got came won lost bought sold paid made".split()
 )
-_FUNCTION_WORDS = STOP | PREPOSITIONS | {"never", "longer"}
-# Common verbs, which after a plural subject have no ending to tell them by.
-_VERBS = frozenset(
-    "use run go make take last need cost get expire start end begin happen meet live work require open close send "
-    "return include support listen stay arrive come hold keep allow accept read write ship pay".split()
-)
-_IN_CHARGE = frozenset(map(stem, "own owner manage maintain responsible handle".split()))
-_OPENING_ANSWER = re.compile(r"^(?:no|nope|yes|ok|okay)[,.!] ", re.I)
-_STATUS = frozenset(
-    "enabled disabled cancelled canceled blocked unblocked open closed done finished resolved fixed broken "
-    "active inactive "
-    "deprecated approved rejected allowed forbidden optional required mandatory public private "
-    "paused pending off".split()
+_REASONS = frozenset("as since after which following given".split())
+_WHEN = re.compile(
+    r"\b(?:(?<=as of )|(?<=[sS]tarting )|(?<=[eE]ffective )|(?<=As of ))(?:from |on )?(?:next |last |this )?"
+    r"(?:\d\d? )?\w+(?: \d\d?\b)?|\bover the weekend\b|\b(?:last|this|next) (?:week|month|night|morning)\b(?!')"
 )
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     key: str
-    kind: str  # time, date, number, name, status, word or verb
+    kind: str  # one of QUANTITIES, or address, name, status, verb or word
     after: str  # the preposition, "is" or "and" that introduces its phrase
     phrase: int
     subject: bool
+    former: bool  # the sentence gives it as what has been replaced
+    aside: bool  # it stands in an explanation
 
 
 @dataclass(frozen=True)
 class Claim:
     terms: tuple[Term, ...]
-    former: frozenset[str]  # what it says has been replaced
+    roles: frozenset[str]  # of the cues in it
+    words: frozenset[str]
+    owners: frozenset[str]  # the keys of words that end in 's
     negated: bool
-    cue: bool  # it announces a change
-    change_verb: bool  # its verb is the change itself, so it does not repeat the old verb
-    additive: bool
     past: bool
-    personal: bool
-    indefinite: bool  # about "a dog", which anyone may have
-    defining: bool  # "X is the ...", which one thing at a time can be
 
     @property
-    def keys(self) -> list[str]:
-        return [term.key for term in self.terms]
+    def announces(self) -> bool:
+        """ "Will be moved to Friday" changes a schedule today; "will be moved to Paris" changes nothing yet."""
+        future = "will" in self.words and "now" not in self.roles
+        return bool(self.roles & cues.ANNOUNCING) and not (future and not self.has("time", "date", "day"))
+
+    @property
+    def unsettled(self) -> bool:
+        return "hedges" in self.roles or ("should" in self.words and bool(self.roles.intersection(cues.VERB_ROLES)))
+
+    @property
+    def personal(self) -> bool:
+        return not self.words.isdisjoint(("i", "my", "me"))
+
+    def has(self, *kinds: str) -> bool:
+        return any(term.kind in kinds for term in self.terms)
 
 
 @lru_cache(maxsize=4096)
 def claims(text: str) -> tuple[tuple[Claim, ...], bool]:
     """The claims of a text, and whether it says nothing but that one."""
     said = [sentence for sentence in sentences(text) if not is_chatter(sentence)]
-    usable = [
-        s for s in said[:MAX_SENTENCES] if len(s) <= MAX_CHARS and not s.endswith("?") and not _UNSETTLED.search(s)
-    ]
-    return tuple(map(_claim, usable)), len(said) == len(usable) == 1
+    parsed = (_claim(s) for s in said[:MAX_SENTENCES] if len(s) <= MAX_CHARS and not s.endswith("?"))
+    usable = tuple(claim for claim in parsed if claim.terms and not claim.unsettled)
+    return usable, len(said) == len(usable) == 1
+
+
+def _cue_at(words: list[str], at: int) -> tuple[str, int]:
+    """The role of the cue that starts here, and how many words it takes."""
+    word, before = words[at], words[at - 1] if at else ""
+    if word in cues.COMPLETED and (before not in ("is", "are", "be", "now") or word.endswith("ing")):
+        role, partners = cues.COMPLETED[word]
+        if not partners.isdisjoint(words[at + 1 : at + 11]):
+            return role, 1
+    for length in range(cues.LONGEST if word in cues.OPENERS else 0, 0, -1):
+        if role := cues.ROLES.get(tuple(words[at : at + length]), ""):
+            habit = (
+                before in ("is", "are", "be") and role in (*cues.VERB_ROLES, "former") and "to" not in words[at:]
+            )
+            if not (habit or (role == "former" and before in _COPULAS)):
+                return role, min(length, len(words) - at)
+    if (word in ("starting", "since") and not at) or (word == "update" and words[at + 1 : at + 2] == [":"]):
+        return "now", 1
+    if word == "new" and "is" in words[at + 2 : at + 7]:
+        return "now", 1
+    return "", 1
+
+
+def _tokens(sentence: str) -> Iterator[tuple[str, str]]:
+    """Each token with its kind. A cue is one token, and its role is its kind."""
+    text = _WHEN.sub("", expand_contractions(sentence).replace("'s ", " "))
+    found = [(match[0], match.lastgroup or "") for match in _TOKEN.finditer(text)]
+    words, at = [token.lower() for token, _ in found], 0
+    while at < len(found):
+        role, length = _cue_at(words, at)
+        yield (" ".join(words[at : at + length]), role) if role else found[at]
+        at += length
 
 
 def _claim(sentence: str) -> Claim:
-    text = _ASIDE.sub("", _OPENING_ANSWER.sub("", expand_contractions(sentence).rstrip(".!")))
-    cue, negated = bool(CUE.search(text)), bool(_NEGATION.search(_FORMER.sub("", text)))
-    text = _FILLER.sub("", text)
-    change_verb = cue and bool(_CHANGE_VERB.search(text))
-    former = [part for match in _FORMER.findall(text) for part in match]
-    text = _FORMER.sub(lambda match: "to " if match[2] else "is " if match[3] else "", text)
-    if change_verb:
-        former += _FROM.findall(text)
-        text = re.sub(r"\b(?:took|taken|takes) over\b", "owns", _FROM.sub("", text))
-        text = _CHANGE_VERB.sub("has", re.sub(r"\b(?:moved|relocated) to\b", "lives to", text))
-    terms = _terms(text)
-    # "Will be moved to Friday" changes a schedule today; "will be moved to Paris" changes nothing yet.
-    cue &= not re.search(r"\bwill\b|going to", text) or any(term.kind in ("time", "date") for term in terms)
-    return Claim(
-        terms=terms,
-        former=frozenset(term.key for term in _terms(" ".join(former))),
-        negated=negated,
-        cue=cue or any(former),
-        change_verb=change_verb,
-        additive=bool(_ADDITIVE.search(re.sub(r"(?:per|a|\d) second", "", text))),
-        past=not cue and bool(_PAST.search(text)) and any(term.kind == "date" for term in terms),
-        personal=bool(re.search(r"\b(?:i|my|me)\b", text, re.I)),
-        indefinite=bool(re.search(r" an? ", text)),
-        defining=bool(re.search(r"\bis +(?:the|my|our)\b", text)),
-    )
-
-
-def _terms(text: str) -> tuple[Term, ...]:
-    tokens = [(match[0], match.lastgroup or "") for match in _TOKEN.finditer(text)]
-    lowered = ["", *(token.lower() for token, _ in tokens), ""]
+    tokens = list(_tokens(re.sub(r"^(?:[Nn]o|[Nn]ope|[Yy]es|[Oo][Kk]|[Oo]kay)[,.!] ", "", sentence)))
+    words = ["", *(token.lower() for token, _ in tokens), ""]
     terms: list[Term] = []
-    after, phrase, subject = "", 0, True
+    roles: set[str] = set()
+    after, phrase, subject, former, aside, negated = "", 0, True, False, False, False
     for at, (token, kind) in enumerate(tokens):
-        before, word, following = lowered[at : at + 3]
-        if kind == "word" and word in _FUNCTION_WORDS and not (token == "A" and at):
-            if word in PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or"):
+        before, word, following = words[at : at + 3]
+        if kind == "mark":
+            after, phrase, former = "", phrase + 1, following == "not" or (word == "(" and following == "was")
+            aside = bool(terms) and following in _REASONS
+            subject |= not terms
+        elif kind in cues.ROLE_NAMES:
+            roles.update([] if aside else [kind])
+            aside |= kind == "explains" and bool(terms)
+            replacing = word.startswith(
+                ("replace", "supersede", "succeed", "swapped", "traded", "ditched", "dropped")
+            )
+            former = kind == "former" or (replacing and following not in _PREPOSITIONS)
+            after, phrase, subject = (
+                after * (kind in ("now", "adds")),
+                phrase + 1,
+                subject and not terms and kind == "now",
+            )
+        elif word == "i" and not terms and following not in cues.OPENERS - {"moved", "now", "no"}:
+            terms.append(Term("i", "name", "", phrase, True, False, False))
+            phrase, subject = phrase + 1, False
+        elif kind == "word" and word in _FUNCTION_WORDS and not (token in ("A", "May") and at):
+            negated |= word in _NEGATIONS and not (former or aside)
+            if word in _PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or", "but"):
                 after, phrase = "is" if word in _COPULAS else "" if word in _AUXILIARIES else word, phrase + 1
+                former = (former and word in ("of", "was")) or (
+                    word == "from" and not roles.isdisjoint(cues.VERB_ROLES)
+                )
             subject &= word not in _AUXILIARIES
-            continue
-        if kind == "word":
-            kind = _word_kind(token, before, following, in_subject=subject and bool(terms))
-        if kind == "verb":
-            after, phrase, subject = "", phrase + 1, False
-        terms.append(Term(_key(word), kind, after, phrase, subject))
-        phrase += kind == "verb"
-    return tuple(terms)
+        else:
+            if kind == "word":
+                kind = _word_kind(token, before, following, in_subject=subject and bool(terms))
+            if kind == "verb":
+                after, phrase, subject = "", phrase + 1, False
+            terms.append(Term(_key(word), kind, after, phrase, subject, former, aside))
+            phrase += kind == "verb"
+    if terms and terms[-1].subject:  # a note with no verb ends in its value: "Rent 850"
+        terms[-1] = terms[-1]._replace(subject=False, phrase=phrase + 1)
+    past = any(
+        word in _PAST or (word.endswith("ed") and before not in _COPULAS) for before, word in pairwise(words)
+    )
+    owners = frozenset(_key(word.lower()) for word in re.findall(r"(\w+)['’]s ", sentence))
+    return Claim(tuple(terms), frozenset(roles), frozenset(words), owners, negated, past)
 
 
 def _key(word: str) -> str:
     if word in NUMBERS:
         return str(NUMBERS.index(word))
     if word.isalpha():
-        return "own" if stem(word) in _IN_CHARGE else stem(word)
+        return "own" if stem(word) in cues.IN_CHARGE else stem(word)
     return word.replace(",", "").lstrip("0") or "0"
 
 
 def _word_kind(token: str, before: str, following: str, *, in_subject: bool) -> str:
     word = token.lower()
-    if word in _STATUS and before and not in_subject:
+    if kind := _KINDS.get(word) or (token == "May" and "date"):
+        return kind
+    if word in cues.STATUS and before and not in_subject:
         return "status"
-    if not token.islower():
+    if not before and word in cues.VERBS and following not in _AUXILIARIES:
+        return "verb"  # an order: "Use tabs"
+    if not token.islower() and (before or not (word.endswith(("s", "ing", "ion", "ment")) and token.istitle())):
         return "name"
-    if before in _COPULAS or before == "not":
-        irregular = word.endswith(("t", "le", "ue", "ic")) and following in PREPOSITIONS
-        return "verb" if irregular or word in _VERBS or word.endswith(("ed", "en", "ing")) else "word"
-    inflected = word.endswith(("s", "ed")) and not word.endswith("ss") and following not in _VERBS
-    finite = (
-        in_subject and following not in _AUXILIARIES and (inflected or (word in _VERBS and before.endswith("s")))
-    )
-    return "verb" if finite or before in ("i", "we") else "word"
+    if before in _COPULAS or before in ("not", "now"):
+        irregular = word.endswith(("t", "le", "ue", "ic")) and following in _PREPOSITIONS
+        inflected = word.endswith(("ed", "en", "ing")) or (before == "now" and word.endswith("s"))
+        return "verb" if irregular or inflected or word in cues.VERBS else "word"
+    inflected = word.endswith(("s", "ed")) and not word.endswith("ss") and following not in cues.VERBS
+    finite = inflected or (word in cues.VERBS and before.endswith("s"))
+    return "verb" if (finite and in_subject and following not in _AUXILIARIES) or before in ("i", "we") else "word"

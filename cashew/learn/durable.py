@@ -1,9 +1,14 @@
-"""Which sentences of a coding session will still matter next week. When in doubt, none."""
+"""Which sentences of a coding session will still matter next week. When in doubt, none.
+
+A linear model of their style decides, and asks less of a sentence that says outright that it is meant to last.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
+from cashew.learn import fitted
 from cashew.learn.statements import statements, worth_keeping
 from cashew.records import Draft
 from cashew.text.words import CHATTER, content_words, expand_contractions, stems
@@ -11,6 +16,11 @@ from cashew.text.words import CHATTER, content_words, expand_contractions, stems
 MAX_CHARS = 600
 PASTE_CHARS = 4000  # of a longer message only the opening and the close are the user's own words
 ECHO = 0.6
+FAMILIAR = 0.35  # with a smaller share of common words it is not English, and its style says nothing
+SAYING_SO = {"user": -1.5, "assistant": -3.5}
+UNPROMPTED = {"user": 1.0, "assistant": 2.0}
+_TOKEN = re.compile(r"[^\W\d_]+|\d+|[`,:!]")
+_ENDINGS = ("ing", "ed", "ly", "s")
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -30,6 +40,7 @@ _FROM_USER = _any(
     r"(?:we|i|team) (?:have |has |just |finally |all |never )?(?:decided|agreed|chose|chosen|picked|settled "
     r"on|standardi[sz]ed|opted|rejected|dropped)",
     r"decision\b|(?:let us|we will|we are|we|i will|i am) (?:go|going|stick|sticking|stay|staying) with",
+    rf"{_OPENING}use [^,]{{2,40}}, not |we are using [^,]{{2,40}} (?:for|as|in)\b",
     r"(?:let us|we will|we are going to) (?:use|keep|store|adopt|standardi[sz]e|switch to)\b",
     r"we (?:are |have )?(?:switch|mov|migrat|dropp)(?:ed|ing)\b|from now on|going forward|in (?:the )?future",
     # preferences and standing rules
@@ -78,16 +89,55 @@ _CODE = re.compile(
 )
 
 
-def is_durable(draft: Draft) -> bool:
-    text = expand_contractions(draft.text.replace("**", ""))
+def eligible(draft: Draft) -> bool:
+    """Whether a sentence is of a kind that could last at all."""
+    text = expand_contractions(draft.text)
     substance = [word for word in content_words(text) if word not in CHATTER]
-    if len(text) > MAX_CHARS or len(substance) < 3 or not worth_keeping(draft) or _HEDGED.search(text):
-        return False
-    text = _QUOTED.sub("it", text)
+    return len(text) <= MAX_CHARS and len(substance) > 1 and worth_keeping(draft) and not _HEDGED.search(text)
+
+
+def _plain(draft: Draft) -> str:
+    return _QUOTED.sub("it", expand_contractions(draft.text.replace("**", "")))
+
+
+def says_so(draft: Draft) -> bool:
+    """Whether it has the wording of a decision, a rule, a correction, a promise or a lesson."""
+    text = _plain(draft)
     if draft.role == "user" and _SETTLED.search(text):
         return True
     wording = _FROM_USER if draft.role == "user" else _FROM_ASSISTANT
     return bool(wording.search(text)) and not (_PASSING.search(text) or _CODE.search(text))
+
+
+def tokens(draft: Draft) -> list[str]:
+    return ["0" if token[0].isdigit() else token for token in _TOKEN.findall(_plain(draft).lower())]
+
+
+def style(draft: Draft, common: Container[str]) -> set[str]:
+    """A sentence's common words and pairs of them. Any other word counts only by its ending, so no subject does."""
+    shapes = [
+        token if token in common else "*" + next((end for end in _ENDINGS if token.endswith(end)), "")
+        for token in tokens(draft)
+    ]
+    marked = ["^", *shapes, "$"]
+    found = {*marked, *map(" ".join, pairwise(marked)), " ".join(marked[:3]), f"#{min(len(shapes) // 4, 7)}"}
+    return found | {f"{draft.role}:{feature}" for feature in found}
+
+
+def kept(draft: Draft, odds: float) -> bool:
+    """`odds` is the logarithm of the odds that its style gives. The assistant says much more, so it needs more."""
+    if says_so(draft):
+        return odds > SAYING_SO[draft.role]
+    return odds > UNPROMPTED[draft.role] and not _CODE.search(draft.text)
+
+
+def is_durable(draft: Draft) -> bool:
+    if not eligible(draft):
+        return False
+    weights, said = fitted.load("capture"), tokens(draft)
+    if sum(token in weights for token in said if token.isalpha()) < FAMILIAR * len(said) and not says_so(draft):
+        return False
+    return kept(draft, sum(weights.get(feature, 0.0) for feature in style(draft, weights)))
 
 
 def is_told(draft: Draft) -> bool:

@@ -1,24 +1,24 @@
 """Checking a new memory against the ones that resemble it."""
 
-import math
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from cashew.config import Settings
 from cashew.learn import truth
-from cashew.learn.claims import CUE
 from cashew.learn.compare import Relation, relate
+from cashew.learn.cues import may_announce
 from cashew.records import Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
-from cashew.text.words import content_words, stands_alone, stems
+from cashew.text.words import CHATTER, STOP, stands_alone, stems, words
 
 MAX_CHARS = 1200
 ONE_VALUE = 4  # words
 CONFLICTS_SOUGHT = 3  # among so many of the closest memories
 MAX_PLAIN_CHARS = 300  # a longer text is only compared when one of the two announces a change
+_EMPTY = (STOP | CHATTER) - {"i", "now"}
 _ANY_HEADING = stems(
     "notes note meeting minutes log journal daily weekly update updates decisions todo misc summary "
     + " ".join([*MONTHS, *WEEKDAYS])
@@ -31,19 +31,21 @@ def body(memory: Memory) -> str:
 
 @lru_cache(maxsize=8192)
 def _gist(text: str) -> tuple[frozenset[str], bool]:
-    """The beginnings of a text's words, and whether it announces a change."""
-    return frozenset(word[:4] for word in content_words(text)), bool(CUE.search(text))
+    """The beginnings of a text's words, and whether it may announce a change."""
+    said = words(text[:MAX_CHARS])
+    return frozenset(word[:4] for word in said if word not in _EMPTY), may_announce(said)
 
 
-def _worth_parsing(older: str, newer: str, allowance: float) -> bool:
-    """A cheap first look, which spares an import the full comparison of most pairs.
-
-    `allowance` is how many words may differ between two texts of which neither announces a change.
-    """
-    (old, old_cue), (new, new_cue) = _gist(older[:MAX_CHARS]), _gist(newer[:MAX_CHARS])
+def _worth_parsing(older: str, newer: str, *, in_chat: bool, among_closest: bool) -> bool:
+    """A cheap first look, which spares an import the full comparison of most pairs."""
+    (old, old_cue), (new, new_cue) = _gist(older), _gist(newer)
+    if min(len(old), len(new)) < 2:
+        return False
     if old_cue or new_cue:
-        return len(old - new) <= ONE_VALUE or len(old & new) >= len(old) / 4
-    return max(len(older), len(newer)) <= MAX_PLAIN_CHARS and max(len(old - new), len(new - old)) <= allowance
+        return len(old - new) <= ONE_VALUE or (not in_chat and len(old & new) >= len(old) / 4)
+    if not among_closest or max(len(older), len(newer)) > MAX_PLAIN_CHARS:
+        return False
+    return max(len(old - new), len(new - old)) <= 1 if in_chat else len(old & new) >= min(len(old), len(new)) / 4
 
 
 def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
@@ -78,15 +80,13 @@ def reconcile(
         if newer.traits & ~older.traits & traits.BY_ASSISTANT:
             continue  # an assistant's words never outrank the user's
         in_chat = bool((new.traits | other.traits) & traits.TURN)
-        loosely = very_close and not in_chat  # the wording may differ
-        allowance = (
-            -1 if rank >= CONFLICTS_SOUGHT else math.inf if loosely else ONE_VALUE / 2 if in_chat else ONE_VALUE
-        )
-        if not _worth_parsing(older.content, newer.content, allowance):
+        if not _worth_parsing(body(older), body(newer), in_chat=in_chat, among_closest=rank < CONFLICTS_SOUGHT):
             continue
-        relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker)
-        if relation == Relation.UNCLEAR and not loosely:
+        relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker, strict=in_chat)
+        if relation == Relation.UNCLEAR and (in_chat or not very_close):
             continue
+        if relation < Relation.UPDATE and new.context and (new.source, new.time) == (other.source, other.time):
+            continue  # the items of one note are meant to stand side by side
         if relation != Relation.DISTINCT and _headings_differ(store, new, other):
             relation = (
                 Relation.CONFLICT

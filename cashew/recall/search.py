@@ -26,7 +26,8 @@ ARCHIVAL_COST = 0.5
 UNRELATED = 0.35  # relevance
 UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
-SINGLED_OUT = 6.0  # points of score
+# The lead in score with which an older memory stays above a newer one, by the edge between them.
+SINGLED_OUT = {"supersedes": np.inf, "tension": 6.0, "semantic": 1.5}
 
 
 @dataclass(frozen=True)
@@ -157,8 +158,11 @@ def _connected(found: Survey) -> Floats:
 def _newer_first(
     store: Store, pool: Candidates, best: list[int], scores: Floats, mask: Mask
 ) -> dict[str, list[str]]:
-    """Of two memories that may conflict, lift the newer above the older. Returns who conflicts with whom."""
+    """Of two rivals or look-alikes, lift the newer above the older. Returns who conflicts with whom."""
     edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes")
+    statements = {pool.nodes[at].id for at in best if not pool.traits[at] & traits.TURN}
+    alike = store.edges.touching(statements, "semantic") if len(statements) > 1 else []
+    edges += [edge for edge in alike if {edge.parent, edge.child} <= statements]
     if not edges:
         return {}
     nodes = {
@@ -178,11 +182,7 @@ def _newer_first(
             rivals.setdefault(newer.id, []).append(older.id)
         old, new = pool.position.get(older.id), pool.position.get(newer.id)
         # A query that singles out the older one, by an identifier or its very value, still gets it first.
-        if (
-            old is not None
-            and new is not None
-            and (kind == "supersedes" or scores[old] - scores[new] < SINGLED_OUT)
-        ):
+        if old is not None and new is not None and scores[old] - scores[new] < SINGLED_OUT[kind]:
             scores[new] = max(scores[new], scores[old] + 0.001)
     return rivals
 

@@ -3,9 +3,8 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 
 from cashew.text.sentences import sentences
@@ -117,16 +116,11 @@ def is_chatter(text: str) -> bool:
     return all(word in CHATTER for word in content_words(text))
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from snowballstemmer.english_stemmer import EnglishStemmer
-
-    return lambda word: str(EnglishStemmer().stemWord(word))  # an instance is not thread-safe
-
-
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    return _stemmer()(word)
+    from Stemmer import Stemmer
+
+    return str(Stemmer("english", 0).stemWord(word))  # an instance is not thread-safe
 
 
 def stems(text: str) -> set[str]:
@@ -137,11 +131,17 @@ def jaccard(first: set[str], second: set[str]) -> float:
     return len(first & second) / len(first | second) if first and second else 0.0
 
 
-_CONTRACTIONS = {
-    "can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "'m": " am", "'re": " are",
-    "'ve": " have", "'ll": " will", "it's": "it is", "that's": "that is", "there's": "there is", "let's": "let us",
+_WHOLE_WORDS = {
+    "can't": "can not", "cannot": "can not", "won't": "will not", "let's": "let us",
+    **{f"{word}'s": f"{word} is" for word in "it that there here he she who what where".split()},
+    **{f"{word}nt": f"{word} not" for word in "do does did is are was".split()},
 }  # fmt: skip
-_CONTRACTION = re.compile(r"(?:\b(?:can't|cannot|won't|it's|that's|there's|let's)|n't|'m|'re|'ve|'ll)\b", re.I)
+_ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
+_CONTRACTIONS = _WHOLE_WORDS | _ENDINGS
+_CONTRACTION = re.compile(
+    rf"(?:\b(?:{'|'.join(_WHOLE_WORDS)})|n't|'m|'re|'ve|'ll|(?:(?<=\bi)|(?<=\b[wh]e)|(?<=she|you|hey))'d)\b", re.I
+)
+_JOINED = re.compile(r"(?<=[A-Za-z]{2})-(?=[A-Za-z]{2})")
 # Signs that carry meaning stay: C++ is not C, -5 is not 5, and a question is not its answer.
 _CANONICAL = re.compile(r"(?:(?<![\w-])(?:--?|\.{1,2}))?\w+(?:[-.,:']\w+)*|!=|[^\w\s.,;:!\"'`“”()\-–—。，、！]")
 _CASE_MATTERS = re.compile(r"-[A-Za-z]+|\d*[KMGT]b(?:ps)?")  # `-d` is not `-D`, nor Mb MB
@@ -153,8 +153,9 @@ def expand_contractions(text: str) -> str:
 
 @lru_cache(maxsize=512)
 def canonical(text: str) -> str:
-    """A text without the differences that never change a fact: case, spacing, articles, contractions."""
-    tokens = _CANONICAL.findall(expand_contractions(unicodedata.normalize("NFKC", text).replace("**", "")))
+    """A text without the differences that never change a fact: case, spacing, hyphens, articles, contractions."""
+    plain = unicodedata.normalize("NFKC", text).replace("**", "").replace(" & ", " and ")
+    tokens = _CANONICAL.findall(_JOINED.sub(" ", expand_contractions(plain)))
     # A capital A inside a sentence is a name, as in "plan A"; so is an "a" that ends one.
     kept = [
         token if _CASE_MATTERS.fullmatch(token) else token.casefold()
