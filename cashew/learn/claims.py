@@ -80,7 +80,10 @@ class Claim:
 
     @property
     def personal(self) -> bool:
-        return not self.words.isdisjoint(("i", "my", "me"))
+        return self.says("i", "my", "me")
+
+    def says(self, *words: str) -> bool:
+        return not self.words.isdisjoint(words)
 
     def has(self, *kinds: str) -> bool:
         return any(term.kind in kinds for term in self.terms)
@@ -110,6 +113,8 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
             if not (habit or (role == "former" and before in _COPULAS)):
                 return role, min(length, len(words) - at)
     if (word in ("starting", "since") and not at) or (word == "update" and words[at + 1 : at + 2] == [":"]):
+        return "now", 1
+    if word == "actually" and (not at or before == "is"):
         return "now", 1
     if word == "new" and "is" in words[at + 2 : at + 7]:
         return "now", 1
@@ -165,6 +170,8 @@ def _claim(sentence: str) -> Claim:
         else:
             if kind == "word":
                 kind = _word_kind(token, before, following, in_subject=subject and bool(terms))
+                if kind == "verb" and subject and terms and word.endswith("s") and _verb_follows(tokens[at + 1 :]):
+                    kind = "word"
             if kind == "verb":
                 after, phrase, subject = "", phrase + 1, False
             terms.append(Term(_key(word), kind, after, phrase, subject, former, aside))
@@ -176,6 +183,16 @@ def _claim(sentence: str) -> Claim:
     )
     owners = frozenset(_key(word.lower()) for word in re.findall(r"(\w+)['’]s ", sentence))
     return Claim(tuple(terms), frozenset(roles), frozenset(words), owners, negated, past)
+
+
+def _verb_follows(tokens: list[tuple[str, str]]) -> bool:
+    """Whether the clause's verb is still to come, so that a word in -s before it is a plural."""
+    for at, (token, kind) in enumerate(tokens[:4]):
+        if token in _AUXILIARIES - {"i", "we"} or kind in cues.VERB_ROLES or (token == "now" and not at):
+            return at + 1 < len(tokens)
+        if kind == "mark" or token in STOP - _PREPOSITIONS:
+            break
+    return False
 
 
 def _key(word: str) -> str:

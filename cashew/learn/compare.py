@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cashew.learn import fitted
 from cashew.learn.claims import QUANTITIES, claims
-from cashew.learn.contrast import evidence
+from cashew.learn.contrast import Contrast
 from cashew.text.words import canonical
 
 Evidence = Mapping[str, float]
@@ -22,6 +22,7 @@ Floats = NDArray[np.float64]
 _HARMLESS = frozenset("that really just currently actually please our".split())
 UNCLEAR, CONFLICT = 0.25, 0.6  # likelihoods
 SURE_ENOUGH = {"plain": 0.3, "same kind": 0.45, "number": 0.7, "replacing": 0.84, "any": 0.94}  # to supersede
+RAMBLING = 0.5  # three more words of its own than the old statement has
 _SET_APART = (
     *("adds", "events", "siblings", "siblings.behind", "two_cases", "possessed", "names_other_value"),
     *("old.circumstance", "new.circumstance"),
@@ -64,8 +65,8 @@ def contrasts(older: str, newer: str, *, same_speaker: bool = True) -> Iterator[
             if same_speaker or not (old.personal or new.personal):
                 # "Moved to 10:00" and "is at 09:15" exclude each other, whichever was said first.
                 swapped = old.announces and not new.announces
-                if found := evidence(new, old) if swapped else evidence(old, new):
-                    yield found | {"announced_first": swapped}
+                if (contrast := Contrast(new, old) if swapped else Contrast(old, new)).shared:
+                    yield contrast.evidence() | {"announced_first": swapped}
 
 
 def relate(older: str, newer: str, *, same_speaker: bool = True, strict: bool = False) -> Relation:
@@ -110,6 +111,8 @@ def _certainty_needed(found: Evidence) -> float:
     if same_kind or (found["cue.hands"] and found["holder"]) or (found["cue.turns"] and found["old.kind.status"]):
         return SURE_ENOUGH["same kind"]
     replacing = found["replaces"] and not found["new.runs.three"]
+    if found["extra"] > RAMBLING:
+        return 1.0
     return SURE_ENOUGH["number" if found["both.number"] else "replacing" if replacing else "any"]
 
 

@@ -8,6 +8,7 @@ from cashew.learn.claims import QUANTITIES, Claim, Term
 
 Run = list[Term]
 _VALUES = (*QUANTITIES, "address", "status", "name")
+_SLIGHT = cues.LIGHT | cues.UNITS
 _SETTINGS = ("in", "for", "on", "at", "of")
 
 
@@ -19,11 +20,12 @@ class Side:
         roots = {term.key[:4] for term in others if len(term.key) > 3 and term.kind in ("word", "verb")}
         self.terms = terms
         self.shared = {t for t in terms if t.key in keys or (t.kind in ("word", "verb") and t.key[:4] in roots)}
-        self.telling = [t for t in terms if t.key not in cues.LIGHT and t.key not in cues.UNITS and not t.aside]
+        self.telling = [t for t in terms if t.key not in _SLIGHT and not t.aside]
         self.own = [t for t in self.telling if t not in self.shared]
         self.values = [t for t in self.own if not t.former and t.kind != "verb"]
         self.runs: list[Run] = [list(run) for _, run in groupby(self.values, lambda term: term.phrase)]
         self.kinds = {t.kind for t in self.values if not (t.subject and t.kind == "name")}
+        self.quantities = self.kinds.intersection(QUANTITIES)
         own, near = set(self.values), [(a, b) for a, b in pairwise(terms) if a.phrase == b.phrase]
         # Words of its own that narrow a shared one: "the *staging* database", "bay *7*".
         self.before = {b.key: a for a, b in near if a in own and b in self.shared and a.kind not in QUANTITIES}
@@ -84,112 +86,140 @@ def kind_of(run: Run) -> str:
     return next((kind for kind in _VALUES if kind in kinds), "word")
 
 
-def evidence(plain: Claim, rival: Claim) -> dict[str, float]:
-    """`rival` is the one that announces a change, or else the newer. Empty if they have no subject in common."""
-    stated = [term for term in plain.terms if not term.former]
-    old, new = Side(stated, rival.terms), Side(rival.terms, stated)
-    shared = [term for term in old.terms if term in old.shared and term.key not in cues.LIGHT | cues.UNITS]
-    if not shared:
-        return {}
-    keys = {term.key for term in shared}
-    former = [term for term in new.telling if term.former]
-    quantities = [side.kinds.intersection(QUANTITIES) for side in (old, new)]
-    timed = not old.kinds.isdisjoint(("time", "date", "day"))
-    order = [[t.key for t in side.terms if t.key in keys and t.kind == "name"] for side in (old, new)]
-    ending = "ends" in rival.roles or rival.negated != plain.negated
-    both = bool(old.last and new.last)
-    siblings = {key for key in old.labels.keys() & new.labels.keys() if old.labels[key] != new.labels[key]}
-    narrowed = old.before.keys() & new.before.keys() | old.behind.keys() & new.behind.keys()
-    target = [term for term in new.telling if term.after == "to"]
-    dated = [any(t.after in ("in", "on") and t.kind in QUANTITIES for t in c.terms) for c in (plain, rival)]
-    found = {
-        **{f"old.{name}": value for name, value in old.describe().items()},
-        **{f"new.{name}": value for name, value in new.describe().items()},
-        **{f"cue.{role}": role in rival.roles for role in sorted(cues.ANNOUNCING)},
-        "cue": rival.announces,
-        "shared": min(len(shared), 5) / 5,
-        "shared.one": len(shared) == 1,
-        "shared.names_only": all(term.kind == "name" for term in shared),
-        "shared.subject_only": all(term.subject for term in shared),
-        "shared.verb": any(term.kind == "verb" for term in old.shared),
-        "shared.quantity": any(term.kind in QUANTITIES and not term.subject for term in shared),
-        "shared.many": any(term.key in cues.MANY and not term.subject for term in old.shared),
-        "shared.exclusive": any(term.key in cues.EXCLUSIVE for term in old.shared),
-        "shared.last": bool(old.telling) and old.telling[-1] in old.shared,
-        "shared.preference": "prefer" in keys,
-        "reordered": order[0] != order[1],
-        "siblings.before": not old.before.keys().isdisjoint(new.before),
-        "siblings.behind": any(
-            new.behind[key].subject or term.subject for key, term in old.behind.items() if key in new.behind
-        ),
-        "siblings.first": bool(old.subject and new.subject)
-        and old.subject[0] in old.own
-        and new.subject[0] in new.own,
-        # They differ in what narrows one word, and in something else too.
-        "siblings": any(
+class Contrast:
+    """`rival` is the claim that announces a change, or else the newer."""
+
+    def __init__(self, plain: Claim, rival: Claim) -> None:
+        stated = [term for term in plain.terms if not term.former]
+        self.plain, self.rival = plain, rival
+        self.old, self.new = Side(stated, rival.terms), Side(rival.terms, stated)
+        self.shared = [term for term in stated if term in self.old.shared and term.key not in _SLIGHT]
+        self.keys = {term.key for term in self.shared}
+        self.former = [term for term in self.new.telling if term.former]
+        self.ending = "ends" in rival.roles or rival.negated != plain.negated
+
+    def evidence(self) -> dict[str, float]:
+        found = {
+            **{f"old.{name}": value for name, value in self.old.describe().items()},
+            **{f"new.{name}": value for name, value in self.new.describe().items()},
+            **self._in_common(),
+            **self._values(),
+            **self._announcement(),
+            **self._setting_apart(),
+        }
+        return {name: float(value) for name, value in found.items()}
+
+    def _in_common(self) -> dict[str, float]:
+        old, new, shared = self.old, self.new, self.shared
+        names = [[t.key for t in side.terms if t.key in self.keys and t.kind == "name"] for side in (old, new)]
+        frames = [[t.key for t in side.terms if t in side.shared] for side in (old, new)]
+        return {
+            "shared": min(len(shared), 5) / 5,
+            "shared.one": len(shared) == 1,
+            "shared.names_only": all(term.kind == "name" for term in shared),
+            "shared.subject_only": all(term.subject for term in shared),
+            "shared.verb": any(term.kind == "verb" for term in old.shared),
+            "shared.quantity": any(term.kind in QUANTITIES and not term.subject for term in shared),
+            "shared.many": any(term.key in cues.MANY and not term.subject for term in old.shared),
+            "shared.exclusive": any(term.key in cues.EXCLUSIVE for term in old.shared),
+            "shared.last": bool(old.telling) and old.telling[-1] in old.shared,
+            "shared.preference": "prefer" in self.keys,
+            "reordered": names[0] != names[1],
+            "same_frame": frames[0] == frames[1],
+            "topic": old.whole_phrase(),
+            "topic.new": new.whole_phrase(),
+            "definite": "the" in self.plain.words & self.rival.words,
+        }
+
+    def _values(self) -> dict[str, float]:
+        """Whether what only one says could stand for what only the other says."""
+        old, new = self.old, self.new
+        both, names_old = bool(old.last and new.last), any(term in new.shared for term in self.former)
+        held = any(run[0].subject or run[0].after in ("by", "to", "is") for run in old.named)
+        return {
+            **{f"both.{kind}": kind in old.kinds & new.kinds for kind in _VALUES},
+            "both.named": bool(old.named and new.named),
+            "holder": held and bool(new.named),
+            "same_unit": not old.counted.isdisjoint(new.counted),
+            "same_quantity": bool(old.quantities & new.quantities),
+            "lost_quantity": bool(old.quantities - new.quantities),
+            "gained_quantity": bool(new.quantities - old.quantities),
+            "same_kind": both and kind_of(old.last) == kind_of(new.last),
+            "same_role": both and old.last[0].after == new.last[0].after,
+            "one_value": len(old.runs) == len(new.runs) == 1,
+            "names_old_value": names_old,
+            "names_other_value": bool(self.former) and not names_old,
+            "replaces": bool((old.values or names_old) and new.values),
+            "subjects_only": bool(old.values) and all(term.subject for term in (*old.values, *new.values)),
+            "defining": "is" in self.plain.words and any(t.after == "is" and t.kind == "name" for t in old.terms),
+            "new.nothing": all(term.kind == "verb" for term in new.own),
+            "extra": min(max(len(new.own) - len(old.own), 0), 6) / 6,
+        }
+
+    def _announcement(self) -> dict[str, float]:
+        """What kind of change is announced, and whether it fits the old statement."""
+        old, new, rival = self.old, self.new, self.rival
+        measured = [bool(side.last) and kind_of(side.last) in QUANTITIES for side in (old, new)]
+        somewhere = bool(old.last) and old.last[0].after in ("in", "at", "on") and measured[0] == measured[1]
+        return {
+            **{f"cue.{role}": role in rival.roles for role in cues.ANNOUNCING},
+            "cue": rival.announces,
+            "plain.cue": self.plain.announces,
+            "ending": self.ending,
+            "ending.whole": self.ending and not old.values,
+            "negation": rival.negated != self.plain.negated,
+            "cancelled": rival.says("cancelled", "canceled", "called off") and not new.values,
+            "placed": any(term.key in cues.AT_A_PLACE for term in old.terms),
+            "fits.time": "reschedules" in rival.roles and bool(old.quantities - {"number"}),
+            "fits.size": "resizes" in rival.roles and bool(old.quantities),
+            "fits.place": rival.says("moved", "relocated") and somewhere,
+            "fits.person": "hands" in rival.roles and any(term.kind == "name" for term in old.terms),
+        }
+
+    def _setting_apart(self) -> dict[str, float]:
+        """Signs that they are about two things, two times or two sides of one thing."""
+        old, new, plain, rival = self.old, self.new, self.plain, self.rival
+        before, behind = old.before.keys() & new.before.keys(), old.behind.keys() & new.behind.keys()
+        dated = [any(t.after in ("in", "on") and t.kind in QUANTITIES for t in c.terms) for c in (plain, rival)]
+        owners = self.keys & rival.owners - plain.owners
+        firsts = [side.subject[0] in side.own for side in (old, new) if side.subject]
+        roles = plain.roles | rival.roles
+        return {
+            "siblings": self._siblings(before | behind),
+            "siblings.before": bool(before),
+            "siblings.behind": any(old.behind[key].subject or new.behind[key].subject for key in behind),
+            "siblings.first": firsts == [True, True],
+            "two_cases": bool((old.settings & new.settings and len(old.runs) > 1) or (before and old.quantities)),
+            "parallel": len(old.runs) > 1 and [r[0].after for r in old.runs] == [r[0].after for r in new.runs],
+            "verbs_differ": all(any(term.kind == "verb" for term in side.own) for side in (old, new)),
+            "possessed": any(a.key in owners and b in new.own for a, b in pairwise(new.terms)),
+            "confirms": self._confirms(),
+            "old.several": plain.says(*{"and", ",", "both"} - rival.words),
+            "adds": "adds" in roles or "keeps" in (roles if plain.announces else rival.roles),
+            "event": plain.past and not plain.announces,
+            "events": plain.past and dated[0] and (dated[1] or not plain.announces),
+            "indefinite": plain.says("a", "an") and rival.says("a", "an"),
+            "has_one": plain.says("has", "have") and plain.says("a", "an") and not old.quantities,
+            "able": plain.says("can", "may"),
+            "person": plain.personal != rival.personal,
+        }
+
+    def _siblings(self, narrowed: set[str]) -> bool:
+        """Whether they narrow one word differently, and differ in something else too."""
+        old, labels = self.old, self.new.labels
+        numbered = {key for key, label in old.labels.items() if labels.get(key, label) != label}
+        return any(term.key in numbered for term in old.telling[:-3]) or any(
             abs(at - other) > 2 or term.phrase != value.phrase
             for at, term in enumerate(old.terms)
             if term.key in narrowed
             for other, value in enumerate(old.terms)
             if value in old.values
         )
-        or any(term.key in siblings for term in old.telling[:-3]),
-        "two_cases": bool(old.settings & new.settings and len(old.runs) > 1)
-        or bool(old.before.keys() & new.before.keys() and quantities[0]),
-        "confirms": bool(target)
-        and not (ending or former or target[0].subject or rival.roles.isdisjoint(("changes", "swaps")))
-        and all(t in new.shared for t in target if t.phrase == target[0].phrase),
-        **{f"both.{kind}": kind in old.kinds & new.kinds for kind in _VALUES},
-        "both.named": bool(old.named and new.named),
-        "holder": bool(new.named)
-        and any(run[0].subject or run[0].after in ("by", "to", "is") for run in old.named),
-        "topic": old.whole_phrase(),
-        "topic.new": new.whole_phrase(),
-        "same_unit": not old.counted.isdisjoint(new.counted),
-        "same_quantity": bool(quantities[0] & quantities[1]),
-        "lost_quantity": bool(quantities[0] - quantities[1]),
-        "gained_quantity": bool(quantities[1] - quantities[0]),
-        "same_kind": both and kind_of(old.last) == kind_of(new.last),
-        "same_role": both and old.last[0].after == new.last[0].after,
-        "one_value": len(old.runs) == len(new.runs) == 1,
-        "parallel": len(old.runs) > 1 and [r[0].after for r in old.runs] == [r[0].after for r in new.runs],
-        "names_old_value": any(term in new.shared for term in former),
-        "names_other_value": bool(former) and all(term not in new.shared for term in former),
-        "ending": ending,
-        "ending.whole": ending and not old.values,
-        "negation": rival.negated != plain.negated,
-        "fits.time": "reschedules" in rival.roles and timed,
-        "fits.size": "resizes" in rival.roles and bool(quantities[0]),
-        "fits.place": not rival.words.isdisjoint(("moved", "relocated"))
-        and bool(old.last)
-        and old.last[0].after in ("in", "at", "on")
-        and (kind_of(old.last) in QUANTITIES) == bool(new.last and kind_of(new.last) in QUANTITIES),
-        "placed": any(term.key in cues.AT_A_PLACE for term in stated),
-        "cancelled": not rival.words.isdisjoint(("cancelled", "canceled", "called off")) and not new.values,
-        "same_frame": [t.key for t in old.terms if t in old.shared]
-        == [t.key for t in new.terms if t in new.shared],
-        "verbs_differ": all(any(t.kind == "verb" for t in side.own) for side in (old, new)),
-        "subjects_only": bool(old.values) and all(t.subject for t in (*old.values, *new.values)),
-        "definite": "the" in plain.words and "the" in rival.words,
-        "replaces": bool(old.values or any(term in new.shared for term in former)) and bool(new.values),
-        "possessed": any(
-            a.key in keys & rival.owners - plain.owners and b in new.own for a, b in pairwise(new.terms)
-        ),
-        "new.nothing": all(term.kind == "verb" for term in new.own),
-        "old.several": any(word in plain.words - rival.words for word in ("and", ",", "both")),
-        "extra": min(max(len(new.own) - len(old.own), 0), 6) / 6,
-        "plain.cue": plain.announces,
-        "fits.person": "hands" in rival.roles and any(term.kind == "name" for term in old.terms),
-        "adds": "adds" in rival.roles | plain.roles
-        or "keeps" in rival.roles
-        or (plain.announces and "keeps" in plain.roles),
-        "event": plain.past and not plain.announces,
-        "events": plain.past and dated[0] and (dated[1] or not plain.announces),
-        "indefinite": not (plain.words.isdisjoint(("a", "an")) or rival.words.isdisjoint(("a", "an"))),
-        "has_one": not (plain.words.isdisjoint(("has", "have")) or plain.words.isdisjoint(("a", "an")))
-        and not quantities[0],
-        "able": not plain.words.isdisjoint(("can", "may")),
-        "defining": "is" in plain.words and any(t.after == "is" and t.kind == "name" for t in stated),
-        "person": plain.personal != rival.personal,
-    }
-    return {name: float(value) for name, value in found.items()}
+
+    def _confirms(self) -> bool:
+        """Whether the change is to the very value that the other statement has."""
+        target = [term for term in self.new.telling if term.after == "to"]
+        if not target or target[0].subject or self.ending or self.former:
+            return False
+        changing = not self.rival.roles.isdisjoint(("changes", "swaps"))
+        return changing and all(term in self.new.shared for term in target if term.phrase == target[0].phrase)

@@ -8,7 +8,7 @@ from cashew.text.words import stem
 _PHRASES = {
     # The statement is offered as the present state of things.
     "now": """now nowadays these_days from_now_on from_here_on going_forward henceforth in_future as_of as_from
-        from_today from_tomorrow effective lately instead after_all correction actually scratch_that make_that
+        from_today from_tomorrow effective lately instead after_all correction scratch_that make_that
         on_second_thought on_second_thoughts changed_my_mind changed_our_minds changed_our_mind change_of
         until_further_notice would_rather scratch new_home new_venue from_next starting_next starting_this""",
     # Something is over.
@@ -69,7 +69,7 @@ COMPLETED = {
 def may_announce(words: Sequence[str]) -> bool:
     """A quick look for a cue among lower-case words. It errs towards yes."""
     for at, word in enumerate(words):
-        if word in COMPLETED or word in ("starting", "update", "new"):
+        if word in COMPLETED or word in ("starting", "since", "update", "actually", "new"):
             return True
         lengths = range(1, LONGEST + 1) if word in OPENERS else ()
         if any(ROLES.get(tuple(words[at : at + length])) in ANNOUNCING for length in lengths):
@@ -85,7 +85,7 @@ def _stems(words: str) -> frozenset[str]:
 LIGHT = _stems(
     "use run go goes went gone send sent set host store keep kept held hold locate location happen take place "
     "schedule plan base out up back last make call name done come per each every all officially currently "
-    "recently today yesterday limit off"
+    "actually recently today yesterday limit off"
 )
 # Common verbs, which after a plural subject have no ending to tell them by.
 VERBS = frozenset(
