@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cashew import Brain, View
+from cashew.records import Agent
 from cashew.text.dates import find_period
 
 
@@ -171,6 +172,16 @@ def test_recency_and_use_only_break_near_ties(brain):
         with Brain.open(settings=tuned(**weights)) as other:
             assert other.recall("pier crane")[0].id == first.id
     assert brain.recall("pier 7 crane")[0].id == old.id
+
+
+def test_of_two_look_alikes_the_newer_leads_unless_the_query_or_the_agent_picks_the_older(brain):
+    for name in ("ada", "bob"):
+        brain.spawn_agent(Agent(name, "Helps."))
+    old = brain.remember("Ravi is allergic to peanuts.", agent="ada")
+    new = brain.remember("Ravi is allergic to shellfish and also to dust.", agent="bob")
+    assert [hit.id for hit in brain.recall("Ravi allergic", 2)] == [new.id, old.id]
+    assert brain.recall("is Ravi allergic to peanuts")[0].id == old.id
+    assert brain.recall("Ravi allergic", prefer_agent="ada")[0].id == old.id
 
 
 def test_one_sentence_in_a_pasted_log_finds_its_memory(brain):

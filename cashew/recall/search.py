@@ -118,7 +118,7 @@ def search(
         # What has nothing to do with the query goes last, whatever small bonuses it has gathered.
         scores -= UNRELATED_COST * ((own < UNRELATED) & (connected == 0))
         order = np.lexsort((-pool.said, -scores.round(6)))
-        rivals = _newer_first(store, pool, order[:limit].tolist(), scores, store.index.mask(view))
+        rivals = _newer_first(store, pool, order[:limit].tolist(), scores, store.index.mask(view), agent)
         order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
         memories = store.memories.many((pool.nodes[at].id for at in order), view)
     hits = []
@@ -156,7 +156,7 @@ def _connected(found: Survey) -> Floats:
 
 
 def _newer_first(
-    store: Store, pool: Candidates, best: list[int], scores: Floats, mask: Mask
+    store: Store, pool: Candidates, best: list[int], scores: Floats, mask: Mask, agent: str | None
 ) -> dict[str, list[str]]:
     """Of two rivals or look-alikes, lift the newer above the older. Returns who conflicts with whom."""
     edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes")
@@ -180,6 +180,8 @@ def _newer_first(
         if kind == "tension":
             rivals.setdefault(older.id, []).append(newer.id)
             rivals.setdefault(newer.id, []).append(older.id)
+        elif kind == "semantic" and agent is not None and older.agent == agent != newer.agent:
+            continue  # they are not known to conflict, so the agent's own keeps its place
         old, new = pool.position.get(older.id), pool.position.get(newer.id)
         # A query that singles out the older one, by an identifier or its very value, still gets it first.
         if old is not None and new is not None and scores[old] - scores[new] < SINGLED_OUT[kind]:
