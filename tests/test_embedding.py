@@ -8,7 +8,7 @@ from helpers import FACTS, texts, tuned, write
 
 from cashew import Brain, CashewError
 from cashew.embed.hashed import HashEmbedder
-from cashew.embed.onnx import OnnxEmbedder
+from cashew.embed.onnx import BULK, OnnxEmbedder
 from cashew.embed.profile import KNOWN, calibrate
 from cashew.embed.transformers import TransformersEmbedder
 
@@ -18,6 +18,13 @@ def test_onnx_gives_the_vectors_of_sentence_transformers():
     ours, reference = OnnxEmbedder(MODEL_CACHE), TransformersEmbedder("all-MiniLM-L6-v2", None)
     assert ours.name == reference.name
     assert (ours.embed(samples) * reference.embed(samples)).sum(axis=1).min() > 0.9999
+
+
+def test_a_text_has_one_vector_whether_embedded_alone_or_in_bulk():
+    embedder = OnnxEmbedder(MODEL_CACHE)
+    samples = [" ".join([FACTS[n % len(FACTS)], *["again"] * (n % 13), str(n)]) for n in range(BULK + 7)]
+    alone = np.concatenate([embedder.embed([text]) for text in samples])
+    assert np.abs(embedder.embed(samples) - alone).max() < 1e-5
 
 
 def test_the_built_in_profile_is_what_calibration_gives():

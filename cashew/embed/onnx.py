@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,9 +20,11 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = ("tokenizer.json", "onnx/model.onnx")
 DIMENSIONS = 384
 MAX_TOKENS = 256  # the model's limit; its tokenizer file says 128
-BATCH_TOKENS = 768  # larger batches fall out of the processor's cache, and are no faster
+BATCH_TOKENS = 512  # larger batches fall out of the processor's cache, and are no faster
+CORES = min(os.cpu_count() or 1, 4)
+BULK = 100  # texts; from here each core takes whole batches, which wastes no time when another job wants one
 
-_loaded: dict[str, tuple[Any, Any]] = {}
+_loaded: dict[tuple[str, int], tuple[Any, Any]] = {}
 _loading = threading.Lock()
 
 
@@ -57,12 +59,12 @@ def download(cache: str, *, again: bool = False) -> list[Path]:
         ) from error
 
 
-def _session(weights: Path, save_in: Path | None = None, *, optimised: bool = False) -> Any:
+def _session(weights: Path, threads: int, save_in: Path | None = None, *, optimised: bool = False) -> Any:
     import onnxruntime
 
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.log_severity_level = 4
-    options.intra_op_num_threads = min(os.cpu_count() or 1, 4)
+    options.intra_op_num_threads = threads
     options.graph_optimization_level = levels.ORT_DISABLE_ALL if optimised else levels.ORT_ENABLE_EXTENDED
     # Threads that spin between runs would take the cores from the search that follows each one.
     options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -72,7 +74,7 @@ def _session(weights: Path, save_in: Path | None = None, *, optimised: bool = Fa
     return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
 
-def _load(cache: str, keep_copy: bool) -> tuple[Any, Any]:
+def _load(cache: str, threads: int, keep_copy: bool) -> tuple[Any, Any]:
     # Left alone, onnxruntime stores a device id in the home folder and reports to Microsoft.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -90,14 +92,14 @@ def _load(cache: str, keep_copy: bool) -> tuple[Any, Any]:
             if not copy.exists():
                 copy.parent.mkdir(exist_ok=True)
                 with TemporaryDirectory(dir=copy.parent, ignore_cleanup_errors=True) as partial:
-                    _session(weights, Path(partial))
+                    _session(weights, threads, Path(partial))
                     with suppress(OSError):  # another process was quicker
                         os.rename(partial, copy)
-            session = _session(copy / "model.onnx", optimised=True)
+            session = _session(copy / "model.onnx", threads, optimised=True)
         except broken:
             shutil.rmtree(copy, ignore_errors=True)
     try:
-        tokenizer, session = Tokenizer.from_buffer(vocabulary.read_bytes()), session or _session(weights)
+        tokenizer, session = Tokenizer.from_buffer(vocabulary.read_bytes()), session or _session(weights, threads)
     except broken as error:
         raise ModelUnavailable(
             f"The model in {vocabulary.parent} is damaged or incomplete. "
@@ -115,21 +117,35 @@ class OnnxEmbedder:
         self.cache, self._keep_copy = cache, keep_copy
 
     def embed(self, texts: Sequence[str]) -> Matrix:
+        threads = 1 if len(texts) >= BULK else CORES
         with _loading:
-            if self.cache not in _loaded:
-                _loaded[self.cache] = _load(self.cache, self._keep_copy)
-        tokenizer, session = _loaded[self.cache]
+            if (self.cache, threads) not in _loaded:
+                _loaded[self.cache, threads] = _load(self.cache, threads, self._keep_copy)
+        tokenizer, session = _loaded[self.cache, threads]
         tokens = [tokenizer.encode(text[: MAX_TOKENS * 40]).ids for text in texts]
-        waiting = sorted(range(len(texts)), key=lambda at: -len(tokens[at]))
         vectors = np.zeros((len(texts), DIMENSIONS), np.float32)
-        while waiting:
-            width = len(tokens[waiting[0]])
-            count = max(BATCH_TOKENS // width, 1)
-            batch, waiting = waiting[:count], waiting[count:]
+
+        def run(batch: list[int]) -> None:
+            width = len(tokens[batch[0]])
             ids = np.array([tokens[at] + [0] * (width - len(tokens[at])) for at in batch], np.int64)
             mask = (np.arange(width) < np.array([len(tokens[at]) for at in batch])[:, None]).astype(np.int64)
-            states = session.run(
-                None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-            )[0]
-            vectors[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+            inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+            vectors[batch] = np.einsum("btd,bt->bd", session.run(None, inputs)[0], mask.astype(np.float32))
+
+        if threads == CORES:
+            for batch in _batches(tokens):
+                run(batch)
+        else:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(CORES) as pool:
+                list(pool.map(run, _batches(tokens)))
         return unit_rows(vectors)
+
+
+def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Positions of texts of about one length, the longest first."""
+    order, start = sorted(range(len(tokens)), key=lambda at: -len(tokens[at])), 0
+    while start < len(order):
+        yield (batch := order[start : start + max(BATCH_TOKENS // len(tokens[order[start]]), 1)])
+        start += len(batch)

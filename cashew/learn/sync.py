@@ -84,6 +84,8 @@ class Sync:
                 self._batch.finished.append(document)
                 if len(self._batch.finished) >= BATCH // 4:
                     self._advance(pool)
+            if self._embedding.entries:
+                self._advance(pool)
             self._advance()
         return self.report
 
@@ -98,9 +100,13 @@ class Sync:
         """Store the batch before, while the pool embeds the present one. Without a pool, store both."""
         earlier, self._embedding, self._batch = self._embedding, self._batch, _Batch()
         if pool:
+            from threadpoolctl import threadpool_limits
+
             self._writer.start_embedding(self._embedding.entries, pool)
-        self._store_batch(earlier)
-        if not pool:
+            with threadpool_limits(1, "blas"):  # its idle threads would spin on the cores that are embedding
+                self._store_batch(earlier)
+        else:
+            self._store_batch(earlier)
             self._store_batch(self._embedding)
             self._embedding = _Batch()
 

@@ -11,6 +11,7 @@ from cashew.config import Settings
 from cashew.embed.base import Matrix
 from cashew.learn import link, truth
 from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
+from cashew.learn.cues import may_announce
 from cashew.learn.reconcile import reconcile
 from cashew.records import PRIVATE, Clock, Draft, Edge, Learned, Memory, Source, View, clean_tags, marks_private
 from cashew.space import Space
@@ -18,9 +19,10 @@ from cashew.store import Store
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems
+from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems, words
 
 NOMINEES = 8
+NOMINEES_IN_CHAT = 3  # for a message that announces no change, which most of an import is
 WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
 RESTATEMENT_GAIN = 0.05
 _COMPARABLE = View(states=("live", "superseded"))
@@ -216,7 +218,9 @@ class Writer:
                 )
                 nominees |= zip(group, found, strict=True)
         for entry, memory in added:
-            if entry.vectors is None and (asked := content_words(memory.content)[:12]):
+            if entry.vectors is not None and entry.draft.form == "turn" and not may_announce(words(memory.content)):
+                nominees[memory.num] = nominees[memory.num][:NOMINEES_IN_CHAT]
+            elif entry.vectors is None and (asked := content_words(memory.content)[:12]):
                 nominees[memory.num] = [
                     (num, 0.0) for num in self.store.keywords.closest(asked, before=memory.num, limit=NOMINEES)
                 ]
