@@ -151,7 +151,9 @@ def main() -> None:
             )
         print(f"\nExact id first: {first:.0f} of {len(tickets.questions)}")
         for name, crowd in (("alone", None), ("among the LoCoMo turns", options.locomo)):
-            print(f"Gate at {GATE}, {name}: {gate(*corpora.prompt_set(folder, crowd, default), default)}")
+            for path in sorted(corpora.DATA.glob("prompts*.json"), reverse=True):
+                prompts = corpora.prompt_set(folder, crowd, default, path=path)
+                print(f"Gate at {GATE}, {path.name} {name}: {gate(*prompts, default)}")
         print(
             f"Gate at {GATE}, among 4,000 statements: "
             f"{gate(*corpora.prompt_set(folder, None, default, filler=4000), default)}"

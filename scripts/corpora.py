@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from cashew.ingest.messages import ROLES, Role
 
 DATA = Path(__file__).parent / "data"
 TRAIN = DATA / "train"
+PROMPTS = DATA / "prompts.json"
 OWN_SETS = ("group-chat", "tech-notes", "team-facts")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 
@@ -117,27 +119,30 @@ def own_set(name: str, folder: Path, settings: Settings | None = None) -> Corpus
 
 
 def prompt_set(
-    folder: Path, locomo: Path | None, settings: Settings | None = None, *, filler: int = 0
+    folder: Path, locomo: Path | None, settings: Settings | None = None, *, filler: int = 0, path: Path = PROMPTS
 ) -> tuple[Corpus, list[str]]:
     """The on-topic prompts as a corpus, and the prompts that should inject nothing.
 
     With `locomo` they are among its turns, and with `filler` among so many invented statements.
     """
-    cases = json.loads((DATA / "prompts.json").read_text("utf-8"))
+    cases = json.loads(path.read_text("utf-8"))
     texts = {memory["id"]: memory["text"] for memory in cases["memories"]}
-    with open_brain(folder / f"prompts{'-crowded' * bool(locomo)}{filler or ''}.db", settings) as brain:
-        if not brain.stats()["nodes"]:
+    crowd = folder / f"crowd{'-locomo' * bool(locomo)}{filler or ''}.db"
+    built = crowd.with_name(f"{path.stem}-{crowd.name}")
+    if not built.exists():
+        with open_brain(crowd, settings) as brain:
             for export in conversations(locomo) if locomo else []:
                 brain.ingest(export, "claude_archive", llm=False)
-            if filler:
+            if filler and not brain.stats()["nodes"]:
                 brain.extract("\n".join(f"- {text}" for text in synthetic.statements(filler)), llm=False)
+        with open_brain(Path(shutil.copy(crowd, built)), settings) as brain:
             for text in texts.values():
                 brain.remember(text)
     questions = [
         Question(row["prompt"], frozenset(texts[id_] for id_ in row["expect"]), "prompt")
         for row in cases["on_topic"]
     ]
-    return Corpus(brain.path.stem, brain.path, questions), cases["off_topic"]
+    return Corpus(built.stem, built, questions), cases["off_topic"]
 
 
 def sessions(path: Path) -> Iterator[list[tuple[Role, str, list[str]]]]:

@@ -1,9 +1,10 @@
-"""Fit the weights of ranking and relevance, and report the leave-one-conversation-out figure.
+"""Fit the weights of ranking and relevance, and report each on the sets that were left out in turn.
 
 python scripts/fit_recall.py LOCOMO_FOLDER [--write]
 """
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -100,6 +101,61 @@ def fit_relevance(on: list[tuple[Case, float]], off: list[tuple[Case, float]]) -
     }
 
 
+@dataclass
+class Prompts:
+    """One set's prompts, alone in a brain and among chat turns."""
+
+    on: list[Case]
+    off: list[Case]
+    foreign: list[Case]  # they are about another team's work
+
+
+def prompt_sets(folder: Path, locomo: Path) -> dict[str, Prompts]:
+    paths = sorted(corpora.TRAIN.glob("prompts-*.json"))
+    built = [[corpora.prompt_set(folder, crowd, path=path) for crowd in (None, locomo)] for path in paths]
+    sets = {path.stem: Prompts([], [], []) for path in paths}
+    for at, prompts in enumerate(sets.values()):
+        for corpus, off_topic in built[at]:
+            prompts.on += surveyed(corpus, corpus.questions)
+            prompts.off += surveyed(corpus, unanswered(off_topic))
+            prompts.foreign += surveyed(corpus, unanswered(q.text for q in built[at - 1][0][0].questions))
+    return sets
+
+
+def unanswered(texts: Iterable[str]) -> list[corpora.Question]:
+    return [corpora.Question(text, frozenset(), "") for text in texts]
+
+
+def passes(case: Case, relevance: dict[str, float]) -> Array:
+    odds = table(case.evidence, list(relevance)) @ list(relevance.values())
+    return np.asarray(odds >= np.log(GATE / (1 - GATE)))
+
+
+def fit_gate(
+    on: list[tuple[Case, float]], off: list[tuple[Case, float]], sets: dict[str, Prompts]
+) -> dict[str, float]:
+    def fit(without: str = "") -> dict[str, float]:
+        used = [prompts for name, prompts in sets.items() if name != without]
+        return fit_relevance(
+            on + [(case, 0.4) for prompts in used for case in prompts.on],
+            off
+            + [(case, 0.4) for prompts in used for case in prompts.off]
+            + [(case, 0.06) for prompts in used for case in prompts.foreign],
+        )
+
+    rates = []
+    for name, prompts in sets.items():
+        relevance = fit(without=name)
+        hit = np.mean([passes(case, relevance)[case.gold > 0].any() for case in prompts.on])
+        quiet = [
+            np.mean([not passes(c, relevance).any() for c in group]) for group in (prompts.off, prompts.foreign)
+        ]
+        rates.append([hit, *quiet])
+    for name, rate in (*zip(sets, rates, strict=True), ("Gate, leave one set out", np.mean(rates, axis=0))):
+        print("{:24} hit rate {:.2f}, quiet rate {:.2f}, and {:.2f} on another team's prompts".format(name, *rate))
+    return fit()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path)
@@ -119,13 +175,13 @@ def main() -> None:
         }
         filled = corpora.prompt_set(folder, None, filler=4000)[0]
         cases[filled.name] = surveyed(filled, filled.questions)
-        unrelated = [corpora.Question(text, frozenset(), "") for text in off_topic]
-        foreign = [corpora.Question(q.text, frozenset(), "") for corpus in own for q in corpus.questions[::3]]
+        unrelated = unanswered(off_topic)
+        foreign = unanswered(q.text for corpus in own for q in corpus.questions[::3])
         off = [(case, 1.0) for corpus in (alone, crowded, filled) for case in surveyed(corpus, unrelated)]
         off += [(case, 0.15) for case in surveyed(alone, foreign)]
-        off += [(case, 0.2) for corpus in (*own, locomo[0]) for case in surveyed(corpus, unrelated + [
-            corpora.Question(q.text, frozenset(), "") for q in alone.questions[::2]
-        ])]  # fmt: skip
+        unrelated += unanswered(question.text for question in alone.questions[::2])
+        off += [(case, 0.2) for corpus in (*own, locomo[0]) for case in surveyed(corpus, unrelated)]
+        prompts = prompt_sets(folder, options.locomo)
     names = sorted({name for group in cases.values() for case in group for name in case.signals})
     held_out = {
         corpus.name: recall_at_10(
@@ -150,7 +206,7 @@ def main() -> None:
         | dict.fromkeys(corpora.OWN_SETS, 0.5)
         | {corpus.name: 0.05 for corpus in locomo}
     )
-    relevance = fit_relevance([(case, share) for name, share in shares.items() for case in cases[name]], off)
+    relevance = fit_gate([(case, share) for name, share in shares.items() for case in cases[name]], off, prompts)
     source = f'"""{weights.__doc__}"""\n'
     for title, values in (("RANK", rank), ("RELEVANCE", relevance)):
         source += (

@@ -184,6 +184,17 @@ def test_of_two_look_alikes_the_newer_leads_unless_the_query_or_the_agent_picks_
     assert brain.recall("Ravi allergic", prefer_agent="ada")[0].id == old.id
 
 
+def test_a_request_that_anyone_might_make_needs_a_closer_match(brain):
+    index = brain.remember("The search index is a B-tree rebuilt every night at two.")
+
+    def injected(prompt):
+        return index.id in [hit.id for hit in brain.recall(prompt, min_relevance=0.83)]
+
+    assert not injected("Explain how a search engine works")
+    assert injected("Explain how our search engine works")
+    assert injected("How do I rebuild the search index?")
+
+
 def test_one_sentence_in_a_pasted_log_finds_its_memory(brain):
     log = [f"12:00:{n:02} INFO worker-{n} finished batch {n * 37} status=ok" for n in range(300)]
     prompt = "\n".join([*log[:150], "When does the boiler get its service?", *log[150:]])

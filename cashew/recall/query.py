@@ -22,6 +22,13 @@ _WANTS = {
     traits.HAS_NAME: re.compile(r"(?:where|who|which)\b|.*\b(?:names?|called)\b", re.I),
     traits.HAS_NUMBER: re.compile(r"how (?:many|much|long|old|often|big|far)\b", re.I),
 }
+_GENERAL = re.compile(
+    r"(?:please |(?:can|could) you )?(?:(?:write|give|suggest|recommend|tell|show) (?:me )?(?:an?|some)\b"
+    r"|explain|define|translate|convert|calculate|how (?:do|can|would) (?:i|you)\b"
+    r"|what(?:['’]s| is| are) (?:an?|the differences?)\b)",
+    re.I,
+)
+_OWN = re.compile(r"\b(?:[Ww]e|[Oo]ur|us|[Mm]y)\b")
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class Query:
     speakers: list[str]
     period: Period | None
     wants: int  # the traits that an answer would have
+    general: bool = False  # it is worded as a request that anyone might make
 
 
 def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], list[str]]) -> Query:
@@ -56,7 +64,8 @@ def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], li
     if not any(word not in STOP for word in words(rest)):
         rest = text
     wants = sum(trait for trait, pattern in _WANTS.items() if pattern.match(text))
-    return Query([Part(rest, query_terms(rest)[:MAX_TERMS])], speakers, period, wants)
+    general = bool(_GENERAL.match(text)) and not _OWN.search(text)
+    return Query([Part(rest, query_terms(rest)[:MAX_TERMS])], speakers, period, wants, general)
 
 
 def _prose(sentence: str) -> float:

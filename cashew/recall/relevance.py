@@ -7,6 +7,7 @@ weighted by their rarity, and the number of memories that had the chance to matc
 import numpy as np
 
 from cashew.recall.lexical import SMALL_BRAIN, Floats, Lexical
+from cashew.recall.query import Query
 from cashew.recall.seeds import Matches
 from cashew.recall.signals import Candidates
 from cashew.text import traits
@@ -15,7 +16,9 @@ BORROWED = 0.8  # the most that a hit can have on the strength of a better one, 
 HALVED_BY = 5.0  # points of score
 
 
-def evidence(pool: Candidates, matches: Matches, lexical: Lexical, turns: int, others: int) -> dict[str, Floats]:
+def evidence(
+    query: Query, pool: Candidates, matches: Matches, lexical: Lexical, turns: int, others: int
+) -> dict[str, Floats]:
     """`turns` and `others` count chat messages and the rest apart, so that a flood of chat buries no facts."""
     peers = np.where(pool.has(traits.TURN), turns, others)
     rare = matches.held * (matches.shares > 0) * lexical.rarity**2
@@ -28,6 +31,7 @@ def evidence(pool: Candidates, matches: Matches, lexical: Lexical, turns: int, o
         "more_words": np.minimum(rare.sum(axis=1) - strongest, 2),
         "name": (rare * names).max(axis=1, initial=0),
         "identifier": matches.identifier,
+        "general": np.full(len(rare), float(query.general)),
         "size": np.log10(np.maximum(peers, SMALL_BRAIN) / SMALL_BRAIN),
     }
 

@@ -78,7 +78,8 @@ def survey(
     found = {name: values for name, values in found.items() if name.partition(".")[0] not in off}
     found.setdefault("source", energy)  # with no flow, each memory keeps its own energy
     turns = int(np.count_nonzero(store.index.mask(replace(view, only_turns=True))))
-    evidence = relevance.evidence(pool, matches, seeder.lexical, turns, int(np.count_nonzero(seeder.mask)) - turns)
+    others = int(np.count_nonzero(seeder.mask)) - turns
+    evidence = relevance.evidence(query, pool, matches, seeder.lexical, turns, others)
     return Survey(pool, graph, found, evidence, energy, len(ids))
 
 

@@ -29,11 +29,12 @@ RANK = {
 }
 
 RELEVANCE = {
-    "base": -3.23,
-    "closeness": 4.63,
-    "covered": 1.68,
-    "more_words": 2.29,
-    "name": 1.12,
-    "identifier": 0.41,
-    "size": -0.74,
+    "base": -3.59,
+    "closeness": 5.47,
+    "covered": 1.64,
+    "more_words": 2.99,
+    "name": 1.03,
+    "identifier": 0.32,
+    "general": -2.90,
+    "size": -0.80,
 }
