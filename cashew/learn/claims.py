@@ -33,7 +33,7 @@ _KINDS = {
     **dict.fromkeys([*NUMBERS, *cues.FREQUENCIES, *"fifteen twenty thirty forty fifty hundred".split()], "number"),
 }
 _PREPOSITIONS = frozenset(
-    "in on at to for from with by of into through via over under above below until as than per after before".split()
+    "in on at to for from with by of into onto through via over under above below until as than per after before".split()
 )
 _COPULAS = frozenset("is are am was were be been".split())
 _AUXILIARIES = _COPULAS | frozenset("has have had do does did will must can may should i we".split())
@@ -42,11 +42,18 @@ _FUNCTION_WORDS = STOP | _PREPOSITIONS | _AUXILIARIES | _NEGATIONS
 _PAST = frozenset(
     "was were had did went took broke met ran saw gave got came won lost bought sold paid made".split()
 )
+_DONE_TO = ("changes", "swaps", "reschedules", "resizes")
 _REASONS = frozenset("as since after which following given".split())
-_WHEN = re.compile(
-    r"\b(?:(?<=as of )|(?<=[sS]tarting )|(?<=[eE]ffective )|(?<=As of ))(?:from |on )?(?:next |last |this )?"
-    r"(?:\d\d? )?\w+(?: \d\d?\b)?|\bover the weekend\b|\b(?:last|this|next) (?:week|month|night|morning)\b(?!')"
+_PARTICIPLES = frozenset("written taken given chosen driven hidden frozen seen overseen spoken".split())
+_FROM_WHEN = re.compile(
+    r"(?:^Starting|^Effective|\b[aA]s of) (?:from |on |in )?(?:next |last |this )?(?:\d\d? )?\w+(?: \d\d?\b)?"
+    r"|\b(?:starting|effective) (?:from )?(?:(?:next|this) \w+|today|tomorrow|immediately)\b"
 )
+_WHEN = re.compile(r"\bover the weekend\b|\b(?:last|this|next) (?:week|month|night|morning)\b(?!')")
+_WHEN_CHANGED = re.compile(
+    r" (?:(?:a few|\w+) (?:day|week|month)s? ago|last (?:quarter|sprint|weekend)|over the (?:summer|winter))\W*$"
+)
+_EVERY = {"hour": "hourly", "night": "nightly", "day": "daily", "week": "weekly", "month": "monthly"}
 
 
 class Term(NamedTuple):
@@ -114,6 +121,10 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
                 return role, min(length, len(words) - at)
     if (word in ("starting", "since") and not at) or (word == "update" and words[at + 1 : at + 2] == [":"]):
         return "now", 1
+    if word == "stop" and not at and words[1:2] and words[1].endswith("ing"):
+        return "ends", 1
+    if word == "scratch" and not at and "," in words[2:5]:
+        return "now", 1
     if word == "actually" and (not at or before == "is"):
         return "now", 1
     if word == "new" and "is" in words[at + 2 : at + 7]:
@@ -123,7 +134,10 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
 
 def _tokens(sentence: str) -> Iterator[tuple[str, str]]:
     """Each token with its kind. A cue is one token, and its role is its kind."""
-    text = _WHEN.sub("", expand_contractions(sentence).replace("'s ", " "))
+    text = _WHEN.sub("", _FROM_WHEN.sub("from now on", expand_contractions(sentence).replace("'s ", " ")))
+    text = re.sub(rf"\bevery ({'|'.join(_EVERY)})\b", lambda match: _EVERY[match[1]], text)
+    if cues.may_announce(text.lower().split()):
+        text = _WHEN_CHANGED.sub("", text)
     found = [(match[0], match.lastgroup or "") for match in _TOKEN.finditer(text)]
     words, at = [token.lower() for token, _ in found], 0
     while at < len(found):
@@ -146,11 +160,15 @@ def _claim(sentence: str) -> Claim:
             subject |= not terms
         elif kind in cues.ROLE_NAMES:
             roles.update([] if aside else [kind])
-            aside |= kind == "explains" and bool(terms)
+            aside |= kind == "explains"
+            if subject and kind in _DONE_TO and following in ("the", "my", "our"):  # who did it is beside the point
+                terms = [term._replace(aside=True) for term in terms]
             replacing = word.startswith(
                 ("replace", "supersede", "succeed", "swapped", "traded", "ditched", "dropped")
             )
-            former = kind == "former" or (replacing and following not in _PREPOSITIONS)
+            replacing |= word == "scratch"
+            former = kind == "former" or word.endswith(" from") and kind == "resizes"
+            former |= replacing and following not in _PREPOSITIONS
             after, phrase, subject = (
                 after * (kind in ("now", "adds")),
                 phrase + 1,
@@ -159,13 +177,19 @@ def _claim(sentence: str) -> Claim:
         elif word == "i" and not terms and following not in cues.OPENERS - {"moved", "now", "no"}:
             terms.append(Term("i", "name", "", phrase, True, False, False))
             phrase, subject = phrase + 1, False
+        elif word == "off" and not roles.isdisjoint(("changes", "swaps")) and following[:1].isalpha():
+            after, phrase, subject, former = "from", phrase + 1, False, True
         elif kind == "word" and word in _FUNCTION_WORDS and not (token in ("A", "May") and at):
             negated |= word in _NEGATIONS and not (former or aside)
-            if word in _PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or", "but"):
+            spans = not former and word in ("to", "and") and _same_quantity(tokens[max(at - 1, 0) : at + 2 : 2])
+            if not spans and (word in _PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or", "but")):
                 after, phrase = "is" if word in _COPULAS else "" if word in _AUXILIARIES else word, phrase + 1
                 former = (former and word in ("of", "was")) or (
                     word == "from" and not roles.isdisjoint(cues.VERB_ROLES)
                 )
+                former |= word in ("to", "over") and _rejected(words[: at + 1])
+            elif subject and terms and word.removesuffix("s") in cues.VERBS:
+                after, phrase, subject = "", phrase + 1, False
             subject &= word not in _AUXILIARIES
         else:
             if kind == "word":
@@ -174,7 +198,8 @@ def _claim(sentence: str) -> Claim:
                     kind = "word"
             if kind == "verb":
                 after, phrase, subject = "", phrase + 1, False
-            terms.append(Term(_key(word), kind, after, phrase, subject, former, aside))
+            key = word if kind == "number" and word in cues.FREQUENCIES | cues.ORDINALS else _key(word)
+            terms.append(Term(key + "#" * (key == "second" and kind == "number"), kind, after, phrase, subject, former, aside))
             phrase += kind == "verb"
     if terms and terms[-1].subject:  # a note with no verb ends in its value: "Rent 850"
         terms[-1] = terms[-1]._replace(subject=False, phrase=phrase + 1)
@@ -183,6 +208,15 @@ def _claim(sentence: str) -> Claim:
     )
     owners = frozenset(_key(word.lower()) for word in re.findall(r"(\w+)['’]s ", sentence))
     return Claim(tuple(terms), frozenset(roles), frozenset(words), owners, negated, past)
+
+
+def _same_quantity(tokens: list[tuple[str, str]]) -> bool:
+    return len(tokens) == 2 and tokens[0][1] == tokens[1][1] and tokens[0][1] in ("time", "date")
+
+
+def _rejected(before: list[str]) -> bool:
+    """Whether the words so far are "… prefer A", so that what follows "to" or "over" is what is not wanted."""
+    return any(word in ("prefer", "prefers") and following != "to" for word, following in pairwise(before))
 
 
 def _verb_follows(tokens: list[tuple[str, str]]) -> bool:
@@ -207,6 +241,8 @@ def _word_kind(token: str, before: str, following: str, *, in_subject: bool) -> 
     word = token.lower()
     if kind := _KINDS.get(word) or (token == "May" and "date"):
         return kind
+    if word in cues.ORDINALS and before == "the":
+        return "number"
     if word in cues.STATUS and before and not in_subject:
         return "status"
     if not before and word in cues.VERBS and following not in _AUXILIARIES:
@@ -215,8 +251,10 @@ def _word_kind(token: str, before: str, following: str, *, in_subject: bool) -> 
         return "name"
     if before in _COPULAS or before in ("not", "now"):
         irregular = word.endswith(("t", "le", "ue", "ic")) and following in _PREPOSITIONS
-        inflected = word.endswith(("ed", "en", "ing")) or (before == "now" and word.endswith("s"))
-        return "verb" if irregular or inflected or word in cues.VERBS else "word"
+        inflected = word.endswith(("ed", "ing")) or (before == "now" and word.endswith("s"))
+        return "verb" if irregular or inflected or word in cues.VERBS | _PARTICIPLES else "word"
+    if before in _PREPOSITIONS - {"to"}:
+        return "word"
     inflected = word.endswith(("s", "ed")) and not word.endswith("ss") and following not in cues.VERBS
     finite = inflected or (word in cues.VERBS and before.endswith("s"))
     return "verb" if (finite and in_subject and following not in _AUXILIARIES) or before in ("i", "we") else "word"

@@ -108,9 +108,12 @@ def verdict(found: Evidence, likely: float, *, strict: bool = False) -> Relation
 def _certainty_needed(found: Evidence) -> float:
     """A time beside a time is more surely one value for another than a word beside a word."""
     same_kind = any(found[f"both.{kind}"] for kind in ("time", "date", "day", "address"))
+    same_kind |= bool(found["replaces"] and (found["fits.redone"] or (found["attribute"] and found["one_value"])))
+    same_kind |= bool(found["names_only_old"] and found["replaces"] and not found["new.runs.two"])
     if same_kind or (found["cue.hands"] and found["holder"]) or (found["cue.turns"] and found["old.kind.status"]):
         return SURE_ENOUGH["same kind"]
     replacing = found["replaces"] and not found["new.runs.three"]
+    replacing = replacing and not (found["shared.names_only"] and found["old.verb"] and not found["placed"])
     if found["extra"] > RAMBLING:
         return 1.0
     return SURE_ENOUGH["number" if found["both.number"] else "replacing" if replacing else "any"]

@@ -92,7 +92,7 @@ class Contrast:
     def __init__(self, plain: Claim, rival: Claim) -> None:
         stated = [term for term in plain.terms if not term.former]
         self.plain, self.rival = plain, rival
-        self.old, self.new = Side(stated, rival.terms), Side(rival.terms, stated)
+        self.old, self.new = Side(stated, [t for t in rival.terms if not t.aside or t.subject]), Side(rival.terms, stated)
         self.shared = [term for term in stated if term in self.old.shared and term.key not in _SLIGHT]
         self.keys = {term.key for term in self.shared}
         self.former = [term for term in self.new.telling if term.former]
@@ -149,9 +149,11 @@ class Contrast:
             "one_value": len(old.runs) == len(new.runs) == 1,
             "names_old_value": names_old,
             "names_other_value": bool(self.former) and not names_old,
+            "names_only_old": names_old and self.new.shared.issuperset(self.former),
             "replaces": bool((old.values or names_old) and new.values),
             "subjects_only": bool(old.values) and all(term.subject for term in (*old.values, *new.values)),
             "defining": "is" in self.plain.words and any(t.after == "is" and t.kind == "name" for t in old.terms),
+            "attribute": any(t.key in cues.ATTRIBUTES for t in old.terms if t.subject and t in old.shared),
             "new.nothing": all(term.kind == "verb" for term in new.own),
             "extra": min(max(len(new.own) - len(old.own), 0), 6) / 6,
         }
@@ -173,6 +175,7 @@ class Contrast:
             "fits.time": "reschedules" in rival.roles and bool(old.quantities - {"number"}),
             "fits.size": "resizes" in rival.roles and bool(old.quantities),
             "fits.place": rival.says("moved", "relocated") and somewhere,
+            "fits.redone": any(rival.says(cue) and self.plain.says(*done) for cue, done in cues.REDONE.items()),
             "fits.person": "hands" in rival.roles and any(term.kind == "name" for term in old.terms),
         }
 

@@ -10,7 +10,8 @@ _PHRASES = {
     "now": """now nowadays these_days from_now_on from_here_on going_forward henceforth in_future as_of as_from
         from_today from_tomorrow effective lately instead after_all correction scratch_that make_that
         on_second_thought on_second_thoughts changed_my_mind changed_our_minds changed_our_mind change_of
-        until_further_notice would_rather scratch new_home new_venue from_next starting_next starting_this""",
+        until_further_notice would_rather new_home new_venue from_next
+        my_mistake i_meant has_since have_since""",
     # Something is over.
     "ends": """no_longer anymore any_more any_longer no_more stopped ceased quit gave_up given_up ditched abandoned
         scrapped discontinued retired decommissioned sunset phased_out cancelled canceled called_off removed revoked
@@ -22,16 +23,16 @@ _PHRASES = {
         went_over gone_over became become becomes flipped reversed""",
     "swaps": """replaced replaces swapped migrated ported converted rewritten rewrote rebuilt superseded supersedes
         succeeded succeeds transitioned cut_over traded in_favour_of in_favor_of repointed relocated transferred
-        renamed rebranded""",
+        renamed rebranded reworked redesigned remapped rerouted repainted relicensed""",
     "hands": "took_over taken_over takes_over taking_over handed reassigned passed_to inherited promoted appointed",
     "reschedules": """postponed rescheduled delayed slipped deferred pushed_back pushed_out put_back brought_forward
         pulled_forward rebooked""",
     "resizes": """raised lowered increased reduced decreased bumped upgraded downgraded extended shortened
         lengthened doubled halved tripled tightened relaxed loosened expanded trimmed slashed scaled resized down_to
         went_up_to went_down_to gone_up_to gone_down_to down_from up_from grew grown rose risen fell fallen shrunk
-        shrank jumped climbed""",
+        shrank jumped climbed upped widened narrowed""",
     "turns": """resumed reopened has_been_fixed been_resolved finally granted restored reinstated unblocked
-        graduated turned_on switched_on back_on is_back are_back""",
+        been_repaired graduated turned_on switched_on back_on is_back are_back""",
     # Both values hold.
     "adds": "also too as_well in_addition additional additionally another both added alongside joined extra plus",
     "keeps": "still unchanged as_before as_ever",
@@ -63,13 +64,14 @@ COMPLETED = {
     "turned": ("turns", {"on", "off"}),
     **dict.fromkeys("went gone".split(), ("resizes", {"from"})),
     "passed": ("hands", {"to"}),
+    "shut": ("ends", {"down"}),
 }
 
 
 def may_announce(words: Sequence[str]) -> bool:
     """A quick look for a cue among lower-case words. It errs towards yes."""
     for at, word in enumerate(words):
-        if word in COMPLETED or word in ("starting", "since", "update", "actually", "new"):
+        if word in COMPLETED or word in ("starting", "since", "update", "actually", "new", "stop", "scratch"):
             return True
         lengths = range(1, LONGEST + 1) if word in OPENERS else ()
         if any(ROLES.get(tuple(words[at : at + length])) in ANNOUNCING for length in lengths):
@@ -85,7 +87,7 @@ def _stems(words: str) -> frozenset[str]:
 LIGHT = _stems(
     "use run go goes went gone send sent set host store keep kept held hold locate location happen take place "
     "schedule plan base out up back last make call name done come per each every all officially currently "
-    "actually recently today yesterday limit off"
+    "actually recently today yesterday limit off address url venue threshold"
 )
 # Common verbs, which after a plural subject have no ending to tell them by.
 VERBS = frozenset(
@@ -95,6 +97,17 @@ VERBS = frozenset(
 IN_CHARGE = _stems("own owner responsibility ownership manage maintain maintainer responsible handle")
 # One holder at a time.
 EXCLUSIVE = _stems("own lead head charge chair run look assigned host")
+# A subject with one of these has one value at a time: "the default branch", "my dentist".
+ATTRIBUTES = _stems(
+    "default favourite favorite preferred primary current name title colour color format language theme mode level "
+    "version provider vendor supplier publisher contact dentist doctor landlord boss employer"
+)
+# A change that does again what the old statement says was done.
+REDONE = {
+    **dict.fromkeys(("rewritten", "rewrote", "ported"), ("written", "built", "implemented")),
+    "rebuilt": ("written", "built"),
+    **dict.fromkeys(("renamed", "rebranded"), ("called", "named", "name")),
+}
 # Several values can hold at once.
 MANY = _stems(
     "allergic allergy speak support like love enjoy know include contain accept offer sell play mentor visit need "
@@ -115,4 +128,5 @@ STATUS = frozenset(
 FREQUENCIES = frozenset(
     "hourly nightly daily weekly fortnightly monthly quarterly yearly annually once twice".split()
 )
+ORDINALS = frozenset("second third fourth fifth sixth seventh eighth ninth tenth".split())
 UNITS = _stems("second sec minute min hour hr day week month year ms kb mb gb tb mib gib percent euro dollar pound")
