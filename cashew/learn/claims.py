@@ -43,6 +43,7 @@ _PAST = frozenset(
     "was were had did went took broke met ran saw gave got came won lost bought sold paid made".split()
 )
 _DONE_TO = ("changes", "swaps", "reschedules", "resizes")
+_RENEWABLE = frozenset("address url name venue owner date deadline".split())
 _REASONS = frozenset("as since after which following given".split())
 _PARTICIPLES = frozenset("written taken given chosen driven hidden frozen seen overseen spoken".split())
 _FROM_WHEN = re.compile(
@@ -51,7 +52,7 @@ _FROM_WHEN = re.compile(
 )
 _WHEN = re.compile(r"\bover the weekend\b|\b(?:last|this|next) (?:week|month|night|morning)\b(?!')")
 _WHEN_CHANGED = re.compile(
-    r" (?:(?:a few|\w+) (?:day|week|month)s? ago|last (?:quarter|sprint|weekend)|over the (?:summer|winter))\W*$"
+    r" (?:(?:a few|\w+) (?:day|week|month)s? ago|last (?:quarter|sprint|weekend)|over the (?:summer|winter)|at the weekend)\W*$"
 )
 _EVERY = {"hour": "hourly", "night": "nightly", "day": "daily", "week": "weekly", "month": "monthly"}
 
@@ -127,7 +128,10 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
         return "now", 1
     if word == "actually" and (not at or before == "is"):
         return "now", 1
-    if word == "new" and "is" in words[at + 2 : at + 7]:
+    renewed = words[max(at - 2, 0) : at] in (["is", "my"], ["is", "our"], ["is", "the"]) or (
+        words[max(at - 2, 0) : at] == ["has", "a"] and not _RENEWABLE.isdisjoint(words[at + 1 : at + 2])
+    )
+    if word == "new" and (renewed or "is" in words[at + 2 : at + 7]):
         return "now", 1
     return "", 1
 
@@ -216,7 +220,7 @@ def _same_quantity(tokens: list[tuple[str, str]]) -> bool:
 
 def _rejected(before: list[str]) -> bool:
     """Whether the words so far are "… prefer A", so that what follows "to" or "over" is what is not wanted."""
-    return any(word in ("prefer", "prefers") and following != "to" for word, following in pairwise(before))
+    return any(_key(word) == "prefer" and following != "to" for word, following in pairwise(before))
 
 
 def _verb_follows(tokens: list[tuple[str, str]]) -> bool:
@@ -232,6 +236,8 @@ def _verb_follows(tokens: list[tuple[str, str]]) -> bool:
 def _key(word: str) -> str:
     if word in NUMBERS:
         return str(NUMBERS.index(word))
+    if word in ("favour", "favor", "favours", "favors"):
+        return "prefer"
     if word.isalpha():
         return "own" if stem(word) in cues.IN_CHARGE else stem(word)
     return word.replace(",", "").lstrip("0") or "0"

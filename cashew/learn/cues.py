@@ -16,7 +16,8 @@ _PHRASES = {
     "ends": """no_longer anymore any_more any_longer no_more stopped ceased quit gave_up given_up ditched abandoned
         scrapped discontinued retired decommissioned sunset phased_out cancelled canceled called_off removed revoked
         withdrawn withdrew lifted abolished axed killed dropped ended expired lapsed resigned stepped_down
-        stood_down left shelved banned put_on_hold shut_down turned_off switched_off got_rid pulled_the_plug""",
+        stood_down left shelved banned put_on_hold shut_down turned_off switched_off got_rid pulled_the_plug
+        gone_off went_off parted_ways broke_up broken_up split_up""",
     # What follows is the old value.
     "former": "instead_of rather_than used_to formerly previously in_place_of away_from",
     "changes": """moved changed updated revised corrected shifted reverted rolled_back switched went_back gone_back
@@ -32,7 +33,7 @@ _PHRASES = {
         went_up_to went_down_to gone_up_to gone_down_to down_from up_from grew grown rose risen fell fallen shrunk
         shrank jumped climbed upped widened narrowed""",
     "turns": """resumed reopened has_been_fixed been_resolved finally granted restored reinstated unblocked
-        been_repaired graduated turned_on switched_on back_on is_back are_back""",
+        been_repaired been_closed been_filled was_fixed was_resolved got_fixed graduated turned_on switched_on back_on is_back are_back""",
     # Both values hold.
     "adds": "also too as_well in_addition additional additionally another both added alongside joined extra plus",
     "keeps": "still unchanged as_before as_ever",
@@ -123,7 +124,7 @@ BOUNDS = _stems("start begin open end close finish expire minimum maximum first"
 STATUS = frozenset(
     "enabled disabled cancelled canceled blocked unblocked open closed done finished resolved fixed broken active "
     "inactive deprecated approved rejected allowed permitted forbidden banned optional required mandatory public "
-    "private paused pending waiting down beta".split()
+    "private paused pending waiting down beta awaiting vacant filled signed accepted draft".split()
 )
 FREQUENCIES = frozenset(
     "hourly nightly daily weekly fortnightly monthly quarterly yearly annually once twice".split()
