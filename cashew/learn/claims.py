@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from cashew.learn import cues
@@ -33,7 +33,8 @@ _KINDS = {
     **dict.fromkeys([*NUMBERS, *cues.FREQUENCIES, *"fifteen twenty thirty forty fifty hundred".split()], "number"),
 }
 _PREPOSITIONS = frozenset(
-    "in on at to for from with by of into onto through via over under above below until as than per after before".split()
+    "in on at to for from with by of into onto through via over under above below until as than per "
+    "after before".split()
 )
 _COPULAS = frozenset("is are am was were be been".split())
 _AUXILIARIES = _COPULAS | frozenset("has have had do does did will must can may should i we".split())
@@ -42,17 +43,21 @@ _FUNCTION_WORDS = STOP | _PREPOSITIONS | _AUXILIARIES | _NEGATIONS
 _PAST = frozenset(
     "was were had did went took broke met ran saw gave got came won lost bought sold paid made".split()
 )
+_CLAUSE_ENDS = frozenset([*",;:(—–", "and", "but", "so"])
+_REPLACING = ("replace", "supersede", "succeed", "swapped", "traded", "ditched", "dropped")
 _DONE_TO = ("changes", "swaps", "reschedules", "resizes")
 _RENEWABLE = frozenset("address url name venue owner date deadline".split())
 _REASONS = frozenset("as since after which following given".split())
 _PARTICIPLES = frozenset("written taken given chosen driven hidden frozen seen overseen spoken".split())
 _FROM_WHEN = re.compile(
-    r"(?:^Starting|^Effective|\b[aA]s of) (?:from |on |in )?(?:next |last |this )?(?:\d\d? )?\w+(?: \d\d?\b)?"
+    r"^(?:As of|Since|Starting|Effective) (?:[\w.]+ ){0,4}[\w.]+(?=,)"
+    r"|(?:^Starting|^Effective|\b[aA]s of) (?:from |on |in )?(?:next |last |this )?(?:\d\d? )?\w+(?: \d\d?\b)?"
     r"|\b(?:starting|effective) (?:from )?(?:(?:next|this) \w+|today|tomorrow|immediately)\b"
 )
 _WHEN = re.compile(r"\bover the weekend\b|\b(?:last|this|next) (?:week|month|night|morning)\b(?!')")
 _WHEN_CHANGED = re.compile(
-    r" (?:(?:a few|\w+) (?:day|week|month)s? ago|last (?:quarter|sprint|weekend)|over the (?:summer|winter)|at the weekend)\W*$"
+    r" (?:(?:a few|\w+) (?:day|week|month)s? ago|last (?:quarter|sprint|weekend)"
+    r"|over the (?:summer|winter)|at the weekend)\W*$"
 )
 _EVERY = {"hour": "hourly", "night": "nightly", "day": "daily", "week": "weekly", "month": "monthly"}
 
@@ -138,7 +143,8 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
 
 def _tokens(sentence: str) -> Iterator[tuple[str, str]]:
     """Each token with its kind. A cue is one token, and its role is its kind."""
-    text = _WHEN.sub("", _FROM_WHEN.sub("from now on", expand_contractions(sentence).replace("'s ", " ")))
+    text = expand_contractions(sentence).replace("'s now ", " is now ").replace("'s ", " ")
+    text = _WHEN.sub("", _FROM_WHEN.sub("from now on", text))
     text = re.sub(rf"\bevery ({'|'.join(_EVERY)})\b", lambda match: _EVERY[match[1]], text)
     if cues.may_announce(text.lower().split()):
         text = _WHEN_CHANGED.sub("", text)
@@ -150,68 +156,101 @@ def _tokens(sentence: str) -> Iterator[tuple[str, str]]:
         at += length
 
 
+class _Reading:
+    """One pass over a sentence's tokens, from left to right."""
+
+    def __init__(self, tokens: list[tuple[str, str]]) -> None:
+        self.tokens, self.words = tokens, ["", *(token.lower() for token, _ in tokens), ""]
+        self.terms: list[Term] = []
+        self.roles: set[str] = set()
+        self.after, self.phrase = "", 0
+        self.subject, self.former, self.aside, self.negated = True, False, False, False
+        for at, (token, kind) in enumerate(tokens):
+            word, following = self.words[at + 1 : at + 3]
+            if kind == "mark":
+                self._mark(at, word, following)
+            elif kind in cues.ROLE_NAMES:
+                self._cue(at, kind, word, following)
+            elif word == "i" and not self.terms and following not in cues.OPENERS - {"moved", "now", "no"}:
+                self.terms.append(Term("i", "name", "", self.phrase, True, False, False))
+                self._new_phrase(self.after, subject=False)
+            elif word == "off" and not self.roles.isdisjoint(("changes", "swaps")) and following[:1].isalpha():
+                self._new_phrase("from", subject=False)
+                self.former = True
+            elif kind == "word" and word in _FUNCTION_WORDS and not (token in ("A", "May") and at):
+                self._function_word(at, word)
+            else:
+                self._term(at, token, kind)
+        if self.terms and self.terms[-1].subject:  # a note with no verb ends in its value: "Rent 850"
+            self.terms[-1] = self.terms[-1]._replace(subject=False, phrase=self.phrase + 1)
+
+    def _new_phrase(self, after: str = "", *, subject: bool = True) -> None:
+        self.after, self.phrase, self.subject = after, self.phrase + 1, self.subject and subject
+
+    def _mark(self, at: int, mark: str, following: str) -> None:
+        self._new_phrase()
+        self.former = following == "not" or (mark == "(" and following == "was")
+        last = self.terms[-1].kind if self.terms else ""
+        if following == "not" and last in QUANTITIES and last in dict(self.tokens[at + 2 : at + 4]).values():
+            self.roles.add("former")  # "is 28 March, not 14 March"
+        self.aside = bool(self.terms) and following in _REASONS
+        self.subject |= not self.terms
+
+    def _cue(self, at: int, role: str, cue: str, following: str) -> None:
+        if not self.aside:
+            self.roles.add("hedges" if _undone(role, self.words[: at + 2]) else role)
+        self.aside |= role == "explains"
+        if self.subject and role in _DONE_TO and following in ("the", "my", "our"):
+            self.terms = [term._replace(aside=True) for term in self.terms]  # who did it is beside the point
+        self.former = role == "former" or (role == "resizes" and cue.endswith(" from"))
+        self.former |= (cue.startswith(_REPLACING) or cue == "scratch") and following not in _PREPOSITIONS
+        self._new_phrase(self.after * (role in ("now", "adds")), subject=role == "now" and not self.terms)
+
+    def _function_word(self, at: int, word: str) -> None:
+        self.negated |= word in _NEGATIONS and not (self.former or self.aside)
+        if word in ("to", "and") and not self.former and _same_quantity(self.tokens[max(at - 1, 0) : at + 2 : 2]):
+            return  # a span is one value
+        if word in _PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or", "but"):
+            after = "is" if word in _COPULAS else "" if word in _AUXILIARIES else word
+            self._new_phrase(after, subject=word not in _AUXILIARIES)
+            self.former &= word in ("of", "was")
+            self.former |= word == "from" and not self.roles.isdisjoint(cues.VERB_ROLES)
+            self.former |= word in ("to", "over") and _rejected(self.words[: at + 1])
+        elif self.subject and self.terms and word.removesuffix("s") in cues.VERBS:
+            self._new_phrase(subject=False)
+
+    def _term(self, at: int, token: str, kind: str) -> None:
+        before, word, following = self.words[at : at + 3]
+        if kind == "word":
+            in_subject = self.subject and bool(self.terms)
+            kind = _word_kind(token, before, following, in_subject=in_subject)
+            if kind == "verb" and in_subject and word.endswith("s") and _verb_follows(self.tokens[at + 1 :]):
+                kind = "word"
+        if kind == "verb":
+            self._new_phrase(subject=False)
+        # "Weekly" and "the second floor" are values, though their stems are units.
+        key = f"#{word}" if kind == "number" and word in cues.FREQUENCIES | cues.ORDINALS else _key(word)
+        self.terms.append(Term(key, kind, self.after, self.phrase, self.subject, self.former, self.aside))
+        self.phrase += kind == "verb"
+
+
 def _claim(sentence: str) -> Claim:
-    tokens = list(_tokens(re.sub(r"^(?:[Nn]o|[Nn]ope|[Yy]es|[Oo][Kk]|[Oo]kay)[,.!] ", "", sentence)))
-    words = ["", *(token.lower() for token, _ in tokens), ""]
-    terms: list[Term] = []
-    roles: set[str] = set()
-    after, phrase, subject, former, aside, negated = "", 0, True, False, False, False
-    for at, (token, kind) in enumerate(tokens):
-        before, word, following = words[at : at + 3]
-        if kind == "mark":
-            after, phrase, former = "", phrase + 1, following == "not" or (word == "(" and following == "was")
-            aside = bool(terms) and following in _REASONS
-            subject |= not terms
-        elif kind in cues.ROLE_NAMES:
-            roles.update([] if aside else [kind])
-            aside |= kind == "explains"
-            if subject and kind in _DONE_TO and following in ("the", "my", "our"):  # who did it is beside the point
-                terms = [term._replace(aside=True) for term in terms]
-            replacing = word.startswith(
-                ("replace", "supersede", "succeed", "swapped", "traded", "ditched", "dropped")
-            )
-            replacing |= word == "scratch"
-            former = kind == "former" or word.endswith(" from") and kind == "resizes"
-            former |= replacing and following not in _PREPOSITIONS
-            after, phrase, subject = (
-                after * (kind in ("now", "adds")),
-                phrase + 1,
-                subject and not terms and kind == "now",
-            )
-        elif word == "i" and not terms and following not in cues.OPENERS - {"moved", "now", "no"}:
-            terms.append(Term("i", "name", "", phrase, True, False, False))
-            phrase, subject = phrase + 1, False
-        elif word == "off" and not roles.isdisjoint(("changes", "swaps")) and following[:1].isalpha():
-            after, phrase, subject, former = "from", phrase + 1, False, True
-        elif kind == "word" and word in _FUNCTION_WORDS and not (token in ("A", "May") and at):
-            negated |= word in _NEGATIONS and not (former or aside)
-            spans = not former and word in ("to", "and") and _same_quantity(tokens[max(at - 1, 0) : at + 2 : 2])
-            if not spans and (word in _PREPOSITIONS or word in _AUXILIARIES or word in ("and", "or", "but")):
-                after, phrase = "is" if word in _COPULAS else "" if word in _AUXILIARIES else word, phrase + 1
-                former = (former and word in ("of", "was")) or (
-                    word == "from" and not roles.isdisjoint(cues.VERB_ROLES)
-                )
-                former |= word in ("to", "over") and _rejected(words[: at + 1])
-            elif subject and terms and word.removesuffix("s") in cues.VERBS:
-                after, phrase, subject = "", phrase + 1, False
-            subject &= word not in _AUXILIARIES
-        else:
-            if kind == "word":
-                kind = _word_kind(token, before, following, in_subject=subject and bool(terms))
-                if kind == "verb" and subject and terms and word.endswith("s") and _verb_follows(tokens[at + 1 :]):
-                    kind = "word"
-            if kind == "verb":
-                after, phrase, subject = "", phrase + 1, False
-            key = word if kind == "number" and word in cues.FREQUENCIES | cues.ORDINALS else _key(word)
-            terms.append(Term(key + "#" * (key == "second" and kind == "number"), kind, after, phrase, subject, former, aside))
-            phrase += kind == "verb"
-    if terms and terms[-1].subject:  # a note with no verb ends in its value: "Rent 850"
-        terms[-1] = terms[-1]._replace(subject=False, phrase=phrase + 1)
+    read = _Reading(list(_tokens(re.sub(r"^(?:[Nn]o|[Nn]ope|[Yy]es|[Oo][Kk]|[Oo]kay)[,.!] ", "", sentence))))
     past = any(
-        word in _PAST or (word.endswith("ed") and before not in _COPULAS) for before, word in pairwise(words)
+        word in _PAST or (word.endswith("ed") and before not in _COPULAS) for before, word in pairwise(read.words)
     )
-    owners = frozenset(_key(word.lower()) for word in re.findall(r"(\w+)['’]s ", sentence))
-    return Claim(tuple(terms), frozenset(roles), frozenset(words), owners, negated, past)
+    owners = frozenset(_key(word.lower()) for word in re.findall(r"(\w+)['’]s (?!now )", sentence))
+    return Claim(tuple(read.terms), frozenset(read.roles), frozenset(read.words), owners, read.negated, past)
+
+
+def _undone(role: str, words: list[str]) -> bool:
+    """Whether the cue that ends these words tells of a change that has not happened."""
+    if words[-2:] == ["not", "now"]:
+        return True
+    if role not in cues.VERB_ROLES and not (role == "ends" and words[-1].split()[0].endswith("ed")):
+        return False
+    clause = list(takewhile(lambda word: word not in _CLAUSE_ENDS, reversed(words[:-1])))
+    return not cues.UNDONE.isdisjoint(clause)
 
 
 def _same_quantity(tokens: list[tuple[str, str]]) -> bool:

@@ -9,7 +9,7 @@ _WORDING = {
     "decision": r"decided|decision|chose|chosen|picked|opted|settled on|agreed|(?:go|going|went|stick"
     r"|sticking) with"
     r"|(?:switch|switched|switching|migrated|migrating) (?:to|from)|we(?:'ll| will) use|let's use"
-    r"|rejected|we dropped"
+    r"|rejected|we (?:have )?(?:dropped|switched|migrated)"
     r"|from now on|going forward",
     "commitment": r"(?:i|we)(?:'ll| will| must| need to| have to| owe| promised?| plan to)|promised|committed to"
     r"|deadline|due (?:on|by|in)|is due|todo|remind me|by (?:monday|tuesday|wednesday|thursday|friday"

@@ -15,17 +15,18 @@ from numpy.typing import NDArray
 from cashew.learn import fitted
 from cashew.learn.claims import QUANTITIES, claims
 from cashew.learn.contrast import Contrast
+from cashew.learn.cues import VERB_ROLES
 from cashew.text.words import canonical
 
 Evidence = Mapping[str, float]
 Floats = NDArray[np.float64]
 _HARMLESS = frozenset("that really just currently actually please our".split())
 UNCLEAR, CONFLICT = 0.25, 0.6  # likelihoods
-SURE_ENOUGH = {"plain": 0.3, "same kind": 0.45, "number": 0.7, "replacing": 0.84, "any": 0.94}  # to supersede
+SURE_ENOUGH = {"plain": 0.3, "same kind": 0.45, "number": 0.7, "replacing": 0.88, "any": 0.95}  # to supersede
 RAMBLING = 0.5  # three more words of its own than the old statement has
 _SET_APART = (
     *("adds", "events", "siblings", "siblings.behind", "two_cases", "possessed", "names_other_value"),
-    *("old.circumstance", "new.circumstance"),
+    *("old.circumstance", "new.circumstance", "narrower", "passing"),
 )
 
 
@@ -107,8 +108,9 @@ def verdict(found: Evidence, likely: float, *, strict: bool = False) -> Relation
 
 def _certainty_needed(found: Evidence) -> float:
     """A time beside a time is more surely one value for another than a word beside a word."""
+    one_valued = found["attribute"] or found["shared.naming"]
     same_kind = any(found[f"both.{kind}"] for kind in ("time", "date", "day", "address"))
-    same_kind |= bool(found["replaces"] and (found["fits.redone"] or (found["attribute"] and found["one_value"])))
+    same_kind |= bool(found["replaces"] and (found["fits.redone"] or (one_valued and found["one_value"])))
     same_kind |= bool(found["names_only_old"] and found["replaces"] and not found["new.runs.two"])
     if same_kind or (found["cue.hands"] and found["holder"]) or (found["cue.turns"] and found["old.kind.status"]):
         return SURE_ENOUGH["same kind"]
@@ -127,7 +129,9 @@ def _set_apart(found: Evidence) -> bool:
     echoes = found["old.runs.none"] and not (parting or _reversed(found))
     subjects = found["old.subject.differs"] and found["new.subject.differs"]
     other_thing = subjects and not (found["subjects_only"] or found["cue.hands"])
-    return bool(confirms or partly or echoes or other_thing or any(found[name] for name in _SET_APART))
+    several = (found["shared.many"] or found["shared.takes"]) and not found["shared.exclusive"]
+    one_more = several and not (parting or found["same_quantity"] or any(found[f"cue.{r}"] for r in VERB_ROLES))
+    return bool(confirms or partly or echoes or other_thing or one_more or any(found[name] for name in _SET_APART))
 
 
 def _reversed(found: Evidence) -> bool:

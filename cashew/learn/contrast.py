@@ -71,7 +71,9 @@ class Side:
             "object": bool(self.last) and not self.last[0].after and not self.last[0].subject,
             "trait": bool(self.last) and self.last[0].after == "is" and kind_of(self.last) == "word",
             "listed": any(r[0].after in ("and", "or") for r in self.runs),
-            "circumstance": any(t.key in cues.CIRCUMSTANCES for run in self.runs if not _is_title(run) for t in run),
+            "circumstance": any(
+                t.key in cues.CIRCUMSTANCES for run in self.runs if not _is_title(run) for t in run
+            ),
             "bound": any(t.key in cues.BOUNDS for t in self.own),
             **{f"kind.{kind}": kind in self.kinds for kind in _VALUES},
         }
@@ -96,7 +98,10 @@ class Contrast:
     def __init__(self, plain: Claim, rival: Claim) -> None:
         stated = [term for term in plain.terms if not term.former]
         self.plain, self.rival = plain, rival
-        self.old, self.new = Side(stated, [t for t in rival.terms if not t.aside or t.subject]), Side(rival.terms, stated)
+        self.old, self.new = (
+            Side(stated, [t for t in rival.terms if not t.aside or t.subject]),
+            Side(rival.terms, stated),
+        )
         self.shared = [term for term in stated if term in self.old.shared and term.key not in _SLIGHT]
         self.keys = {term.key for term in self.shared}
         self.former = [term for term in self.new.telling if term.former]
@@ -116,6 +121,7 @@ class Contrast:
     def _in_common(self) -> dict[str, float]:
         old, new, shared = self.old, self.new, self.shared
         names = [[t.key for t in side.terms if t.key in self.keys and t.kind == "name"] for side in (old, new)]
+        naming = all(claim.says("called", "named") for claim in (self.plain, self.rival))
         frames = [[t.key for t in side.terms if t in side.shared] for side in (old, new)]
         return {
             "shared": min(len(shared), 5) / 5,
@@ -124,9 +130,11 @@ class Contrast:
             "shared.subject_only": all(term.subject for term in shared),
             "shared.verb": any(term.kind == "verb" for term in old.shared),
             "shared.quantity": any(term.kind in QUANTITIES and not term.subject for term in shared),
-            "shared.many": any(term.key in cues.MANY and not term.subject for term in old.shared),
+            "shared.many": any(term.key in cues.MANY and not term.subject for term in old.shared) and not naming,
+            "shared.takes": all(term.key in ("i", "take") for term in old.shared) and not old.quantities,
             "shared.exclusive": any(term.key in cues.EXCLUSIVE for term in old.shared),
             "shared.last": bool(old.telling) and old.telling[-1] in old.shared,
+            "shared.naming": naming,
             "shared.preference": "prefer" in self.keys,
             "reordered": names[0] != names[1],
             "same_frame": frames[0] == frames[1],
@@ -190,6 +198,7 @@ class Contrast:
         dated = [any(t.after in ("in", "on") and t.kind in QUANTITIES for t in c.terms) for c in (plain, rival)]
         owners = self.keys & rival.owners - plain.owners
         firsts = [side.subject[0] in side.own for side in (old, new) if side.subject]
+        narrowed = any(t.subject and t.key in {*new.before, *new.counted} for t in new.shared)
         roles = plain.roles | rival.roles
         return {
             "siblings": self._siblings(before | behind),
@@ -198,6 +207,8 @@ class Contrast:
             "siblings.first": firsts == [True, True],
             "two_cases": bool((old.settings & new.settings and len(old.runs) > 1) or (before and old.quantities)),
             "parallel": len(old.runs) > 1 and [r[0].after for r in old.runs] == [r[0].after for r in new.runs],
+            "narrower": narrowed and old.shared.issuperset(old.subject),
+            "passing": "passing" in rival.roles,
             "verbs_differ": all(any(term.kind == "verb" for term in side.own) for side in (old, new)),
             "possessed": any(a.key in owners and b in new.own for a, b in pairwise(new.terms)),
             "confirms": self._confirms(),
@@ -207,7 +218,7 @@ class Contrast:
             "events": plain.past and dated[0] and (dated[1] or not plain.announces),
             "indefinite": plain.says("a", "an") and rival.says("a", "an"),
             "has_one": plain.says("has", "have") and plain.says("a", "an") and not old.quantities,
-            "able": plain.says("can", "may"),
+            "able": plain.says("can", "may") and not old.counted & new.counted,
             "person": plain.personal != rival.personal,
         }
 

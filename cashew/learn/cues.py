@@ -33,13 +33,15 @@ _PHRASES = {
         went_up_to went_down_to gone_up_to gone_down_to down_from up_from grew grown rose risen fell fallen shrunk
         shrank jumped climbed upped widened narrowed""",
     "turns": """resumed reopened has_been_fixed been_resolved finally granted restored reinstated unblocked
-        been_repaired been_closed been_filled was_fixed was_resolved got_fixed graduated turned_on switched_on back_on is_back are_back""",
+        been_repaired been_closed been_filled was_fixed was_resolved got_fixed
+        graduated turned_on switched_on back_on is_back are_back""",
     # Both values hold.
     "adds": "also too as_well in_addition additional additionally another both added alongside joined extra plus",
     "keeps": "still unchanged as_before as_ever",
     # It has not happened.
     "hedges": """if maybe perhaps might could would whether unless considering consider considered proposed propose
         proposal suggested suggest suggests wondering wonder thinking wish want_to wants_to hope_to hopes_to""",
+    "passing": "today_only for_today just_today this_once only_today temporarily one_off",
     # The rest of the clause only explains.
     "explains": "because due_to owing_to so_that thanks_to",
     # These only look like cues.
@@ -52,6 +54,12 @@ OPENERS = frozenset(phrase[0] for phrase in ROLES)
 LONGEST = max(map(len, ROLES))
 VERB_ROLES = ("changes", "swaps", "hands", "reschedules", "resizes", "turns")
 ANNOUNCING = frozenset(("now", "ends", "former", *VERB_ROLES))
+
+# A change that comes after one of these has been denied or only wished for.
+UNDONE = frozenset(
+    "not never nobody almost nearly wants wanted asked asks requested requests tried plans planning intend intends "
+    "needs refused can".split()
+)
 
 # These announce a change only with one of the words after them, as in "pushed the launch to May".
 COMPLETED = {
@@ -72,6 +80,8 @@ COMPLETED = {
 def may_announce(words: Sequence[str]) -> bool:
     """A quick look for a cue among lower-case words. It errs towards yes."""
     for at, word in enumerate(words):
+        if word == "not" and at and words[at - 1][-1].isdigit():
+            return True
         if word in COMPLETED or word in ("starting", "since", "update", "actually", "new", "stop", "scratch"):
             return True
         lengths = range(1, LONGEST + 1) if word in OPENERS else ()
@@ -88,7 +98,7 @@ def _stems(words: str) -> frozenset[str]:
 LIGHT = _stems(
     "use run go goes went gone send sent set host store keep kept held hold locate location happen take place "
     "schedule plan base out up back last make call name done come per each every all officially currently "
-    "actually recently today yesterday limit off address url venue threshold"
+    "actually recently today yesterday limit off address url venue threshold decided agreed chose"
 )
 # Common verbs, which after a plural subject have no ending to tell them by.
 VERBS = frozenset(
@@ -113,7 +123,7 @@ REDONE = {
 MANY = _stems(
     "allergic allergy speak support like love enjoy know include contain accept offer sell play mentor visit need "
     "require depend learn teach read collect available integrate compatible member friend own drink eat export "
-    "import certified afraid grow call"
+    "import certified afraid grow call ship"
 )
 AT_A_PLACE = _stems("live sit meet based located stay held rehearse stored kept hosted")
 CIRCUMSTANCES = _stems(

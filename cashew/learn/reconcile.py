@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from pathlib import PurePath
 
 from cashew.config import Settings
 from cashew.learn import truth
@@ -15,6 +16,7 @@ from cashew.text.dates import MONTHS, WEEKDAYS
 from cashew.text.words import CHATTER, STOP, stands_alone, stems, words
 
 MAX_CHARS = 1200
+FAINT = 0.25  # the weight of a conflict between statements whose headings differ
 ONE_VALUE = 4  # words
 CONFLICTS_SOUGHT = 3  # among so many of the closest memories
 MAX_PLAIN_CHARS = 300  # a longer text is only compared when one of the two announces a change
@@ -53,9 +55,18 @@ def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
     if not (first.context and second.context):
         return False
     spoken = stems(first.content) & stems(second.content)
+    headings = store.memories.fields([first.id, second.id], "heading")
+    files = [PurePath(memory.source or "") for memory in (first, second)]
+    namesakes = files[0].name == files[1].name  # then only their folders tell them apart
     one, other = (
-        {word for word in stems(heading or "") if not word[0].isdigit()} - _ANY_HEADING - spoken
-        for (heading,) in store.memories.fields([first.id, second.id], "heading").values()
+        {
+            word
+            for word in stems(f"{headings[memory.id][0] or ''} {file.parent if namesakes else ''}")
+            if not word[0].isdigit()
+        }
+        - _ANY_HEADING
+        - spoken
+        for memory, file in zip((first, second), files, strict=True)
     )
     return bool(one - other and other - one)
 
@@ -87,7 +98,7 @@ def reconcile(
             continue
         if relation < Relation.UPDATE and new.context and (new.source, new.time) == (other.source, other.time):
             continue  # the items of one note are meant to stand side by side
-        if relation != Relation.DISTINCT and _headings_differ(store, new, other):
+        if apart := relation != Relation.DISTINCT and _headings_differ(store, new, other):
             relation = (
                 Relation.CONFLICT
                 if relation == Relation.UPDATE and stands_alone(older.content)
@@ -98,5 +109,5 @@ def reconcile(
         if relation == Relation.UPDATE:
             report.superseded += truth.supersede(store, newer, older, "a later statement changes it", settings, now)
         elif other.state == "live":
-            conflicts.append(Edge(older.id, newer.id, "tension", reason="possible conflict"))
+            conflicts.append(Edge(older.id, newer.id, "tension", FAINT if apart else 1.0, "possible conflict"))
     return conflicts
