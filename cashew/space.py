@@ -54,8 +54,8 @@ class Space:
 
     @property
     def profile(self) -> Profile:
-        stored = self._store.db.meta("profile")
-        return Profile(**json.loads(stored)) if stored else KNOWN[MINILM]
+        known = KNOWN.get(self._store.vectors.model or MINILM)
+        return known or Profile(**json.loads(self._store.db.meta("profile")))
 
     def check(self) -> None:
         stored = self._store.vectors.model

@@ -230,3 +230,12 @@ def test_context_drops_the_irrelevant_and_counts_only_what_it_shows(brain):
     assert {m.content for m in brain.memories() if m.access_count} == {FACTS[3]}
     with Brain.open(settings=tuned(recall__floor=0.0, recall__top_k=4)) as padded:
         assert len(padded.context("explain monads in Haskell").results) == 4
+
+
+def test_a_script_that_the_model_cannot_read_is_matched_by_its_words(brain):
+    for text in ("我喜欢吃苹果", "周六休息。", "周五用rsync备份照片。", "Мой кот любит рыбу"):
+        brain.remember(text)
+    for unrelated in ("请帮我写一个排序函数", "Как настроить nginx на сервере?", "😀"):
+        assert not brain.recall(unrelated, min_relevance=0.83)
+    assert texts(brain.recall("备份", min_relevance=0.83)) == ["周五用rsync备份照片。"]
+    assert texts(brain.recall("что любит кот", min_relevance=0.83)) == ["Мой кот любит рыбу"]

@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from helpers import ROOT, SECRET, export, live, states, texts, write
+from helpers import FACTS, ROOT, SECRET, export, live, states, texts, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -375,6 +375,25 @@ def test_a_purge_survives_a_new_heading_and_a_restore(cashew, brain, tmp_path):
         ("The portal went down on 3 May.", "The portal went down on 9 June."),
         ("We stock pears and plums.", "We no longer stock pears."),
         ("The form is available in Danish.", "The form is now also available in Czech."),
+        *(
+            ("The regatta is on June 4", denied)
+            for denied in (
+                "The regatta has not moved to June 9",
+                "The regatta was never postponed to June 9",
+                "The regatta is not now on June 9",
+                "The regatta wasn't cancelled",
+                "Ida wants the regatta moved to June 9",
+                "The club asked for the regatta to be moved to June 9",
+                "The regatta can be moved to June 9",
+                "The junior regatta moved to June 9",
+                "Ida's regatta moved to June 9",
+            )
+        ),
+        ("I live in Ghent", "I almost moved to Lille"),
+        ("Lunch is at 12:15", "Friday lunch moved to 13:00"),
+        ("Lunch is at 12:15", "Lunch moved to 13:00 for today only"),
+        ("I take iron", "I now take vitamin D"),
+        ("We ship to Peru", "We now ship to Chile"),
         ("Logs are kept for 9 days in production.", "Logs are now kept for 2 days in staging."),
     ],
 )
@@ -395,6 +414,14 @@ def test_what_may_still_be_true_is_not_hidden(brain, pair):
         ("Guests may park in the yard.", "Guests may no longer park in the yard."),
         ("Ida owns the tide tables.", "Bo has taken over the tide tables."),
         ("I live in Ghent.", "I moved to Lille."),
+        ("The regatta is on June 4", "The regatta is on June 9, not June 4"),
+        ("The boat is called Petrel", "The boat is now called Shearwater"),
+        ("Lunch is at 12:15", "lunch's now at 13:00"),
+        ("The shop is open 09:00 to 17:00.", "Effective immediately, the shop is open 10:00 to 18:00."),
+        ("The archive is on the second floor.", "The archive has moved to the fourth floor."),
+        ("The hives are inspected monthly.", "The hives are now inspected weekly."),
+        ("The mooring fee is 300 euros.", "The harbour master raised the mooring fee from 300 to 340 euros."),
+        ("The default font is Garamond.", "Since the redesign, the default font is Lato."),
         ("Parcels are weighed by Scalewise.", "Tarebox has replaced Scalewise for weighing parcels."),
     ],
 )
@@ -425,3 +452,15 @@ def test_the_rows_of_one_note_are_no_conflict(brain, tmp_path):
 )
 def test_labelled_secrets(label, value):
     assert redact(label + value) == (label + "[REDACTED]", 1)
+
+
+def test_a_terse_correction_is_found_by_the_words_of_what_it_corrects(brain):
+    brain.extract("\n".join(FACTS))
+    old = brain.remember("Unit tests are run with Jest.", tags=["js"])
+    middle = brain.remember("Mocha, after all.", supersedes=old.id)
+    new = brain.remember("Make that Vitest.", supersedes=middle.id)
+    for _ in range(5):  # cold, and then warm
+        assert texts(brain.recall("What runs the unit tests?", min_relevance=0.83)) == [new.content]
+    assert not brain.recall("What runs the unit tests?", min_relevance=0.83, exclude_tags=["js"])
+    brain.forget(new.id)
+    assert not brain.recall("What runs the unit tests?", min_relevance=0.83)

@@ -66,6 +66,12 @@ _PROBES = (
         "Two external examiners are required for the thesis.",
     ),
 )
+# Pairs with nothing in common but their script. A model that cannot read it finds them alike.
+_OTHER_SCRIPTS = (
+    ("图书馆星期六六点关门。", "母鸡冬天不下蛋。"),
+    ("Библиотека закрывается в шесть.", "Зимой куры не несутся."),
+    ("橋は秋まで通行止めです。", "コーヒーに砂糖は入れません。"),
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,11 @@ class Profile:
     unrelated: float  # the mean cosine of texts with nothing in common
     related: float  # of a question and its answer
     same: float  # of two wordings of one fact
+    foreign: float = 0.0  # of unrelated texts in a script other than Latin
+
+    @property
+    def latin_only(self) -> bool:
+        return self.foreign > self.cosine(0.6)
 
     def closeness(self, cosines: NDArray[Any]) -> NDArray[np.float64]:
         below = self.unrelated - (self.related - self.unrelated)
@@ -103,12 +114,13 @@ class Profile:
         return self.cosine(2.35)
 
 
-KNOWN = {MINILM: Profile(unrelated=0.05, related=0.42, same=0.82)}  # what `calibrate` gives
+KNOWN = {MINILM: Profile(unrelated=0.05, related=0.42, same=0.82, foreign=0.61)}  # what `calibrate` gives
 
 
 def calibrate(embedder: Embedder) -> Profile:
     """Measure a model's levels on a few fixed sentences."""
-    vectors = unit_rows(embedder.embed([text for probe in _PROBES for text in probe]))
+    embedded = unit_rows(embedder.embed([text for probe in (*_PROBES, *_OTHER_SCRIPTS) for text in probe]))
+    vectors, others = np.split(embedded, [3 * len(_PROBES)])
     statements, questions, rewordings = vectors[0::3], vectors[1::3], vectors[2::3]
     across = statements @ questions.T
     unrelated = min(float(across[~np.eye(len(across), dtype=bool)].mean()), 0.97)
@@ -117,4 +129,4 @@ def calibrate(embedder: Embedder) -> Profile:
     related = float(
         np.clip(np.diag(across).mean(), unrelated + 0.4 * (same - unrelated), unrelated + 0.8 * (same - unrelated))
     )
-    return Profile(unrelated, related, same)
+    return Profile(unrelated, related, same, float((others[0::2] * others[1::2]).sum(axis=1).mean()))

@@ -27,7 +27,7 @@ UNRELATED = 0.35  # relevance
 UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
 # The lead in score with which an older memory stays above a newer one, by the edge between them.
-SINGLED_OUT = {"supersedes": np.inf, "tension": 6.0, "semantic": 1.5}
+SINGLED_OUT = {"supersedes": np.inf, "tension": 7.5, "semantic": 1.5}
 
 
 @dataclass(frozen=True)
@@ -172,20 +172,21 @@ def _newer_first(
         if mask[n.num]
     }
     pairs = [
-        (sorted((nodes[e.parent], nodes[e.child]), key=lambda n: (n.said_at, n.num)), e.kind)
+        (sorted((nodes[e.parent], nodes[e.child]), key=lambda n: (n.said_at, n.num)), e)
         for e in edges
         if e.parent in nodes and e.child in nodes
     ]
     rivals: dict[str, list[str]] = {}
-    for (older, newer), kind in sorted(pairs, key=lambda pair: (pair[0][0].said_at, pair[0][0].num)):
-        if kind == "tension":
+    for (older, newer), edge in sorted(pairs, key=lambda pair: (pair[0][0].said_at, pair[0][0].num)):
+        lead = SINGLED_OUT[edge.kind] * (edge.weight if edge.kind == "tension" else 1)
+        if edge.kind == "tension":
             rivals.setdefault(older.id, []).append(newer.id)
             rivals.setdefault(newer.id, []).append(older.id)
-        elif kind == "semantic" and agent is not None and older.agent == agent != newer.agent:
+        elif edge.kind == "semantic" and agent is not None and older.agent == agent != newer.agent:
             continue  # they are not known to conflict, so the agent's own keeps its place
         old, new = pool.position.get(older.id), pool.position.get(newer.id)
         # A query that singles out the older one, by an identifier or its very value, still gets it first.
-        if old is not None and new is not None and scores[old] - scores[new] < SINGLED_OUT[kind]:
+        if old is not None and new is not None and scores[old] - scores[new] < lead:
             scores[new] = max(scores[new], scores[old] + 0.001)
     return rivals
 

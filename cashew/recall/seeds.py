@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cashew.recall.lexical import Floats, Lexical
 from cashew.recall.query import Query
-from cashew.records import View
+from cashew.records import LIVE, View
 from cashew.space import Space
 from cashew.store import Store
 from cashew.store.index import top
@@ -16,6 +16,9 @@ from cashew.store.vectors import Matrix, usable
 
 MAX_PARTS = 7  # of a long query, each costing one embedding
 MAX_DATED = 2000
+MAX_PAST = 200  # superseded memories that are compared: those with the query's words, then the newest
+MAX_HEIRS = 3
+STRONG = 2.5
 FULL_SENTENCE = 5  # terms; a shorter sentence of a long query counts for less
 
 
@@ -38,14 +41,26 @@ def _strength(closeness: Floats, words: Floats) -> Floats:
     return 2 * closeness + 3 * words
 
 
+def _not_latin(text: str) -> float:
+    """The share of a text that is in another script. A Chinese character says as much as three letters."""
+    if text.isascii():
+        return 0.0
+    letters = [character for character in text if character.isalnum()]
+    other = sum(3 if c >= "\u2e80" else 1 for c in letters if c >= "\u0370" and not "\u1e00" <= c <= "\u1eff")
+    latin = sum(c < "\u0370" for c in letters)
+    return other / (other + latin) if other + latin else 1.0
+
+
 class Seeder:
     def __init__(self, store: Store, space: Space, query: Query, view: View, off: Collection[str]) -> None:
         self._store, self._query, self._view, self._off = store, query, view, off
         self.profile = space.profile
         self.mask = store.index.mask(view)
-        self.lexical = Lexical(
-            store, [] if "words" in off else (t for part in query.parts for t in part.terms), self.mask
-        )
+        present = view.states == LIVE.states and not view.as_of
+        self._past = store.index.mask(view.with_states("superseded")) if present else np.zeros_like(self.mask)
+        self._forebears: dict[int, int] = {}  # by the memory that corrected each
+        terms = [] if "words" in off else [term for part in query.parts for term in part.terms]
+        self.lexical = Lexical(store, terms, self.mask | self._past)
         weights = np.array([self.lexical.weights(part.terms) for part in query.parts])
         # Of a long query's sentences, search those that read best, and those with most words that the brain knows.
         known = np.argsort(-(weights[1:] * (self.lexical.counts > 0)).sum(axis=1), kind="stable") + 1
@@ -54,6 +69,7 @@ class Seeder:
         self._trust = np.array(
             [min(1, 0.5 + len(query.parts[at].terms) / FULL_SENTENCE / 2) if at else 1 for at in chosen]
         )
+        self._unread = np.array([self.profile.latin_only * _not_latin(query.parts[at].text) for at in chosen])
         self.vectors: Matrix | None = None
         if "meaning" not in off and store.vectors.model:
             vectors = space.embed([query.parts[at].text for at in chosen])
@@ -63,7 +79,7 @@ class Seeder:
         """The nums of the best matches of each kind."""
         each = limit if len(self._weights) == 1 else limit // 3
         totals = [self.lexical.totals(weights) for weights in self._weights]
-        found = [top(scores, each) for scores in totals]
+        found = [top(np.where(self.mask, scores, -np.inf), each) for scores in totals]
         if self.vectors is not None:
             found.append(self._store.index.nearest(self.vectors, self._view, each))
         if (period := self._query.period) and "date" not in self._off:
@@ -71,22 +87,35 @@ class Seeder:
             dated = dated[self.mask[dated]]
             dated = dated[top(np.maximum(totals[0][dated], 0), MAX_DATED)]
             found.append(dated[top(self.match(dated.tolist()).strength, limit // 2)])
-        return sorted(set(np.concatenate(found).tolist()))
+        self._inherit(totals[0])
+        return sorted({*np.concatenate(found).tolist(), *self._forebears})
+
+    def _inherit(self, totals: Floats) -> None:
+        """A correction often says less than what it corrects, so it may be matched by that text."""
+        past = np.flatnonzero(self._past)
+        if not len(past):
+            return
+        past = past[top(np.maximum(totals[past], 0), MAX_PAST)]
+        strength = self.match(past.tolist()).strength
+        for at in top(np.where(strength > STRONG, strength, -np.inf), MAX_HEIRS).tolist():
+            for heir in self._store.edges.heirs(int(past[at]), self._view):
+                if strength[at] > self.match([heir]).strength[0]:
+                    self._forebears[heir] = int(past[at])
 
     def match(self, nums: Sequence[int]) -> Matches:
+        nums = [self._forebears.get(num, num) for num in nums]
         table = self.lexical.table(np.array(nums, np.int64))
         shares = (
             self._weights / np.maximum(self._weights.sum(axis=1, keepdims=True), 1e-9) * self._trust[:, None] ** 2
         )
         words = table @ shares.T
-        closeness = np.zeros_like(words)
+        closeness, by_words = np.zeros_like(words), np.minimum(1.5 * words, 1.5)
         if self.vectors is not None:
             closeness = self.profile.closeness(self._store.index.cosines(nums, self.vectors)) * self._trust
-            closeness = np.where(
-                np.isnan(closeness), np.minimum(1.5 * words, 1.5), closeness
-            )  # it has no vector yet
+            closeness += self._unread * (by_words - closeness)
+            closeness = np.where(np.isnan(closeness), by_words, closeness)  # it has no vector yet
         elif "meaning" not in self._off:
-            closeness = np.minimum(1.5 * words, 1.5)
+            closeness = by_words
         rows, best = np.arange(len(nums)), _strength(closeness, words).argmax(axis=1)
         held = (table > 0).astype(float)
         codes: NDArray[np.bool_] = np.array([term.identifier for term in self.lexical.terms], bool)

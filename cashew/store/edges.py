@@ -66,6 +66,17 @@ class Edges:
             (each(ids),),
         )
 
+    def heirs(self, num: int, view: View) -> list[int]:
+        """The nums of the visible memories that corrected this one, at whatever remove."""
+        return self._db.column(
+            f"""WITH RECURSIVE later(id) AS (
+                SELECT id FROM thought_nodes WHERE num = ?
+                UNION SELECT e.parent_id FROM later JOIN derivation_edges e
+                    ON e.child_id = later.id AND e.kind = 'supersedes')
+            SELECT n.num FROM later CROSS JOIN thought_nodes n USING (id) WHERE {visible(view)} ORDER BY n.num""",
+            (num,),
+        )
+
     def degrees(self, ids: Iterable[str]) -> dict[str, tuple[int, int, int]]:
         """For each memory: its edges going out, its semantic edges, and what it was derived from."""
         count = "(SELECT count(*) FROM derivation_edges WHERE {})".format
