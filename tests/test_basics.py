@@ -225,3 +225,24 @@ def test_heavy_modules_load_only_when_needed(code, heavy):
     )
     loaded = json.loads(subprocess.run([sys.executable, "-c", probe], capture_output=True, check=True).stdout)
     assert not set(heavy.split()) & set(loaded)
+
+
+@pytest.mark.parametrize("gap", [" ", "\n"])
+def test_a_short_answer_is_kept_with_its_question(brain, gap):
+    pairs = [
+        ("Should we drop the audit table?", "No."),
+        ("Which database holds billing?", "Postgres."),
+        ("Is the API public?", "No, it is not."),
+    ]
+    brain.extract("\n".join(map(gap.join, [*pairs, ("Could you look at it?", "No rush.")])))
+    assert {" ".join(pair) for pair in pairs} <= set(live(brain)) and "look at it" not in str(live(brain))
+
+
+def test_a_brain_that_was_read_only_can_be_written_again(cashew, home):
+    cashew("memory", "add", FACTS[0])
+    with Brain.open() as other:  # so that the side files stay
+        sides = [other.path.with_name(f"graph.db-{suffix}") for suffix in ("wal", "shm")]
+        for side in sides:
+            side.chmod(0o400)
+        cashew("memory", "add", FACTS[1])
+        assert [side.stat().st_mode & 0o777 for side in sides] == [0o600] * 2

@@ -277,3 +277,27 @@ def test_a_write_during_an_abandoned_export_is_kept(brain):
     brain.remember(FACTS[1])
     records.close()
     assert live(brain) == sorted(FACTS[:2])
+
+
+def test_an_exported_vault_reads_back_as_its_memories(cashew, brain, tmp_path):
+    brain.extract("\n".join(FACTS))
+    brain.remember("The safe is behind the mirror.", tags=["vault:private"])
+    cashew("export", "--format", "markdown", "-o", tmp_path / "v")
+    with Brain.open(tmp_path / "other.db") as other:
+        other.ingest(tmp_path / "v")
+        assert live(other) == live(brain)
+        assert [m.content for m in other.memories(limit=-1) if m.tags] == ["The safe is behind the mirror."]
+
+
+def test_an_export_never_overwrites_a_database(cashew, brain, tmp_path):
+    cashew("memory", "add", FACTS[0], "--db", tmp_path / "other.db")
+    assert "cashew import" in cashew("export", "-o", tmp_path / "other.db", code=2).stderr
+    assert cashew.found("ferry", "--db", tmp_path / "other.db") == [FACTS[0]]
+
+
+def test_restoring_a_damaged_brain_warns_that_purges_are_undone(cashew, home):
+    cashew("memory", "add", FACTS[0])
+    cashew("backup")
+    assert "purge" not in cashew("restore").stderr
+    write(home / ".cashew" / "graph.db", b"\0" * 8192)
+    assert "purge it again" in cashew("restore").stderr

@@ -302,3 +302,15 @@ def test_a_dry_run_leaves_no_new_brain(cashew, tmp_path, db):
     note = write(tmp_path / "a.md", "The pier opens in May.")
     assert "Would read 1 new piece" in cashew("ingest", note, "--dry-run", *db).stdout
     assert not list(tmp_path.rglob("*.db"))
+
+
+@pytest.mark.parametrize("kind", ["markdown", "obsidian"])
+def test_namesakes_in_two_folders_are_about_two_things(brain, tmp_path, kind):
+    for client, day, text in (("Acme", 1, "is 500"), ("Globex", 2, "is now 900")):
+        write(
+            tmp_path / "v" / "Clients" / client / "Terms.md",
+            f"---\ndate: 2026-05-0{day}\n---\nThe retainer {text} a month.",
+        )
+    brain.ingest(tmp_path / "v", kind)
+    assert {"The retainer is 500 a month.", "The retainer is now 900 a month."} <= set(live(brain))
+    assert "500" in brain.recall("Acme retainer")[0].content and "900" in brain.recall("Globex retainer")[0].content

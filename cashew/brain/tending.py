@@ -1,5 +1,6 @@
 """Looking after a brain: single memories, agents, exports and backups."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -28,6 +29,8 @@ from cashew.store.migrations import is_brain
 
 if TYPE_CHECKING:
     from cashew.learn.control import Purged
+
+log = logging.getLogger("cashew")
 
 
 class Tending(Base):
@@ -154,7 +157,8 @@ class Tending(Base):
     def restore_backup(cls, caller: Caller, backup: Path | None = None) -> tuple[Path, Path | None]:
         """Go back to a backup, by default the newest routine one. It works on a brain too damaged to open.
 
-        What has been purged stays purged. Returns the backup, and where the replaced content is kept.
+        What has been purged stays purged, if the brain still tells. Returns the backup, and where the replaced
+        content is kept.
         """
         settings = load_settings(caller)
         path, folder = (
@@ -173,7 +177,12 @@ class Tending(Base):
                 f"{backup} is not a backup that this release can read. `cashew backup --stats` lists them."
             )
         kept = backups.restore(path, backup, folder, utc_now())
-        if kept and is_brain(kept) and (erased := upkeep.purged_in(kept)):
+        if (erased := upkeep.purged_in(kept) if kept else []) is None:
+            log.warning(
+                "The damaged brain no longer tells what was purged from it. Anything purged since this backup was "
+                "made is back: purge it again."
+            )
+        elif erased:
             with cls.open(path, caller=caller, settings=settings) as brain:
                 for id_ in brain.store.memories.matching(erased).values():
                     if brain.store.memories.field(id_, "content"):

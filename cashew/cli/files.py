@@ -42,6 +42,13 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
             return
         if output and output.exists() and output.samefile(brain.path):
             raise click.UsageError("--output names the brain itself.")
+        if output and output.is_file():
+            with output.open("rb") as existing:
+                if existing.read(16) == b"SQLite format 3\0":
+                    raise click.UsageError(
+                        f"{output} is a database, which this would destroy. To copy memories into another brain, "
+                        "export to a new file, and `cashew import` that."
+                    )
         os.umask(0o077)
         with click.open_file(output or "-", "w", encoding="utf-8") as file:
             for record in brain.export(view.with_states(*STATES)):

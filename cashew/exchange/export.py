@@ -84,6 +84,7 @@ def write_vault(store: Store, view: View, folder: Path) -> int:
                 "date": f"{memory.time:%Y-%m-%d}",
                 "tags": tags,
                 "state": memory.state,
+                "generator": "cashew",
             }
             properties |= {"source": one_line(memory.source or "")} | (
                 {"generated": "true"} if memory.generated else {}

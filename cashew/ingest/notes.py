@@ -100,6 +100,9 @@ def _note(root: Path, path: Path, source: Source, version: str) -> Iterator[Item
         for value in properties.get(key, [])
         for alias in value.split(",")
     ]
+    if properties.get("generator") == ["cashew"]:  # our own export: the rest only describes the memory
+        properties = {name: values for name, values in properties.items() if name in _OWN_PROPERTIES}
+        body = re.sub(r"\n## Links(?:\n- \w+: \[\[.*\]\])+\s*\Z", "", body)
     found = list(blocks(re.sub(r"%%.*?%%", "", body, flags=re.S) if vault else body))
     found += [
         Block(f"{name}: {', '.join(values)}", "row", (title,))
@@ -115,6 +118,8 @@ def _note(root: Path, path: Path, source: Source, version: str) -> Iterator[Item
     )
     leads = {block.lead for block in found if block.kind == "item" and block.lead.endswith(":")}
     drafts = [draft for block in found if block.text not in leads for draft in _pieces(block, title, template)]
+    if folder := next((part for part in relative.parts[-2::-1] if any(map(str.isalpha, part))), ""):
+        drafts = [replace(draft, context=f"{scrub(folder)} › {draft.context}") for draft in drafts]
     if drafts and aliases:
         drafts[0] = replace(drafts[0], context=f"{drafts[0].context} ({', '.join(aliases)})")
     paths = ("/".join(relative.parts[at:]) for at in range(len(relative.parts)))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from cashew.learn import fitted
-from cashew.learn.statements import statements, worth_keeping
+from cashew.learn.statements import ASKS_TO_REMEMBER, statements, worth_keeping
 from cashew.records import Draft
 from cashew.text.words import CHATTER, content_words, expand_contractions, stems
 
@@ -137,6 +137,8 @@ def is_durable(draft: Draft) -> bool:
     weights, said = fitted.load("capture"), tokens(draft)
     if sum(token in weights for token in said if token.isalpha()) < FAMILIAR * len(said) and not says_so(draft):
         return False
+    if draft.role == "user" and ASKS_TO_REMEMBER.search(draft.text):
+        return True
     return kept(draft, sum(weights.get(feature, 0.0) for feature in style(draft, weights)))
 
 

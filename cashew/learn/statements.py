@@ -23,6 +23,11 @@ _GREETING = re.compile(
 _SENTENCE = re.compile(r"\b(?:we|i|is|are|was|will|must)\b", re.I)
 _NEGATIVE = re.compile(r"\b(?:not|never|no|avoid|against|rejected|forbidden|banned)\b|n['’]t", re.I)
 _ANSWERS = ("no", "yes", "nope", "not", "never")
+_ASKS_FOR_A_VALUE = re.compile(r"(?:Q: )?(?:wh(?:at|ich|o|en|ere)|how (?:many|much|long|often))\b", re.I)
+ASKS_TO_REMEMBER = re.compile(
+    r"\b(?:can|could|would|will) you (?:please )?(?:remember|note|keep in mind) that\b", re.I
+)
+SHORT_ANSWER = 4  # words
 
 
 def statements(text: str, template: Draft) -> list[Draft]:
@@ -62,7 +67,8 @@ def _lines(paragraph: str) -> list[str]:
     for line in map(str.strip, paragraph.split("\n")):
         open_ended = bool(previous) and previous[-1] not in ".!?:。！？" and not _ROLE.match(line)
         dangling = previous.endswith(",") or "".join(previous.split()[-1:]) in STOP | {"never"}
-        if open_ended and (dangling or (is_prose and (len(previous) > 55 or not line[:1].isupper()))):
+        wrapped = open_ended and (dangling or (is_prose and (len(previous) > 55 or not line[:1].isupper())))
+        if wrapped or (not _ROLE.match(line) and _answers(line, previous)):
             lines[-1] += " " + line
         else:
             lines.append(line)
@@ -70,13 +76,26 @@ def _lines(paragraph: str) -> list[str]:
     return lines
 
 
+def _answers(reply: str, question: str) -> bool:
+    """Whether a reply says nothing without the question before it."""
+    if not question.endswith("?") or reply.endswith("?") or not (said := words(reply.removeprefix("A: "))):
+        return False
+    if said[0] in _ANSWERS:
+        return not re.search(
+            r"\byou\b|\b(?:no|not) (?:rush|hurry|worries|pressure|idea|sure)\b", question + reply, re.I
+        )
+    return len(said) <= SHORT_ANSWER and bool(_ASKS_FOR_A_VALUE.match(question)) and _states(reply)
+
+
 def _thoughts(line: str) -> Iterator[str]:
     """Sentences, with one that leans on its neighbour kept beside it."""
     held = ""
     for sentence in sentences(line):
         answer = len(said := words(held)) == 1 and said[0] in _ANSWERS
-        if answer or (
-            held and _CONTINUES.match(sentence) and _states(held) and _states(sentence) and len(held) < 400
+        if (
+            answer
+            or _answers(sentence, held)
+            or (held and _CONTINUES.match(sentence) and _states(held) and _states(sentence) and len(held) < 400)
         ):
             held += " " + sentence
         else:
@@ -86,7 +105,7 @@ def _thoughts(line: str) -> Iterator[str]:
 
 
 def _states(text: str) -> bool:
-    if text.endswith(("?", "？", ":")) or is_chatter(text):
+    if (text.endswith(("?", "？", ":")) and not ASKS_TO_REMEMBER.search(text)) or is_chatter(text):
         return False
     substance = [word for word in content_words(text) if word not in CHATTER]
     return not (_GREETING.match(text) and len(substance) < 3 and not re.search(r"\d|\b(?:is|are|am)\b|'m\b", text))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -78,6 +79,7 @@ class Database:
         if self._connection is None:
             if not self.path.exists():
                 raise self.missing()
+            self._mend_modes()
             connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=200)
             connection.set_busy_handler(self._keep_waiting)
             connection.enable_load_extension(True)
@@ -90,6 +92,13 @@ class Database:
             ).fetchall()
             self._connection = connection
         return self._connection
+
+    def _mend_modes(self) -> None:
+        """SQLite's side files take the brain's mode, and would stay read-only after it has been made writable."""
+        for side in (f"{self.path}-wal", f"{self.path}-shm"):
+            with suppress(OSError):
+                if not (mode := os.stat(side).st_mode) & stat.S_IWUSR and self.path.stat().st_mode & stat.S_IWUSR:
+                    os.chmod(side, mode | stat.S_IWUSR)
 
     @property
     def is_open(self) -> bool:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cashew.errors import BrainBusy, Damaged
+from cashew.errors import BrainBusy, Damaged, NotABrain
 from cashew.records import EVERYTHING
 from cashew.store import Store
 from cashew.store.database import Database
@@ -108,13 +108,13 @@ def holds_text(db: Database, text: str) -> bool:
     return bool(db.rows("SELECT 1 FROM thought_nodes WHERE instr(content, ?) LIMIT 1", (text,)))
 
 
-def purged_in(path: Path) -> list[str]:
-    """The fingerprints of what the user purged from a copy of a brain."""
+def purged_in(path: Path) -> list[str] | None:
+    """The fingerprints of what the user purged from a copy of a brain; None if it is too damaged to tell."""
     db = Database(path, create=False)
     try:
         sql = "SELECT fingerprint FROM thought_nodes WHERE content = '' AND state = 'forgotten'"
         return db.column(sql) if db.has_table("cashew_meta") else []
-    except Damaged:
-        return []
+    except (Damaged, NotABrain):
+        return None
     finally:
         db.close()
