@@ -1,9 +1,11 @@
 import json
+import os
 
 import pexpect
 import pytest
 from helpers import FACTS, SECRET, live, statements
 
+from cashew.integrations import queue
 from cashew.text.display import count_tokens
 
 FACT = "The Kestrel dataset has 4,200 labelled images."
@@ -152,3 +154,24 @@ def test_agents_and_their_memories(cashew, brain):
     cashew("agent", "kill", "ada")
     cashew("agent", "kill", "bob", "--forget")
     assert live(brain) == ["Paint tin ada is blue."] and cashew.json("agent", "list") == {"agents": []}
+
+
+def test_a_long_reply_scrolls_keeps_its_angle_brackets_and_exit_can_be_hurried(llm):
+    rows = "".join(f"- row{n} \n" for n in range(40))
+    streamed = {"text": f"Use Vec<String> here.\n\n{rows}" + "and " * 30 + "finished", "drip": 0.02}
+    llm.answer = lambda body: streamed if body.get("stream") else {"text": statements(), "delay": 100}
+    child = terminal()
+    child.send(FACT + "\r")
+    child.expect("row39")
+    child.expect("Vec<String>")  # the whole is printed after the last rows have been shown
+    child.expect_exact(PROMPT)
+    child.send("/exit\r")
+    child.expect("Learning from the last turns")
+    child.sendintr()
+    child.expect(pexpect.EOF)
+    assert child.wait() == 0 and queue.waiting(os.environ)
+
+
+def test_what_cannot_work_is_refused_without_ending_the_chat(cashew, llm, configure, tmp_path):
+    done = cashew("chat", stdin="word " * 9000 + "\n/save ~notes.md\n", code=1, cwd=tmp_path)
+    assert "does not fit" in done.stderr and "/retry" not in done.stderr and (tmp_path / "~notes.md").exists()

@@ -140,6 +140,10 @@ class Conversation:
             self._caller.env, flags, replacing, turn=turn, llm=self._using if "recalled" in turn else None
         )
 
+    @property
+    def learning(self) -> bool:
+        return not all(future.done() for future in self._pending)
+
     def settle(self, *, wait: bool) -> list[str]:
         """What went wrong in the background since the last call."""
         done = [future for future in self._pending if wait or future.done()]

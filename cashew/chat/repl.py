@@ -1,5 +1,6 @@
 """The terminal side of a chat: reading lines, showing replies, and slash commands."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -9,11 +10,10 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory
 from rich.console import Console
-from rich.live import Live
-from rich.markdown import Markdown
 
 from cashew import paths
 from cashew.chat.conversation import Conversation
+from cashew.chat.render import stream
 from cashew.errors import BadInput, CashewError
 from cashew.recall.present import listing, marks
 from cashew.text.display import clip, one_line, plural, printable
@@ -98,15 +98,26 @@ class Repl:
                 self._note("Stopped.")
             except (CashewError, OSError) as error:
                 failed = True
+                if isinstance(error, BadInput) and self._unanswered == line:  # it would be refused again
+                    self._unanswered = ""
                 self._note(
                     f"{error}" + " Your message is kept; /retry sends it again." * (self._unanswered == line), "red"
                 )
             for failure in self._chat.settle(wait=False):
                 self._note(failure, "red")
-        for failure in self._chat.settle(wait=True):
+        for failure in self._finish():
             failed = True
             self._note(failure, "red")
         return int(failed and not sys.stdin.isatty())
+
+    def _finish(self) -> list[str]:
+        if self._chat.learning and sys.stdin.isatty():
+            self._note("Learning from the last turns. Ctrl-C leaves that to the next chat.")
+        try:
+            return self._chat.settle(wait=True)
+        except KeyboardInterrupt:
+            self._chat.clear()
+            os._exit(0)  # the turns are queued on disk; an ordinary exit would wait for the LLM
 
     def _command(self, name: str, argument: str) -> None:
         if name not in self._commands:
@@ -118,7 +129,7 @@ class Repl:
             for failure in self._chat.settle(wait=True):
                 self._note(failure, "red")
         if text := run(argument):
-            self._out.print(printable(text), soft_wrap=True)
+            self._out.print(printable(text), soft_wrap=not self._out.is_terminal)
 
     def _say(self, text: str, *, again: bool = False) -> None:
         self._unanswered = text
@@ -128,10 +139,7 @@ class Repl:
             )
         with closing(self._chat.reply(text, again=again)) as pieces:
             if self._out.is_terminal:
-                with Live(console=self._out, refresh_per_second=12) as live:
-                    answer = ""
-                    for piece in pieces:
-                        live.update(Markdown(answer := answer + printable(piece), hyperlinks=False))
+                stream(self._out, map(printable, pieces))
             else:
                 for piece in pieces:
                     print(printable(piece), end="", flush=True)
@@ -180,7 +188,7 @@ class Repl:
 
     def _save(self, name: str) -> str:
         path = (
-            Path(name).expanduser()
+            Path(paths.resolve(name, os.getcwd(), os.environ))
             if name
             else self._brain.path.parent / "chats" / f"{self._brain.clock():%Y-%m-%dT%H-%M-%S}.md"
         )

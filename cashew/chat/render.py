@@ -1,0 +1,37 @@
+"""A reply as Markdown in a terminal, while it is still arriving."""
+
+from collections.abc import Iterable
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import SegmentLines
+
+# rich drops what it takes for HTML, such as the end of Vec<String>.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+class _Reply:
+    """Drawn as its last screenful, since a terminal cannot redraw what has scrolled away."""
+
+    text = ""
+
+    def whole(self) -> Markdown:
+        markdown = Markdown("", hyperlinks=False)
+        markdown.parsed = _PARSER.parse(self.text)
+        return markdown
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(self.whole(), options, pad=False)
+        yield SegmentLines(lines[-max(console.height - 2, 1) :], new_lines=True)
+
+
+def stream(console: Console, pieces: Iterable[str]) -> None:
+    reply = _Reply()
+    try:
+        with Live(reply, console=console, refresh_per_second=12, transient=True):
+            for piece in pieces:
+                reply.text += piece
+    finally:
+        console.print(reply.whole())
