@@ -115,3 +115,12 @@ def test_the_guards_hold(brain, page, url, llm, cashew):
     assert page.evaluate(attempts, [base, memory.id]) == "blocked" and live(brain) == [FACTS[3]]
     assert "loopback only" in cashew("dashboard", "--host", "0.0.0.0", code=1).stderr
     assert "another with --port" in cashew("dashboard", "--port", base.rsplit(":", 1)[1], code=1).stderr
+
+
+def test_a_neighbour_is_listed_once_and_with_its_project(brain, page, url):
+    old, _ = (brain.remember(f"Acme quotes last {n} hours.", project="/work/north/api") for n in (48, 12))
+    page.goto(url)
+    page.get_by_role("button", name=old.content).click()
+    neighbour = page.locator("#panel .row", has_text="12 hours")
+    expect(neighbour).to_contain_text("tension")
+    expect(neighbour).to_contain_text("north/api")

@@ -53,11 +53,12 @@ export const refresh = () => dispatchEvent(new Event("changed"));
 
 export function row(memory, { side, facts = [] } = {}) {
   const marks = [memory.state !== "live" && memory.state, memory.generated && "generated", memory.agent && `by ${memory.agent}`];
+  const project = memory.project?.split("/").slice(-2).join("/");
   return el(
     memory.state === "live" ? "button.row" : "button.row.past",
     { onclick: () => go({ id: memory.id }) },
     side,
     el("span.text", {}, memory.content || "(hidden)"),
-    el("span.facts", {}, [...facts, memory.type, day(memory.time), ...marks].filter(Boolean).join(" · ")),
+    el("span.facts", {}, [...facts, memory.type, day(memory.time), project, ...marks].filter(Boolean).join(" · ")),
   );
 }

@@ -54,6 +54,8 @@ export function memoryPanel({ memory, sources, neighbours, changes, history }) {
   const chips = [memory.state, memory.type, memory.domain, memory.tier, ...flags, ...memory.tags.map((tag) => `#${tag}`)];
   const section = (title, items) => items.length > 0 && [el("h3", {}, title), items];
   const body = el("div", {});
+  const linked = new Map();
+  for (const n of neighbours) linked.set(n.memory.id, [...(linked.get(n.memory.id) ?? []), n]);
   return [
     button("← Back", () => go({ id: null })),
     memory.context && soft(memory.context),
@@ -62,7 +64,7 @@ export function memoryPanel({ memory, sources, neighbours, changes, history }) {
     soft(`${memory.id} · said ${day(memory.time)} · used ${memory.access_count} times`, memory.project && ` · ${memory.project}`),
     section("Corrections", history.length > 1 ? history.map((version) => row(version)) : []),
     section("Sources", sources.slice(0, 20).map((s) => soft(`${day(s.time)} · ${s.source}`, s.ref && ` · ${s.ref}`))),
-    section("Neighbours", neighbours.slice(0, 20).map((n) => row(n.memory, { facts: [n.kind] }))),
+    section("Neighbours", [...linked.values()].slice(0, 20).map((links) => row(links[0].memory, { facts: links.map((n) => n.kind) }))),
     section("Changes", changes.slice(0, 20).map((c) => soft(`${day(c.time)} · ${c.action}: ${c.reason}`))),
   ];
 }
