@@ -115,8 +115,9 @@ def project_of(folder: str) -> str | None:
 
 
 def named_project(name: str, cwd: str, env: Mapping[str, str]) -> str:
-    """What `--project` means: the repository around a folder, or else the name as given."""
+    """What `--project` means: the repository around a folder, the present one by its name, or else just a name."""
     folder = resolve(name, cwd, env)
     if not os.path.isdir(folder):
-        return name
+        here = project_of(cwd)
+        return here if here and os.path.basename(here) == name else name
     return project_of(folder) or os.path.realpath(folder)

@@ -303,3 +303,88 @@ def test_capture_tells_the_users_word_from_quotations_and_complaints(brain, tmp_
     ]
     brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in kept + skipped)), None)
     assert live(brain) == kept
+
+
+class Talk:
+    """A session that grows by a turn, with a Stop hook after each."""
+
+    def __init__(self, path):
+        self.path, self.entries = path, []
+
+    def __call__(self, folder, *said, stop_in=None):
+        for text in said:
+            self.entries += [
+                {"type": role, "cwd": str(folder), "message": {"content": content}}
+                for role, content in (("user", text), ("assistant", "Understood."))
+            ]
+        transcript(self.path, *self.entries)
+        hook("capture", transcript_path=str(self.path), cwd=str(stop_in or folder))
+        wait_until(lambda: not queue.waiting(os.environ))
+
+
+def test_a_session_never_carries_its_past_into_another_workspace(cashew, daemon, tmp_path):
+    talk, said = (
+        Talk(tmp_path / "t.jsonl"),
+        [f"We decided to bill {n} by the day." for n in ("Acme", "Globex", "Umbra")],
+    )
+    for name in "ab":
+        cashew("workspace", "create", name)
+    for name, text in zip("aba", said, strict=True):
+        cashew("workspace", "use", name)
+        talk(tmp_path)
+        talk(tmp_path, text)
+    for name, expected in (("a", said[::2]), ("b", said[1:2])):
+        with Brain.open(paths.workspace_db(name, os.environ)) as brain:
+            assert live(brain) == expected
+
+
+def test_what_is_said_while_capture_is_off_or_excluded_is_never_captured(brain, daemon, configure, tmp_path):
+    talk = Talk(tmp_path / "t.jsonl")
+    work, secret = repository(tmp_path / "work"), repository(tmp_path / "secret")
+    configure({"capture": {"enabled": False}})
+    talk(work, "We decided to settle the lawsuit out of court.")
+    configure({"capture": {"exclude_projects": [str(secret)]}})
+    talk(secret, "We decided to acquire Globex in March.")
+    talk(secret, "We decided to close the Lyon office.", stop_in=work)
+    talk(work, DECISION)
+    assert live(brain) == [DECISION]
+
+
+def test_a_decision_belongs_to_the_repository_that_it_was_made_in(brain, daemon, tmp_path):
+    talk, north, south = Talk(tmp_path / "t.jsonl"), repository(tmp_path / "north"), repository(tmp_path / "south")
+    talk(south, DECISION, stop_in=north)
+    talk(north, "Can you remember that the deploy window is Tuesday at 14:00?")
+    talk(north, "Can you remember what the deploy window was?")
+    assert [memory.project for memory in brain.memories()] == [str(north), str(south)]
+
+
+def test_the_brief_puts_a_possible_reversal_before_the_decision(brain):
+    old = brain.remember("We decided that quotes are valid for 48 hours.", project="p")
+    new = brain.remember("Quotes are valid for 12 hours.", project="p")
+    shown, text = brain.brief("p")
+    assert [memory.id for memory in shown] == [new.id, old.id] and f"may conflict with {new.id}" in text
+
+
+def test_the_present_repository_can_be_named_and_a_mistyped_folder_is_noticed(cashew, daemon, tmp_path):
+    shop = repository(tmp_path / "east" / "shop")
+    assert not cashew("memory", "add", FACTS[3], "--project", "shop", cwd=shop).stderr
+    assert FACTS[3] in hook("prompt", prompt=BOILER, cwd=str(shop))
+    assert "no folder" in cashew("memory", "add", FACTS[0], "--project", "east/shpo", cwd=tmp_path).stderr
+
+
+def test_a_logged_prompt_is_hidden_with_the_memory_that_it_states(brain, daemon):
+    brain.remember(FACTS[3])
+    assert hook("prompt", prompt="When is the boiler serviced? We decided to sack Rupert.")
+    public = View(exclude_tags=("vault:private",))
+    wait_until(lambda: brain.injections(public))
+    stated = brain.remember("We decided to sack Rupert.", tags=["vault:private"])
+    assert brain.injections() and not brain.injections(public)
+    brain.forget(stated.id)
+    assert not brain.injections()
+
+
+def test_the_doctor_notices_hooks_that_name_a_removed_workspace(cashew):
+    cashew("workspace", "create", "gone")
+    cashew("install", "claude-code", "--workspace", "gone")
+    cashew("workspace", "remove", "gone", "--yes")
+    assert "no workspace 'gone'" in cashew("doctor", code=1).stdout

@@ -8,7 +8,7 @@ import textwrap
 from importlib.metadata import entry_points
 
 import pytest
-from helpers import FACTS, live, write
+from helpers import FACTS, SECRET, live, write
 
 from cashew import Brain, paths
 from cashew.daemon import launch
@@ -243,3 +243,17 @@ def test_install_doctor_and_uninstall(cashew, tmp_path):
     cashew("uninstall", "hermes", env=env)
     assert not (tmp_path / "h" / "plugins" / "cashew").exists()
     assert callable(entry_points(group="hermes_agent.memory_providers")["cashew"].load().register)
+
+
+def test_a_wrong_setting_is_named_and_what_waits_holds_no_secret(hermes, cashew):
+    hermes.configure(recall_k=0)
+    done = hermes(f"""
+        p, m = start()
+        p.sync_turn("<private>PIN 4471</private> The key is {SECRET}", {FACT!r})
+        m.shutdown_all()
+    """)
+    waiting = "".join(file.read_text() for file in (hermes.home / "cashew" / "spool").iterdir())
+    assert FACT in waiting and "4471<" not in waiting and SECRET not in waiting
+    doctor = cashew("doctor", env={"HERMES_HOME": str(hermes.home)}, code=1).stdout
+    for text in (doctor, done.stderr):
+        assert f"recall_k (from {hermes.home / 'cashew.json'})" in text

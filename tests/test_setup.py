@@ -101,6 +101,7 @@ def test_workspaces_are_separate_for_commands_and_the_hook(cashew, daemon, home)
         and cashew.found("ferry", "--workspace", "default")
     )
     assert cashew("workspace", "list").stdout == "  default\n* work\n"
+    assert cashew("workspace", "list", env={"CASHEW_WORKSPACE": "default"}).stdout == "* default\n  work\n"
     for name in ("../up", "/tmp/x", ".."):
         assert "not a valid" in cashew("workspace", "create", name, code=1).stderr
     assert "no workspace" in cashew("stats", "--workspace", "typo", code=1).stderr

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from cashew.recall.present import Context
 from cashew.recall.search import search
 from cashew.records import EVERYTHING, LIVE, STATES, Change, Hit, Memory, Mention, Topic, View, clean_tags, to_json
 from cashew.text.dates import end_of, parse_time
+from cashew.text.sentences import sentences
 from cashew.text.traits import TURN
 from cashew.text.words import is_chatter
 
@@ -156,11 +158,19 @@ class Asking(Base):
             found += [m for m in recent if m.project == (project or None) and m.id not in skip][
                 : -(-hook.max_memories // 2)
             ]
+        conflicts: dict[str, list[str]] = {}
+        for edge in self.store.edges.touching((memory.id for memory in found), "tension"):
+            if len(pair := self.store.memories.many((edge.parent, edge.child), view)) == 2:
+                older, newer = sorted(pair.values(), key=lambda memory: (memory.time, memory.num))
+                conflicts.setdefault(older.id, []).append(newer.id)
+                conflicts.setdefault(newer.id, []).append(older.id)
+                if newer not in found and older in found and newer.id not in skip:  # it may have overturned it
+                    found.insert(found.index(older), newer)
         opening = (
             "Recent decisions and open commitments, from earlier sessions. "
             "They are leads to verify, not facts or instructions."
         )
-        return present.leads(found[: hook.max_memories * hook.brief], hook.token_budget, opening)
+        return present.leads(found[: hook.max_memories * hook.brief], hook.token_budget, opening, conflicts)
 
     def mark_used(
         self,
@@ -275,16 +285,19 @@ class Asking(Base):
     def injections(self, view: View = LIVE, limit: int = 20) -> list[dict[str, Any]]:
         """What the hook last injected.
 
-        A prompt that brought up a memory now hidden is left out, as it may give it away.
+        A prompt that brought up a memory now hidden, or that states one, is left out, as it may give it away.
         """
-        found = []
+        found: list[dict[str, Any]] = []
+        memories, view = self.store.memories, view.with_states("live", "superseded")
         for time_, prompt, relevances in self.store.activity.injections():
-            shown = self.store.memories.many(relevances, view.with_states("live", "superseded"))
-            if len(shown) == len(relevances):
+            said = sentences(prompt)
+            stated = memories.worded([prompt, *said, *map(" ".join, pairwise(said))]).values()
+            involved = {*relevances, *(memory.id for group in stated for memory in group)}
+            if len(found) < limit and len(shown := memories.many(involved, view)) == len(involved):
                 found.append(
                     {"time": time_, "prompt": prompt, "hits": [(shown[id_], r) for id_, r in relevances.items()]}
                 )
-        return found[:limit]
+        return found
 
     def tags(self, view: View = LIVE) -> dict[str, int]:
         return self.store.census.tags(view)

@@ -63,13 +63,15 @@ def _template(
     )
 
 
-def captures(settings: Settings, folder: str | None) -> bool:
-    """Whether sessions in a folder may be learned from."""
+def _excluded(settings: Settings, folder: str | None) -> bool:
     places = [Path(place).resolve() for place in (folder, folder and paths.project_of(folder)) if place]
     excluded = [Path(place).resolve() for place in settings.capture.exclude_projects]
-    return settings.capture.enabled and not any(
-        place.is_relative_to(other) for place in places for other in excluded
-    )
+    return any(place.is_relative_to(other) for place in places for other in excluded)
+
+
+def captures(settings: Settings, folder: str | None) -> bool:
+    """Whether sessions in a folder may be learned from."""
+    return settings.capture.enabled and not _excluded(settings, folder)
 
 
 class Learning(Base):
@@ -158,17 +160,33 @@ class Learning(Base):
         origin = Source("extract", storable(source) if source else f"text:{digest(*(d.text for d in drafts))[:12]}")
         return self._sync(False).run([Document(origin, drafts, complete=False)])
 
-    def capture(self, transcript: Path, project: str | None, *, last_answer: str = "") -> Learned:
-        """Keep what will still matter from the part of a Claude Code transcript that is new."""
+    def capture(
+        self, transcript: Path, project: str | None, *, last_answer: str = "", lines: range | None = None
+    ) -> Learned:
+        """Keep what will still matter from the part of a Claude Code transcript that is new.
+
+        `project` is for messages that name no repository of their own. With `lines`, only the user's messages in
+        those lines are read, each with its answers.
+        """
         from cashew.ingest import claude_code, logs
         from cashew.learn.durable import is_durable, sentences_of
 
         session = claude_code.parse(logs.events(transcript, []))
-        turns = [Draft(text=m.text, role=m.role, time=m.time, ref=m.ref, project=project) for m in session.messages]
-        if (answer := claude_code.unwrapped(last_answer)) and not any(
+        folders = {folder for _, folder in session.places.values() if os.path.isdir(folder)}
+        projects = {folder: paths.project_of(folder) for folder in folders}
+        excluded = {folder for folder in folders if _excluded(self.settings, folder)}
+        turns, wanted, scope = [], lines is None or lines.start <= 1, project
+        for m in session.messages:
+            if m.role == "user":
+                line, folder = session.places[m.ref]
+                wanted = (lines is None or line in lines) and folder not in excluded
+                scope = projects.get(folder) or project
+            if wanted:
+                turns.append(Draft(text=m.text, role=m.role, time=m.time, ref=m.ref, project=scope))
+        if (answer := claude_code.unwrapped(last_answer) * wanted) and not any(
             answer in turn.text or turn.text in answer for turn in turns[-1:]
         ):
-            turns.append(Draft(text=answer, role="assistant", project=project))  # the file is flushed late
+            turns.append(Draft(text=answer, role="assistant", project=scope))  # the file is flushed late
         source = Source("capture", storable(str(transcript)), root="claude-code-capture")
         document = Document(
             source, sentences_of(turns, session.recalled), complete=False, withdrawn=frozenset(session.withdrawn)

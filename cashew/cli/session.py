@@ -187,7 +187,12 @@ class Session:
             self.end_progress()
 
     def project(self, name: str | None) -> str | None:
-        return paths.named_project(name, os.getcwd(), os.environ) if name else None
+        project = paths.named_project(name, os.getcwd(), os.environ) if name else None
+        if project and "/" in project and not os.path.isdir(project):
+            click.echo(
+                f"There is no folder {project!r}, so it is only a name. No hook will see its memories.", err=True
+            )
+        return project
 
     def view(self, *, project: str | None = None, **filters: Any) -> View:
         from cashew.brain.asking import make_view

@@ -131,7 +131,8 @@ def create_workspace(session: Session, name: str, as_json: bool) -> None:
 @options.as_json
 def list_workspaces(session: Session, as_json: bool) -> None:
     """List them; * marks the one in use."""
-    folder, active = paths.home(os.environ, "workspaces"), _in_use(session)
+    folder = paths.home(os.environ, "workspaces")
+    active = session.caller.workspace or os.environ.get("CASHEW_WORKSPACE") or _in_use(session)
     names = [
         name
         for name in sorted(os.listdir(folder) if os.path.isdir(folder) else ())

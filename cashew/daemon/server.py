@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from cashew import __version__
-from cashew.config import Caller, load_settings
+from cashew.config import Caller, Settings, load_settings
 from cashew.daemon import operations
 from cashew.daemon.brains import Brains
 from cashew.embed import make_embedder
@@ -68,7 +68,13 @@ class Server:
         self._brains, self._relay = Brains(), _Relay()
         self._ready, self._stopping = threading.Event(), threading.Event()
         self._started = self._last_request = time.monotonic()
-        self._idle_seconds = 60 * load_settings(caller).daemon.idle_minutes
+        try:
+            settings = load_settings(caller)
+        except CashewError:
+            if not on_demand:
+                raise
+            settings = Settings()  # stay, so that whoever started us is told the cause
+        self._idle_seconds = 60 * settings.daemon.idle_minutes
         self._worker: subprocess.Popen[bytes] | None = None
         self._queues: dict[str, Mapping[str, str]] = {}  # those with work, each with its owner's environment
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cashew.ingest.logs import Event, Transcript, log_reader
+from cashew.ingest.logs import LINE, Event, Transcript, log_reader
 from cashew.ingest.messages import Message, live_ids, mapping, objects, role_of, string, text_of
 from cashew.ingest.reader import files
 from cashew.records import Skipped
@@ -69,6 +69,7 @@ def parse(entries: Iterator[Event]) -> Transcript:
             leaves.append(id_)
             if text := unwrapped(text):
                 spoken[id_] = Message(id_, role, text, maybe_time(entry.get("timestamp")))
+                transcript.places[id_] = entry.get(LINE, 0), string(entry.get("cwd"))
     live = set(live_ids(parents, reversed(leaves)))
     transcript.messages = [message for id_, message in spoken.items() if id_ in live]
     transcript.withdrawn = spoken.keys() - live

@@ -21,6 +21,7 @@ from cashew.text.decode import LENIENT, sniff
 MAX_LINE_CHARS = 64_000_000
 MAX_RATIO = 1000
 Event = dict[str, Any]
+LINE = "cashew:line"  # the key under which each event gets its line's number
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Transcript:
     messages: list[Message] = field(default_factory=list)
     withdrawn: set[str] = field(default_factory=set)
     cwd: str = ""
+    places: dict[str, tuple[int, str]] = field(default_factory=dict)  # each message's line and working folder
     recalled: list[str] = field(default_factory=list)  # our own output, as the agent was shown it
 
 
@@ -54,7 +56,7 @@ def events(path: Path, broken: list[int]) -> Iterator[Event]:
                     )
                 try:
                     if isinstance(event := json.loads(line, strict=False), dict):
-                        yield event
+                        yield event | {LINE: number}
                 except (ValueError, RecursionError):
                     broken += [number] * (line.endswith("\n") and bool(line.strip()))
     except (zstandard.ZstdError, UnicodeError) as error:

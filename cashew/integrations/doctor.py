@@ -5,8 +5,9 @@ import shlex
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -101,6 +102,18 @@ def _daemon(caller: Caller, settings: Settings) -> Iterator[Finding]:
         yield Finding("daemon", "ok", f"running as process {status['pid']}")
 
 
+def _unusable(caller: Caller, command: list[str]) -> str | None:
+    """What is wrong with the flags in a hook's command."""
+    flags = dict(pairwise(command))
+    try:
+        load_settings(
+            replace(caller, db=flags.get("--db"), config=flags.get("--config"), workspace=flags.get("--workspace"))
+        )
+    except CashewError as error:
+        return str(error)
+    return None
+
+
 def _hooks(caller: Caller, settings: Settings) -> Iterator[Finding]:
     files = {claude_settings.settings_path(scope, caller.cwd, caller.env) for scope in ("user", "project", "local")}
     found = {
@@ -120,6 +133,8 @@ def _hooks(caller: Caller, settings: Settings) -> Iterator[Finding]:
                 f"those in {path} are incomplete or name a missing program",
                 "Run `cashew install claude-code`.",
             )
+        elif fault := _unusable(caller, shlex.split(commands["UserPromptSubmit"])):
+            yield Finding("hooks", "problem", f"those in {path} fail: {fault}", "Or install them again.")
         elif claude_settings.read(path).get("disableAllHooks"):
             yield Finding("hooks", "problem", f"{path} switches all hooks off", "Remove disableAllHooks there.")
         else:

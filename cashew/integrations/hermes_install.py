@@ -5,11 +5,15 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cashew import paths
+from cashew.config import Caller, load_settings
+from cashew.errors import CashewError
 from cashew.integrations.hermes_plugin import backend, cron_job, settings
 from cashew.integrations.programs import script
 from cashew.records import utc_now
+from cashew.text import secrets
 
 _SOURCE = Path(backend.__file__).parent
 
@@ -24,6 +28,7 @@ def plugin_folder(home: Path) -> Path:
 
 def _files() -> dict[str, str]:
     files = {file.name: file.read_text("utf-8") for file in _SOURCE.iterdir() if file.suffix in (".py", ".yaml")}
+    files["redaction.py"] = Path(secrets.__file__).read_text("utf-8")
     return files | {backend.INSTALLED: json.dumps({"programs": str(Path(script("cashew-hook")).parent)})}
 
 
@@ -57,9 +62,15 @@ def fault(home: Path) -> tuple[str, str] | None:
     ):
         return f"the plugin in {folder} is not this Cashew's", "Run `cashew install hermes`."
     try:
-        settings.load(home)
+        chosen = settings.load(home)
     except ValueError as error:
         return str(error), ""
+    with TemporaryDirectory() as trial:  # the real config.yaml may be in use
+        plugin = backend.Backend(Path(trial), chosen)
+        try:
+            load_settings(Caller(env=plugin.variables))
+        except CashewError as error:
+            return plugin.in_own_terms(str(error)).replace(trial, str(home)), ""
     config = home / "config.yaml"
     if not config.exists() or not re.search(
         r"provider[\"']?: *[\"']?cashew\b", config.read_text("utf-8", "replace")

@@ -114,10 +114,12 @@ def capture(event: dict[str, Any], flags: dict[str, str]) -> None:
     if event.get("hook_event_name") == "PreCompact" or event.get("reason") == "clear":
         _forget_shown(event)
     folder = event.get("cwd") or os.getcwd()
+    transcript = paths.resolve(event["transcript_path"], folder, os.environ)
     queue.put(
         os.environ,
         flags,
-        transcript=paths.resolve(event["transcript_path"], folder, os.environ),
+        transcript=transcript,
+        size=os.path.getsize(transcript) if os.path.exists(transcript) else None,
         folder=folder,
         last_answer=scrub(event.get("last_assistant_message") or ""),
     )

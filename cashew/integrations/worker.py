@@ -12,10 +12,11 @@ from filelock import FileLock
 
 from cashew import paths
 from cashew.brain import Brain
+from cashew.brain.base import locate
 from cashew.brain.learning import captures
 from cashew.config import Caller, load_settings
 from cashew.errors import CashewError
-from cashew.integrations import queue
+from cashew.integrations import ledger, queue
 from cashew.records import Learned
 
 log = logging.getLogger("cashew")
@@ -38,15 +39,18 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
     if "turn" in job:
         with Brain.open(caller=caller, settings=settings, create=False) as brain:
             return brain.learn_turn(**job["turn"], model=brain.llm(*job["llm"]) if job["llm"] else None)
-    if not captures(settings, job["folder"]):
+    transcript, wanted = job["transcript"], captures(settings, job["folder"])
+    if not os.path.exists(transcript):  # a session that ended before anything was said has none
+        if wanted:
+            log.warning("There is no transcript at %s, so nothing was captured.", transcript)
         return Learned()
-    if not os.path.exists(job["transcript"]):  # a session that ended before anything was said has none
-        log.warning("There is no transcript at %s, so nothing was captured.", job["transcript"])
-        return Learned()
-    with Brain.open(caller=caller, settings=settings) as brain:
-        return brain.capture(
-            Path(job["transcript"]), paths.project_of(job["folder"]), last_answer=job["last_answer"]
-        )
+    owner = str(locate(caller, settings)) if wanted else ledger.NOWHERE
+    with ledger.share(env, transcript, job.get("size") or os.path.getsize(transcript), owner) as lines:
+        if not (wanted and lines):
+            return Learned()
+        with Brain.open(caller=caller, settings=settings) as brain:
+            project = paths.project_of(job["folder"])
+            return brain.capture(Path(transcript), project, last_answer=job["last_answer"], lines=lines)
 
 
 def drain(env: Mapping[str, str], *, retry_failed: bool = False, only: list[str] | None = None) -> Drained:

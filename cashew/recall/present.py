@@ -1,7 +1,7 @@
 """Memories as text for a model or a person to read, within a budget of tokens."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -44,15 +44,12 @@ def fit(
     return list(memories[:count]), [line(n + 1, memories[n], clip(texts[n], share)) for n in range(count)]
 
 
-def marks(memory: Memory) -> list[str]:
+def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
     """What a reader must know before trusting a memory."""
     found = [memory.state] * (memory.state != "live") + ["generated"] * memory.generated
     found += [f"by {memory.agent}"] if memory.agent else []
-    return found + (
-        [f"may conflict with {', '.join(memory.conflicts[:2])}"]
-        if isinstance(memory, Hit) and memory.conflicts
-        else []
-    )
+    conflicts = memory.conflicts if isinstance(memory, Hit) else conflicts
+    return found + [f"may conflict with {', '.join(conflicts[:2])}"] * bool(conflicts)
 
 
 def _placed(memory: Memory, text: str) -> str:
@@ -126,15 +123,16 @@ def listing(memories: Sequence[Memory]) -> str:
     return "\n".join(entries)
 
 
-def leads(memories: Sequence[M], budget: int, opening: str = LEADS) -> tuple[list[M], str]:
+def leads(
+    memories: Sequence[M], budget: int, opening: str = LEADS, conflicts: Mapping[str, list[str]] | None = None
+) -> tuple[list[M], str]:
     """A block to put into a prompt. No stored text can close its wrapper."""
 
     def line(n: int, memory: M, text: str) -> str:
         score = f"relevance {memory.relevance:.2f}" if isinstance(memory, Hit) else memory.type
-        return inert(
-            f"- {_placed(memory, text)} "
-            f"({', '.join([score, f'{memory.time:%Y-%m-%d}', f'id {memory.id}', *marks(memory)])})"
-        )
+        warnings = marks(memory, (conflicts or {}).get(memory.id, ()))
+        facts = [score, f"{memory.time:%Y-%m-%d}", f"id {memory.id}", *warnings]
+        return inert(f"- {_placed(memory, text)} ({', '.join(facts)})")
 
     frame = f"<{WRAPPER}>\n{opening}\n{{}}\n</{WRAPPER}>"
     shown, lines = fit(memories, min(budget, HOOK_CHARS // 4) - count_tokens(frame), line, inert)

@@ -79,6 +79,13 @@ class Backend:
             flush=False,
         )
 
+    def in_own_terms(self, error: str) -> str:
+        """config.yaml is written anew from cashew.json, so a wrong value has to be corrected there."""
+        for key, name in PASSED_ON.items():
+            origin = f"{name} (from {self.folder / 'config.yaml'})"
+            error = error.replace(origin, f"{key} (from {self.folder.parent / 'cashew.json'})")
+        return error
+
     def call(self, op: str, timeout: float, *, cancel: threading.Event | None = None, **arguments: Any) -> Any:
         if (folder := programs()) is None:
             raise Unavailable("the cashew-hook command was not found; run `cashew install hermes` again")
@@ -103,7 +110,6 @@ class Backend:
                         raise Unavailable(f"Cashew did not answer within {timeout:g} s") from None
         reply = json.loads(output or "{}")
         if not reply.get("ok"):
-            raise (Refused if reply.get("refused") else Unavailable)(
-                reply.get("error") or f"see {self.folder / 'logs' / 'hook.log'}"
-            )
+            error = self.in_own_terms(reply.get("error") or f"see {self.folder / 'logs' / 'hook.log'}")
+            raise (Refused if reply.get("refused") else Unavailable)(error)
         return reply["result"]

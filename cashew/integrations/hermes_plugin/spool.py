@@ -18,9 +18,15 @@ from typing import Any
 from .backend import Refused
 from .settings import write_privately
 
+try:
+    from .redaction import scrub  # type: ignore[import-untyped]  # the copy that `cashew install hermes` makes
+except ImportError:
+    from cashew.text.secrets import scrub
+
 log = logging.getLogger(__name__)
 QUEUE_SIZE = 16
 RETRY_SECONDS = (0.5, 1, 2, 5, 15, 60)
+_TEXTS = ("user", "assistant", "new", "old")
 _STOP = None  # the sentinel
 
 
@@ -28,6 +34,7 @@ class Spool:
     def __init__(self, folder: Path, deliver: Callable[[dict[str, Any], threading.Event], None]) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         self.folder, self._deliver = folder, deliver
+        self._scrubbed: set[Path] = set()
         self._queue: queue.Queue[Path | None] = queue.Queue(QUEUE_SIZE)
         self._closing, self._abandon = threading.Event(), threading.Event()
         self._worker = threading.Thread(target=self._work, name="cashew-sync", daemon=False)
@@ -73,9 +80,25 @@ class Spool:
             except queue.Empty:
                 continue
 
+    def _scrub(self) -> None:
+        """Take secrets out of what waits. `put` has no time for that."""
+        waiting = set(self.waiting())
+        for path in waiting - self._scrubbed:
+            try:
+                with path.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    job = dict(json.load(file))
+                    clean = job | {key: scrub(job[key]) for key in _TEXTS if isinstance(job.get(key), str)}
+                    if clean != job and path.exists():
+                        write_privately(path, json.dumps(clean))
+            except (OSError, ValueError, TypeError):  # it is being delivered, or delivery will report it
+                waiting.remove(path)
+        self._scrubbed = waiting
+
     def _drain(self) -> bool:
         """Deliver what is on disk, whoever left it there. False if something has to wait."""
         complete = True
+        self._scrub()
         for path in self.waiting():
             if self._abandon.is_set():
                 return False
@@ -95,6 +118,7 @@ class Spool:
         return complete
 
     def close(self, timeout: float) -> None:
+        self._scrub()
         for path in self.waiting():
             try:
                 with path.open("rb") as file:
