@@ -464,3 +464,12 @@ def test_a_terse_correction_is_found_by_the_words_of_what_it_corrects(brain):
     assert not brain.recall("What runs the unit tests?", min_relevance=0.83, exclude_tags=["js"])
     brain.forget(new.id)
     assert not brain.recall("What runs the unit tests?", min_relevance=0.83)
+
+
+def test_two_tickets_are_no_conflict_and_an_id_picks_its_own_from_a_real_one(brain):
+    for number in (41, 42):
+        brain.remember(f"OPS-{number}: login is slow for new users")
+    assert not brain.conflicts()
+    old, new = (brain.remember(f"The depot's gateway is gw{number}.example.com.") for number in (1, 2))
+    assert brain.conflicts() and brain.recall("depot gateway")[0].id == new.id
+    assert brain.recall("depot gateway gw1.example.com")[0].id == old.id

@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     r"|(?P<number>(?<![\w-])[-v$£€]?\d+(?:[.,]\d+)*(?:%|[A-Za-z]{1,3}\b|\b))"
     r"|(?P<address>[\w-]+(?:[./@:][\w-]+)+|#[\w-]+)|(?P<name>\w+-\d+\b|\w+[+#]+)|(?P<word>\w+)|(?P<mark>[,;:(—–])"
 )
+_TICKET = re.compile(r"[a-z]+-\d+|#\d+")
 _KINDS = {
     **dict.fromkeys(["noon", "midnight"], "time"),
     **dict.fromkeys(set(MONTHS) - {"may"}, "date"),
@@ -92,6 +93,11 @@ class Claim:
         return "hedges" in self.roles or ("should" in self.words and bool(self.roles.intersection(cues.VERB_ROLES)))
 
     @property
+    def ticket(self) -> str | None:
+        """The id, such as OPS-12, that the claim is about."""
+        return next((term.key for term in self.terms if term.subject and _TICKET.fullmatch(term.key)), None)
+
+    @property
     def personal(self) -> bool:
         return self.says("i", "my", "me")
 
@@ -123,7 +129,8 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
             habit = (
                 before in ("is", "are", "be") and role in (*cues.VERB_ROLES, "former") and "to" not in words[at:]
             )
-            if not (habit or (role == "former" and before in _COPULAS)):
+            lead = words[max(at - 2, 0) if word == "used" else max(at - 1, 0) : at]  # "are never used to train"
+            if not (habit or (role == "former" and not _COPULAS.isdisjoint(lead))):
                 return role, min(length, len(words) - at)
     if (word in ("starting", "since") and not at) or (word == "update" and words[at + 1 : at + 2] == [":"]):
         return "now", 1

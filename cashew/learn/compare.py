@@ -63,7 +63,8 @@ def contrasts(older: str, newer: str, *, same_speaker: bool = True) -> Iterator[
     """The evidence for each pair of their sentences that has a subject in common."""
     for old in claims(older)[0]:
         for new in claims(newer)[0]:
-            if same_speaker or not (old.personal or new.personal):
+            two_tickets = old.ticket and new.ticket and old.ticket != new.ticket
+            if not two_tickets and (same_speaker or not (old.personal or new.personal)):
                 # "Moved to 10:00" and "is at 09:15" exclude each other, whichever was said first.
                 swapped = old.announces and not new.announces
                 if (contrast := Contrast(new, old) if swapped else Contrast(old, new)).shared:

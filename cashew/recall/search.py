@@ -119,7 +119,7 @@ def search(
         # What has nothing to do with the query goes last, whatever small bonuses it has gathered.
         scores -= UNRELATED_COST * ((own < UNRELATED) & (connected == 0))
         order = np.lexsort((-pool.said, -scores.round(6)))
-        rivals = _newer_first(store, pool, order[:limit].tolist(), scores, store.index.mask(view), agent)
+        rivals = _newer_first(store, found, order[:limit].tolist(), scores, store.index.mask(view), agent)
         order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
         memories = store.memories.many((pool.nodes[at].id for at in order), view)
     hits = []
@@ -157,9 +157,10 @@ def _connected(found: Survey) -> Floats:
 
 
 def _newer_first(
-    store: Store, pool: Candidates, best: list[int], scores: Floats, mask: Mask, agent: str | None
+    store: Store, found: Survey, best: list[int], scores: Floats, mask: Mask, agent: str | None
 ) -> dict[str, list[str]]:
     """Of two rivals or look-alikes, lift the newer above the older. Returns who conflicts with whom."""
+    pool, named = found.pool, found.evidence["identifier"]
     edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes")
     statements = {pool.nodes[at].id for at in best if not pool.traits[at] & traits.TURN}
     alike = store.edges.touching(statements, "semantic") if len(statements) > 1 else []
@@ -186,7 +187,9 @@ def _newer_first(
             continue  # they are not known to conflict, so the agent's own keeps its place
         old, new = pool.position.get(older.id), pool.position.get(newer.id)
         # A query that singles out the older one, by an identifier or its very value, still gets it first.
-        if old is not None and new is not None and scores[old] - scores[new] < lead:
+        if old is None or new is None or (named[old] > named[new] and edge.kind != "supersedes"):
+            continue
+        if scores[old] - scores[new] < lead:
             scores[new] = max(scores[new], scores[old] + 0.001)
     return rivals
 
