@@ -23,23 +23,26 @@ BLOCK = 20_000
 Centroid = tuple[int, int | None, int, Matrix]
 
 
-def _kmeans(vectors: Matrix, clusters: int) -> tuple[Matrix, NDArray[np.int64]]:
+def _kmeans(vectors: Matrix, clusters: int, *, plenty: bool) -> tuple[Matrix, NDArray[np.int64]]:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct texts than clusters is fine
-        fitted = KMeans(clusters, n_init=1, max_iter=20, random_state=0).fit(vectors)
+        # Among plenty of points, a random start and a few steps fit as well in a quarter of the time.
+        start, steps = ("random", 10) if plenty else ("k-means++", 20)
+        fitted = KMeans(clusters, init=start, n_init=1, max_iter=steps, random_state=0).fit(vectors)
     return unit_rows(fitted.cluster_centers_), fitted.labels_
 
 
 def _fit(sample: Matrix, size: int) -> list[Centroid]:
-    centres, labels = _kmeans(sample, min(max(round(math.sqrt(size / 4)), 2), MAX_TOPICS, len(sample)))
+    topics, plenty = min(max(round(math.sqrt(size / 4)), 2), MAX_TOPICS, len(sample)), size > SAMPLE
+    centres, labels = _kmeans(sample, topics, plenty=plenty)
     centroids: list[Centroid] = [(topic, None, size, centre) for topic, centre in enumerate(centres)]
     for topic, centre in enumerate(centres):
         inside = sample[labels == topic]
         parts = min(int(math.sqrt(len(inside) * size / len(sample) / 8)), MAX_SUBTOPICS, len(inside))
-        for part in _kmeans(inside, parts)[0] if parts > 1 else [centre]:
+        for part in _kmeans(inside, parts, plenty=plenty)[0] if parts > 1 else [centre]:
             centroids.append((len(centroids), topic, size, part))
     return centroids
 
