@@ -5,6 +5,7 @@ python scripts/bench_scale.py [--sizes 0 1000 10000 100000] [--peer VENV] [--kee
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -240,6 +241,7 @@ def main() -> None:
                     grow(folder / f"{have}.db" if have else None, have, built, size)
                 print(f"{size:,} memories, {built.stat().st_size / 1e6:,.0f} MB")
                 db = Path(shutil.copy(built, work / "brain.db"))
+                os.sync()  # or the first command would pay for writing out the copy
                 sleep(db, size)
                 cold, warm = reads(db)
                 ingest(db)
