@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from helpers import FACTS, ROOT, SECRET, hook, live, repository, statements, transcript, tuned, wait_until, write
@@ -388,3 +389,41 @@ def test_the_doctor_notices_hooks_that_name_a_removed_workspace(cashew):
     cashew("install", "claude-code", "--workspace", "gone")
     cashew("workspace", "remove", "gone", "--yes")
     assert "no workspace 'gone'" in cashew("doctor", code=1).stdout
+
+
+def stop(log, **flags):
+    queue.put(os.environ, flags, transcript=str(log), size=log.stat().st_size, folder=".", last_answer="")
+
+
+def test_two_installs_each_get_the_whole_session_even_after_a_failure(cashew, tmp_path):
+    said = [f"We decided to bill {name} by the day." for name in ("Acme", "Globex")]
+    first, second = write(tmp_path / "a.db", "junk " * 50), tmp_path / "b.db"
+    for turns, brains in ((1, (first, second)), (2, (second, first))):
+        log = transcript(tmp_path / "t.jsonl", *(("user", text) for text in said[:turns]))
+        for db in brains:
+            stop(log, db=str(db))
+    cashew("capture", code=1)
+    first.unlink()
+    cashew("capture")
+    for db in (first, second):
+        with Brain.open(db) as brain:
+            assert live(brain) == said
+
+
+def test_a_fork_of_a_session_does_not_bring_back_what_was_withheld(cashew, brain, configure, tmp_path):
+    turns = [("user", "We decided to settle the lawsuit out of court."), ("user", DECISION)]
+    for count, enabled in ((1, False), (2, True)):
+        configure({"capture": {"enabled": enabled}})
+        stop(transcript(tmp_path / f"{count}.jsonl", *turns[:count]))
+        cashew("capture")
+    assert live(brain) == [DECISION] and "lawsuit" not in (Path(queue.folder(os.environ)) / "ledger").read_text()
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Why is it failing?", "Which test is failing?", "Is the build green?", "Can you remember that bug we fixed?"],
+)
+def test_a_rule_after_a_question_is_captured_alone(brain, tmp_path, question):
+    rules = ["Always use pnpm.", "Never commit directly to main.", "I prefer tabs.", "We chose Postgres."]
+    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", f"{question} {rule}") for rule in rules)), None)
+    assert live(brain) == sorted(rules)

@@ -1,7 +1,7 @@
 """Writing: single statements, extraction from text, imports, and captured sessions."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -30,6 +30,7 @@ from cashew.text.secrets import strip_private
 from cashew.text.words import digest
 
 if TYPE_CHECKING:
+    from cashew.ingest.logs import Transcript
     from cashew.learn.sync import Sync
     from cashew.llm import Model
 
@@ -63,15 +64,13 @@ def _template(
     )
 
 
-def _excluded(settings: Settings, folder: str | None) -> bool:
-    places = [Path(place).resolve() for place in (folder, folder and paths.project_of(folder)) if place]
-    excluded = [Path(place).resolve() for place in settings.capture.exclude_projects]
-    return any(place.is_relative_to(other) for place in places for other in excluded)
-
-
 def captures(settings: Settings, folder: str | None) -> bool:
     """Whether sessions in a folder may be learned from."""
-    return settings.capture.enabled and not _excluded(settings, folder)
+    places = [Path(place).resolve() for place in (folder, folder and paths.project_of(folder)) if place]
+    excluded = [Path(place).resolve() for place in settings.capture.exclude_projects]
+    return settings.capture.enabled and not any(
+        place.is_relative_to(other) for place in places for other in excluded
+    )
 
 
 class Learning(Base):
@@ -161,26 +160,29 @@ class Learning(Base):
         return self._sync(False).run([Document(origin, drafts, complete=False)])
 
     def capture(
-        self, transcript: Path, project: str | None, *, last_answer: str = "", lines: range | None = None
+        self,
+        transcript: Path,
+        project: str | None,
+        *,
+        last_answer: str = "",
+        session: "Transcript | None" = None,
+        only: Container[str] | None = None,
     ) -> Learned:
         """Keep what will still matter from the part of a Claude Code transcript that is new.
 
-        `project` is for messages that name no repository of their own. With `lines`, only the user's messages in
-        those lines are read, each with its answers.
+        `project` is for messages that name no repository of their own. `session` is the transcript, if it has been
+        read already. With `only`, just the user's messages with those refs count, each with its answers.
         """
         from cashew.ingest import claude_code, logs
         from cashew.learn.durable import is_durable, sentences_of
 
-        session = claude_code.parse(logs.events(transcript, []))
-        folders = {folder for _, folder in session.places.values() if os.path.isdir(folder)}
-        projects = {folder: paths.project_of(folder) for folder in folders}
-        excluded = {folder for folder in folders if _excluded(self.settings, folder)}
-        turns, wanted, scope = [], lines is None or lines.start <= 1, project
-        for m in session.messages:
-            if m.role == "user":
-                line, folder = session.places[m.ref]
-                wanted = (lines is None or line in lines) and folder not in excluded
-                scope = projects.get(folder) or project
+        session = session or claude_code.parse(logs.events(transcript, []))
+        folders = {folder for _, folder in session.places.values()}
+        projects = {folder: paths.project_of(folder) for folder in folders if os.path.isdir(folder)}
+        turns, wanted, scope = [], True, project
+        for at, m in enumerate(session.messages):
+            if m.role == "user" or not at:
+                wanted, scope = only is None or m.ref in only, projects.get(session.places[m.ref][1]) or project
             if wanted:
                 turns.append(Draft(text=m.text, role=m.role, time=m.time, ref=m.ref, project=scope))
         if (answer := claude_code.unwrapped(last_answer) * wanted) and not any(
@@ -260,7 +262,7 @@ class Learning(Base):
         gone = found[0].id if len(found) == 1 or (found and found[0].content == old) else None
         if new:
             self.remember(new, supersedes=gone, **about)
-        elif gone:
+        elif gone and new is None:
             from cashew.learn.control import forget
 
             forget(self.store, found[0], self.clock())

@@ -1,22 +1,24 @@
-"""Which part of a transcript belongs to which brain.
+"""Which messages of a Claude Code session belong to which brain.
 
 A session can outlive a switch of workspace, or a time with capture off. What was said before the switch must not be
 read into the brain that is in use after it, and no brain can know of the others, so this is kept beside the queue.
+It holds only hashes, by which a message is also recognised in a forked transcript.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from cashew import paths
+from cashew.ingest.logs import Transcript
 from cashew.integrations import queue
+from cashew.text.words import digest
 
 NOWHERE = ""
 
 
-def _lines_in(transcript: str, size: int) -> int:
+def lines_in(transcript: str, size: int) -> int:
     """How many lines begin in the first so many bytes."""
     count = read = 0
     with open(transcript, "rb") as file:
@@ -25,22 +27,28 @@ def _lines_in(transcript: str, size: int) -> int:
     return count
 
 
-@contextmanager
-def share(env: Mapping[str, str], transcript: str, size: int, brain: str) -> Iterator[range]:
-    """The numbers of the lines that are this brain's, now that the transcript has `size` bytes.
+def settle(
+    env: Mapping[str, str], path: str, session: Transcript, install: str, offered: Mapping[str, str], brain: str
+) -> set[str]:
+    """The refs of the messages that are `brain`'s. One that is new goes to the brain that it is `offered` to.
 
-    They are recorded if the block succeeds. The caller holds the queue's lock.
+    Each `install` of the hooks has an account of its own. The caller holds the queue's lock.
     """
     file = Path(queue.folder(env), "ledger")
     try:
-        known = dict(json.loads(file.read_text("utf-8")))
+        known = {name: dict(owners) for name, owners in dict(json.loads(file.read_text("utf-8"))).items()}
     except (FileNotFoundError, ValueError, TypeError):
         known = {}
-    owner, start, stop = known.get(transcript, (brain, 1, 1))
-    end = _lines_in(transcript, size) + 1
-    if end < stop and size >= os.path.getsize(transcript):  # the file was written anew
-        start = stop = 1
-    lines = range(start if owner == brain else stop, max(end, stop))
-    yield lines
-    known[transcript] = brain, lines.start, lines.stop
-    paths.write_atomically(file, json.dumps({path: part for path, part in known.items() if os.path.exists(path)}))
+    earlier = {key: owner for owners in known.values() for key, owner in owners.items()}
+    keys = {m.ref: digest(install, m.ref, m.text)[:16] for m in session.messages if m.ref in offered}
+    owners = {key: earlier.get(key, _short(offered[ref])) for ref, key in keys.items()}
+    if not owners.items() <= known.setdefault(path, {}).items():
+        known[path] |= owners
+        paths.write_atomically(
+            file, json.dumps({name: part for name, part in known.items() if os.path.exists(name)})
+        )
+    return {ref for ref, key in keys.items() if owners[key] == _short(brain)}
+
+
+def _short(brain: str) -> str:
+    return digest(brain)[:8]

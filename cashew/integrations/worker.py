@@ -14,8 +14,9 @@ from cashew import paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
 from cashew.brain.learning import captures
-from cashew.config import Caller, load_settings
+from cashew.config import Caller, Settings, load_settings
 from cashew.errors import CashewError
+from cashew.ingest import claude_code, logs
 from cashew.integrations import ledger, queue
 from cashew.records import Learned
 
@@ -39,18 +40,29 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
     if "turn" in job:
         with Brain.open(caller=caller, settings=settings, create=False) as brain:
             return brain.learn_turn(**job["turn"], model=brain.llm(*job["llm"]) if job["llm"] else None)
-    transcript, wanted = job["transcript"], captures(settings, job["folder"])
-    if not os.path.exists(transcript):  # a session that ended before anything was said has none
-        if wanted:
-            log.warning("There is no transcript at %s, so nothing was captured.", transcript)
+    if os.path.exists(job["transcript"]):
+        return _capture(job, env, caller, settings)
+    if captures(settings, job["folder"]):  # a session that ended before anything was said has none
+        log.warning("There is no transcript at %s, so nothing was captured.", job["transcript"])
+    return Learned()
+
+
+def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settings: Settings) -> Learned:
+    path, folder, target = job["transcript"], job["folder"], str(locate(caller, settings))
+    session = claude_code.parse(logs.events(Path(path), []))
+    written = ledger.lines_in(path, job.get("size") or os.path.getsize(path))  # by the time of the hook
+    allowed = {cwd: captures(settings, cwd) for cwd in {folder, *(cwd for _, cwd in session.places.values())}}
+    offered = {
+        ref: target if allowed[folder] and allowed[cwd] else ledger.NOWHERE
+        for ref, (line, cwd) in session.places.items()
+        if line <= written
+    }
+    ours = ledger.settle(env, path, session, f"{caller.db} {caller.config} {caller.workspace}", offered, target)
+    if not allowed[folder] or (offered and not ours):
         return Learned()
-    owner = str(locate(caller, settings)) if wanted else ledger.NOWHERE
-    with ledger.share(env, transcript, job.get("size") or os.path.getsize(transcript), owner) as lines:
-        if not (wanted and lines):
-            return Learned()
-        with Brain.open(caller=caller, settings=settings) as brain:
-            project = paths.project_of(job["folder"])
-            return brain.capture(Path(transcript), project, last_answer=job["last_answer"], lines=lines)
+    with Brain.open(caller=caller, settings=settings) as brain:
+        project = paths.project_of(folder)
+        return brain.capture(Path(path), project, last_answer=job["last_answer"], session=session, only=ours)
 
 
 def drain(env: Mapping[str, str], *, retry_failed: bool = False, only: list[str] | None = None) -> Drained:

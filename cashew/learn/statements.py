@@ -24,10 +24,15 @@ _SENTENCE = re.compile(r"\b(?:we|i|is|are|was|will|must)\b", re.I)
 _NEGATIVE = re.compile(r"\b(?:not|never|no|avoid|against|rejected|forbidden|banned)\b|n['’]t", re.I)
 _ANSWERS = ("no", "yes", "nope", "not", "never")
 _ASKS_FOR_A_VALUE = re.compile(r"(?:Q: )?(?:wh(?:at|ich|o|en|ere)|how (?:many|much|long|often))\b", re.I)
-ASKS_TO_REMEMBER = re.compile(
-    r"\b(?:can|could|would|will) you (?:please )?(?:remember|note|keep in mind) that\b", re.I
+_YES_OR_NO = re.compile(r"(?:yes|no|nope|never|not yet)(?:[.,!]|$)", re.I)
+_OWN_STATEMENT = re.compile(
+    r"^(?:always|never|no|do|don['’]t|use|please)\b|\b(?:we|i|is|are|was|will|must)\b", re.I
 )
-SHORT_ANSWER = 4  # words
+ASKS_TO_REMEMBER = re.compile(
+    r"\b(?i:(?:can|could|would|will) you (?:please )?(?:remember|note|keep in mind)) that "
+    r"(?:the|an?|my|our|we|i|all|every|no|[A-Z]\w*|\w+[^\Ws]s)\b"
+)
+SHORT_ANSWER = 3  # words
 
 
 def statements(text: str, template: Draft) -> list[Draft]:
@@ -78,13 +83,12 @@ def _lines(paragraph: str) -> list[str]:
 
 def _answers(reply: str, question: str) -> bool:
     """Whether a reply says nothing without the question before it."""
-    if not question.endswith("?") or reply.endswith("?") or not (said := words(reply.removeprefix("A: "))):
+    reply = reply.removeprefix("A: ")
+    if not question.endswith("?") or reply.endswith("?") or re.search(r"\byou\b", question, re.I):
         return False
-    if said[0] in _ANSWERS:
-        return not re.search(
-            r"\byou\b|\b(?:no|not) (?:rush|hurry|worries|pressure|idea|sure)\b", question + reply, re.I
-        )
-    return len(said) <= SHORT_ANSWER and bool(_ASKS_FOR_A_VALUE.match(question)) and _states(reply)
+    if _ASKS_FOR_A_VALUE.match(question):
+        return len(words(reply)) <= SHORT_ANSWER and not _OWN_STATEMENT.search(reply) and _states(reply)
+    return bool(_YES_OR_NO.match(reply))
 
 
 def _thoughts(line: str) -> Iterator[str]:
