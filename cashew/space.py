@@ -131,14 +131,18 @@ class Space:
             return list(nums[~self._store.index.matrix()[1][nums]].tolist())
 
     def fill(self, progress: Progress = no_progress) -> tuple[int, int]:
-        """Embed what lacks a vector, a batch a commit. Returns how many got one and how many still lack it."""
-        store, done = self._store, 0
-        if not store.vectors.model and self.embed(["."]) is not None:
+        """Embed what lacks a vector. Returns how many got one and how many still lack it."""
+        if not self._store.vectors.model and self.embed(["."]) is not None:
             self.adopt(first=True)  # an old brain's vectors may be this model's already
-        missing = self.missing()
-        for start in range(0, len(missing), BATCH):
-            progress("Embedding", start, len(missing))
-            memories = list(store.memories.numbered(missing[start : start + BATCH], EVERYTHING).values())
+        done = self.renew(missing := self.missing(), progress)
+        return done, len(missing) - done
+
+    def renew(self, nums: Sequence[int], progress: Progress = no_progress) -> int:
+        """Embed these memories as they now stand, a batch a commit. Returns how many got a vector."""
+        store, done = self._store, 0
+        for start in range(0, len(nums), BATCH):
+            progress("Embedding", start, len(nums))
+            memories = list(store.memories.numbered(nums[start : start + BATCH], EVERYTHING).values())
             embedded = self.embed_memories([(memory.content, memory.context) for memory in memories])
             with store.writing():
                 self.check()
@@ -154,4 +158,4 @@ class Space:
                     store.vectors.unindex(num)
                 store.vectors.add(rows, self._clock())
             done += len(rows)
-        return done, len(missing) - done
+        return done

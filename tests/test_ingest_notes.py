@@ -314,3 +314,12 @@ def test_namesakes_in_two_folders_are_about_two_things(brain, tmp_path, kind):
     brain.ingest(tmp_path / "v", kind)
     assert {"The retainer is 500 a month.", "The retainer is now 900 a month."} <= set(live(brain))
     assert "500" in brain.recall("Acme retainer")[0].content and "900" in brain.recall("Globex retainer")[0].content
+
+
+def test_a_moved_note_is_found_by_its_new_folder_alone(brain, tmp_path):
+    write(tmp_path / "v" / "acme" / "plan.md", "# Plan\nBudget: 400")
+    brain.ingest(tmp_path / "v")
+    assert brain.recall("acme", min_relevance=0.83)
+    (tmp_path / "v" / "acme").rename(tmp_path / "v" / "globex")
+    brain.ingest(tmp_path / "v")
+    assert brain.recall("globex", min_relevance=0.83) and not brain.recall("acme", min_relevance=0.83)

@@ -152,15 +152,18 @@ class Sync:
             for document, draft in batch.barren:
                 source_id = store.sources.ensure(document.source)
                 store.sources.mention(source_id, item_of(draft), None, said_at=now.timestamp())
-            for document in batch.finished:
-                self._finish(document)
+            moved = [num for document in batch.finished for num in self._finish(document)]
             store.index.graph_changed()
+        writer.space.renew(moved)
         if self._model and self._failures < GIVE_UP_AFTER:
             judge(store, self._model, conflicts, writer.settings, now, self.report)
         self._progress("Storing", len(self.report.added) + len(self.report.reinforced), None)
 
-    def _finish(self, document: Document) -> None:
-        """Once all of a document's pieces are in: chain them, follow new tags and headings, retire the rest."""
+    def _finish(self, document: Document) -> list[int]:
+        """Once all of a document's pieces are in: chain them, follow new tags and headings, retire the rest.
+
+        Returns the nums of the memories whose context has changed, and with it their vectors.
+        """
         store, now = self._store, self._writer.clock()
         source_id = store.sources.ensure(document.source)
         items = store.sources.items(source_id)
@@ -182,11 +185,13 @@ class Sync:
         )
         dropped = store.sources.drop_items(source_id, gone)
         self._pass_on_privacy(dropped, chain)
+        before = store.memories.fields(moved, "num", "context")
         self.report.retired += truth.unsourced(store, moved | dropped, now)
         store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
         if document.source.names:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
         self.report.documents += bool(document.drafts)
+        return [row[0] for id_, row in store.memories.fields(moved, "num", "context").items() if row != before[id_]]
 
     def _pass_on_privacy(self, dropped: set[str], present: Sequence[str]) -> None:
         """A private piece that was reworded is still private."""
