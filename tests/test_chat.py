@@ -158,12 +158,16 @@ def test_agents_and_their_memories(cashew, brain):
 
 def test_a_long_reply_scrolls_keeps_its_angle_brackets_and_exit_can_be_hurried(llm):
     rows = "".join(f"- row{n} \n" for n in range(40))
-    streamed = {"text": f"Use Vec<String> here.\n\n{rows}" + "and " * 30 + "finished", "drip": 0.02}
+    streamed = {
+        "text": f"Use Vec<String> here.\n\n{rows}\n| a |\n|-|\n| {'x' * 90}END |\n\n" + "and " * 30 + "finished",
+        "drip": 0.02,
+    }
     llm.answer = lambda body: streamed if body.get("stream") else {"text": statements(), "delay": 100}
     child = terminal()
     child.send(FACT + "\r")
     child.expect("row39")
     child.expect("Vec<String>")  # the whole is printed after the last rows have been shown
+    child.expect("xEND")
     child.expect_exact(PROMPT)
     child.send("/exit\r")
     child.expect("Learning from the last turns")

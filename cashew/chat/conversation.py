@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Self
 
 from cashew.brain import Brain
@@ -19,6 +19,7 @@ from cashew.text.words import is_chatter
 PERSONA = "You are a helpful assistant with a long-term memory of the user."
 RELEVANCE = 0.6  # lower than the hook's gate: here the user expects to be remembered
 PER_TURN = 5
+CATCH_UP_SECONDS = 3
 LOCAL_WINDOW, HOSTED_WINDOW = 3000, 24_000
 
 
@@ -35,8 +36,9 @@ class Conversation:
         self._pending: list[Future[worker.Drained]] = []
         self.agent: Agent | None = None
         self.model: Model = self.switch(agent)
-        if queue.waiting(caller.env):  # left by a chat that was killed
-            worker.drain(caller.env)
+        if left := queue.waiting(caller.env):  # by a chat that was killed or hurried
+            self._pending.append(self._background.submit(worker.drain, caller.env, only=left))
+            wait(self._pending, CATCH_UP_SECONDS)
 
     def switch(self, name: str | None) -> Model:
         """Flags win over the agent's own model, and that over the settings."""

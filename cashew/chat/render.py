@@ -1,15 +1,29 @@
 """A reply as Markdown in a terminal, while it is still arriving."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
-from rich.markdown import Markdown
+from rich.markdown import Markdown, TableElement
 from rich.segment import SegmentLines
+from rich.table import Table
 
 # rich drops what it takes for HTML, such as the end of Vec<String>.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+class _Table(TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"  # not cut short
+            yield table
+
+
+class _Markdown(Markdown):
+    elements: ClassVar = {**Markdown.elements, "table_open": _Table}
 
 
 class _Reply:
@@ -18,7 +32,7 @@ class _Reply:
     text = ""
 
     def whole(self) -> Markdown:
-        markdown = Markdown("", hyperlinks=False)
+        markdown = _Markdown("", hyperlinks=False)
         markdown.parsed = _PARSER.parse(self.text)
         return markdown
 
