@@ -232,9 +232,12 @@ def test_context_drops_the_irrelevant_and_counts_only_what_it_shows(brain):
         assert len(padded.context("explain monads in Haskell").results) == 4
 
 
-def test_a_script_that_the_model_cannot_read_is_matched_by_its_words(brain):
+def test_a_language_that_the_model_cannot_read_is_matched_by_its_words(brain):
     for text in ("我喜欢吃苹果", "周六休息。", "周五用rsync备份照片。", "Мой кот любит рыбу"):
         brain.remember(text)
+    brain.remember("Meine Schwester unterrichtet Chemie.")
+    assert not brain.recall("Wie funktioniert ein Rebase?", min_relevance=0.83)
+    assert brain.recall("Wer ist die Lehrerin für Chemie?", min_relevance=0.5)
     for unrelated in ("请帮我写一个排序函数", "Как настроить nginx на сервере?", "😀"):
         assert not brain.recall(unrelated, min_relevance=0.83)
     assert texts(brain.recall("备份", min_relevance=0.83)) == ["周五用rsync备份照片。"]

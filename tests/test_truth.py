@@ -461,6 +461,7 @@ def test_a_terse_correction_is_found_by_the_words_of_what_it_corrects(brain):
     new = brain.remember("Make that Vitest.", supersedes=middle.id)
     for _ in range(5):  # cold, and then warm
         assert texts(brain.recall("What runs the unit tests?", min_relevance=0.83)) == [new.content]
+    assert texts(brain.recall("What runs the unit tests?", min_relevance=0.83, as_of="2099-01-01")) == [new.content]
     assert not brain.recall("What runs the unit tests?", min_relevance=0.83, exclude_tags=["js"])
     brain.forget(new.id)
     assert not brain.recall("What runs the unit tests?", min_relevance=0.83)
@@ -473,3 +474,9 @@ def test_two_tickets_are_no_conflict_and_an_id_picks_its_own_from_a_real_one(bra
     old, new = (brain.remember(f"The depot's gateway is gw{number}.example.com.") for number in (1, 2))
     assert brain.conflicts() and brain.recall("depot gateway")[0].id == new.id
     assert brain.recall("depot gateway gw1.example.com")[0].id == old.id
+
+
+def test_a_mirrored_edit_whose_new_text_is_withheld_forgets_nothing(brain):
+    brain.mirror("Lives in Oslo.", None)
+    brain.mirror("", "Lives in Oslo.")
+    assert live(brain) == ["Lives in Oslo."]

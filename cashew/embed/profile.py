@@ -82,7 +82,7 @@ class Profile:
     foreign: float = 0.0  # of unrelated texts in a script other than Latin
 
     @property
-    def latin_only(self) -> bool:
+    def english_only(self) -> bool:
         return self.foreign > self.cosine(0.6)
 
     def closeness(self, cosines: NDArray[Any]) -> NDArray[np.float64]:

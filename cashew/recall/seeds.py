@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from cashew.recall.lexical import Floats, Lexical
 from cashew.recall.query import Query
-from cashew.records import LIVE, View
+from cashew.records import View
 from cashew.space import Space
 from cashew.store import Store
 from cashew.store.index import top
 from cashew.store.vectors import Matrix, usable
+from cashew.text.language import foreign_share
 
 MAX_PARTS = 7  # of a long query, each costing one embedding
 MAX_DATED = 2000
@@ -41,23 +42,12 @@ def _strength(closeness: Floats, words: Floats) -> Floats:
     return 2 * closeness + 3 * words
 
 
-def _not_latin(text: str) -> float:
-    """The share of a text that is in another script. A Chinese character says as much as three letters."""
-    if text.isascii():
-        return 0.0
-    letters = [character for character in text if character.isalnum()]
-    other = sum(3 if c >= "\u2e80" else 1 for c in letters if c >= "\u0370" and not "\u1e00" <= c <= "\u1eff")
-    latin = sum(c < "\u0370" for c in letters)
-    return other / (other + latin) if other + latin else 1.0
-
-
 class Seeder:
     def __init__(self, store: Store, space: Space, query: Query, view: View, off: Collection[str]) -> None:
         self._store, self._query, self._view, self._off = store, query, view, off
         self.profile = space.profile
         self.mask = store.index.mask(view)
-        present = view.states == LIVE.states and not view.as_of
-        self._past = store.index.mask(view.with_states("superseded")) if present else np.zeros_like(self.mask)
+        self._past = store.index.mask(view.with_states("superseded")) & ~self.mask
         self._forebears: dict[int, int] = {}  # by the memory that corrected each
         terms = [] if "words" in off else [term for part in query.parts for term in part.terms]
         self.lexical = Lexical(store, terms, self.mask | self._past)
@@ -69,7 +59,7 @@ class Seeder:
         self._trust = np.array(
             [min(1, 0.5 + len(query.parts[at].terms) / FULL_SENTENCE / 2) if at else 1 for at in chosen]
         )
-        self._unread = np.array([self.profile.latin_only * _not_latin(query.parts[at].text) for at in chosen])
+        self._unread = np.array([self.profile.english_only * foreign_share(query.parts[at].text) for at in chosen])
         self.vectors: Matrix | None = None
         if "meaning" not in off and store.vectors.model:
             vectors = space.embed([query.parts[at].text for at in chosen])
