@@ -111,9 +111,9 @@ class Repl:
         return int(failed and not sys.stdin.isatty())
 
     def _finish(self) -> list[str]:
-        if self._chat.learning and sys.stdin.isatty():
-            self._note("Learning from the last turns. Ctrl-C leaves that to the next chat.")
         try:
+            if self._chat.learning and sys.stdin.isatty():
+                self._note("Learning from the last turns. Ctrl-C leaves that to the next chat.")
             return self._chat.settle(wait=True)
         except KeyboardInterrupt:
             self._chat.clear()
