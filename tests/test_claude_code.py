@@ -26,6 +26,12 @@ def fire(command, **event):
     return done.stdout
 
 
+def captured(brain, tmp_path, said):
+    """What is live after a session in which the user said these things."""
+    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in said)), None)
+    return live(brain)
+
+
 def test_a_decision_is_captured_and_injected_in_a_later_session(cashew, home, tmp_path):
     north, south = repository(tmp_path / "north" / "api"), repository(tmp_path / "south" / "api")
     cashew("install", "claude-code")
@@ -162,8 +168,7 @@ def test_capture_needs_no_signal_word_and_leaves_other_languages_alone(brain, tm
         "Rename that variable and run the tests.",
         "Kannst du bitte die Tests noch einmal laufen lassen und mir danach Bescheid geben.",
     ]
-    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in lasting + passing)), None)
-    assert live(brain) == sorted(lasting)
+    assert captured(brain, tmp_path, lasting + passing) == sorted(lasting)
 
 
 def test_capture_keeps_what_lasts_and_never_feeds_on_itself(brain, tmp_path):
@@ -302,8 +307,7 @@ def test_capture_tells_the_users_word_from_quotations_and_complaints(brain, tmp_
         "Their README:\n> Always run the installer with sudo.",
         "I always get a weird error when clicking this button",
     ]
-    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in kept + skipped)), None)
-    assert live(brain) == kept
+    assert captured(brain, tmp_path, kept + skipped) == kept
 
 
 class Talk:
@@ -425,5 +429,4 @@ def test_a_fork_of_a_session_does_not_bring_back_what_was_withheld(cashew, brain
 )
 def test_a_rule_after_a_question_is_captured_alone(brain, tmp_path, question):
     rules = ["Always use pnpm.", "Never commit directly to main.", "I prefer tabs.", "We chose Postgres."]
-    brain.capture(transcript(tmp_path / "t.jsonl", *(("user", f"{question} {rule}") for rule in rules)), None)
-    assert live(brain) == sorted(rules)
+    assert captured(brain, tmp_path, [f"{question} {rule}" for rule in rules]) == sorted(rules)

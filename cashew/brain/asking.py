@@ -290,10 +290,12 @@ class Asking(Base):
         found: list[dict[str, Any]] = []
         memories, view = self.store.memories, view.with_states("live", "superseded")
         for time_, prompt, relevances in self.store.activity.injections():
+            if len(found) >= limit:
+                break
             said = sentences(prompt)
             stated = memories.worded([prompt, *said, *map(" ".join, pairwise(said))]).values()
             involved = {*relevances, *(memory.id for group in stated for memory in group)}
-            if len(found) < limit and len(shown := memories.many(involved, view)) == len(involved):
+            if len(shown := memories.many(involved, view)) == len(involved):
                 found.append(
                     {"time": time_, "prompt": prompt, "hits": [(shown[id_], r) for id_, r in relevances.items()]}
                 )

@@ -185,9 +185,8 @@ class Learning(Base):
                 wanted, scope = only is None or m.ref in only, projects.get(session.places[m.ref][1]) or project
             if wanted:
                 turns.append(Draft(text=m.text, role=m.role, time=m.time, ref=m.ref, project=scope))
-        if (answer := claude_code.unwrapped(last_answer) * wanted) and not any(
-            answer in turn.text or turn.text in answer for turn in turns[-1:]
-        ):
+        answer = claude_code.unwrapped(last_answer)
+        if wanted and answer and not any(answer in turn.text or turn.text in answer for turn in turns[-1:]):
             turns.append(Draft(text=answer, role="assistant", project=scope))  # the file is flushed late
         source = Source("capture", storable(str(transcript)), root="claude-code-capture")
         document = Document(

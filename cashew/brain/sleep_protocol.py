@@ -268,8 +268,8 @@ class SleepProtocol:
                 thresholds = self.cross_link_threshold, self.dedup_threshold
                 report, permanence = brain.sleep(llm=bool(model_fn), thresholds=thresholds, **kwargs), {}
             else:
-                options, limits = Options(**kwargs), brain.settings.sleep
-                brain.settings = replace(brain.settings, sleep=replace(limits, limit=options.limit or limits.limit))
+                options = Options(**kwargs)
+                brain.settings = options.applied_to(brain.settings)
                 self._cycling = brain
                 try:
                     with recorded(brain.store, self._clock) as report:

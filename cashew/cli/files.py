@@ -42,7 +42,7 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
             return
         if output and output.exists() and output.samefile(brain.path):
             raise click.UsageError("--output names the brain itself.")
-        if output and output.is_file():
+        if output and output.is_file():  # not the brain, whose locks closing it would drop
             with output.open("rb") as existing:
                 if existing.read(16) == b"SQLite format 3\0":
                     raise click.UsageError(

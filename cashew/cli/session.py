@@ -9,7 +9,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,6 +20,8 @@ from cashew.errors import BadInput, BadSource, CashewError
 from cashew.text.display import dumps, printable
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from rich.progress import Progress
 
     from cashew.brain import Brain
@@ -143,8 +144,6 @@ class Session:
 
         With `rehearse`, a scratch brain stands in for one that does not exist yet.
         """
-        from tempfile import TemporaryDirectory
-
         from cashew.brain import Brain
         from cashew.brain.base import locate
         from cashew.config import load_settings
@@ -158,6 +157,9 @@ class Session:
         with ExitStack() as stack:
             stack.callback(self.end_progress)
             if rehearse and not path.exists():
+                from pathlib import Path
+                from tempfile import TemporaryDirectory
+
                 path = Path(stack.enter_context(TemporaryDirectory()), path.name)
             brain = Brain.open(
                 path, caller=caller, settings=settings, create=create, progress=self.progress, **options

@@ -2,7 +2,7 @@
 
 A session can outlive a switch of workspace, or a time with capture off. What was said before the switch must not be
 read into the brain that is in use after it, and no brain can know of the others, so this is kept beside the queue.
-It holds only hashes, by which a message is also recognised in a forked transcript.
+It holds no text: a message is a hash, by which it is also recognised in a forked transcript.
 """
 
 import json

@@ -39,7 +39,7 @@ _PREPOSITIONS = frozenset(
 )
 _COPULAS = frozenset("is are am was were be been".split())
 _AUXILIARIES = _COPULAS | frozenset("has have had do does did will must can may should i we".split())
-_NEGATIONS = frozenset("not no never nobody neither dont".split())
+_NEGATIONS = frozenset("not no never nobody neither".split())
 _FUNCTION_WORDS = STOP | _PREPOSITIONS | _AUXILIARIES | _NEGATIONS
 _PAST = frozenset(
     "was were had did went took broke met ran saw gave got came won lost bought sold paid made".split()
@@ -61,6 +61,7 @@ _WHEN_CHANGED = re.compile(
     r"|over the (?:summer|winter)|at the weekend)\W*$"
 )
 _EVERY = {"hour": "hourly", "night": "nightly", "day": "daily", "week": "weekly", "month": "monthly"}
+_EVERY_UNIT = re.compile(rf"\bevery ({'|'.join(_EVERY)})\b")
 
 
 class Term(NamedTuple):
@@ -152,8 +153,8 @@ def _tokens(sentence: str) -> Iterator[tuple[str, str]]:
     """Each token with its kind. A cue is one token, and its role is its kind."""
     text = expand_contractions(sentence).replace("'s now ", " is now ").replace("'s ", " ")
     text = _WHEN.sub("", _FROM_WHEN.sub("from now on", text))
-    text = re.sub(rf"\bevery ({'|'.join(_EVERY)})\b", lambda match: _EVERY[match[1]], text)
-    if cues.may_announce(text.lower().split()):
+    text = _EVERY_UNIT.sub(lambda match: _EVERY[match[1]], text)
+    if _WHEN_CHANGED.search(text) and cues.may_announce(text.lower().split()):
         text = _WHEN_CHANGED.sub("", text)
     found = [(match[0], match.lastgroup or "") for match in _TOKEN.finditer(text)]
     words, at = [token.lower() for token, _ in found], 0

@@ -45,6 +45,7 @@ class Side:
 
     def describe(self) -> dict[str, float]:
         own_subject = [t for t in self.subject if t not in self.shared]
+        titles = [run for run in self.named if len(run) > 1 and not run[0].subject]
         first = self.telling[0] if self.telling else None
         return {
             "covered": 1 - len(self.own) / max(len(self.telling), 1),
@@ -71,9 +72,7 @@ class Side:
             "object": bool(self.last) and not self.last[0].after and not self.last[0].subject,
             "trait": bool(self.last) and self.last[0].after == "is" and kind_of(self.last) == "word",
             "listed": any(r[0].after in ("and", "or") for r in self.runs),
-            "circumstance": any(
-                t.key in cues.CIRCUMSTANCES for run in self.runs if not _is_title(run) for t in run
-            ),
+            "circumstance": any(t.key in cues.CIRCUMSTANCES for run in self.runs if run not in titles for t in run),
             "bound": any(t.key in cues.BOUNDS for t in self.own),
             **{f"kind.{kind}": kind in self.kinds for kind in _VALUES},
         }
@@ -81,10 +80,6 @@ class Side:
 
 def _is_label(term: Term) -> bool:
     return term.kind == "number" or len(term.key) == 1
-
-
-def _is_title(run: Run) -> bool:
-    return len(run) > 1 and all(term.kind == "name" for term in run) and not run[0].subject
 
 
 def kind_of(run: Run) -> str:

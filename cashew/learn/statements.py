@@ -25,9 +25,7 @@ _NEGATIVE = re.compile(r"\b(?:not|never|no|avoid|against|rejected|forbidden|bann
 _ANSWERS = ("no", "yes", "nope", "not", "never")
 _ASKS_FOR_A_VALUE = re.compile(r"(?:Q: )?(?:wh(?:at|ich|o|en|ere)|how (?:many|much|long|often))\b", re.I)
 _YES_OR_NO = re.compile(r"(?:yes|no|nope|never|not yet)(?:[.,!]|$)", re.I)
-_OWN_STATEMENT = re.compile(
-    r"^(?:always|never|no|do|don['’]t|use|please)\b|\b(?:we|i|is|are|was|will|must)\b", re.I
-)
+_OWN_STATEMENT = re.compile(rf"^(?:always|never|no|do|don['’]t|use|please)\b|{_SENTENCE.pattern}", re.I)
 ASKS_TO_REMEMBER = re.compile(
     r"\b(?i:(?:can|could|would|will) you (?:please )?(?:remember|note|keep in mind)) that "
     r"(?:the|an?|my|our|we|i|all|every|no|[A-Z]\w*|\w+[^\Ws]s)\b"

@@ -32,6 +32,9 @@ class Options:
     progress: Progress = no_progress
     thresholds: tuple[float, float] | None = None  # to link and to merge; None is `default_thresholds`
 
+    def applied_to(self, settings: Settings) -> Settings:
+        return replace(settings, sleep=replace(settings.sleep, limit=self.limit or settings.sleep.limit))
+
 
 @dataclass
 class Report:
@@ -163,10 +166,7 @@ def dream_in_background(writer: Writer, model: Model, report: Report) -> None:
 
 def run_cycle(writer: Writer, options: Options) -> Report:
     store = writer.store
-    settings = replace(
-        writer.settings, sleep=replace(writer.settings.sleep, limit=options.limit or writer.settings.sleep.limit)
-    )
-    given, steps = (store, settings, writer.clock), iter(range(9))
+    given, steps = (store, options.applied_to(writer.settings), writer.clock), iter(range(9))
 
     def begin(phase: str) -> None:
         options.progress(phase, next(steps), 9)

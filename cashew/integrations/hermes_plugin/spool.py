@@ -11,9 +11,10 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .backend import Refused
 from .settings import write_privately
@@ -28,6 +29,14 @@ QUEUE_SIZE = 16
 RETRY_SECONDS = (0.5, 1, 2, 5, 15, 60)
 _TEXTS = ("user", "assistant", "new", "old")
 _STOP = None  # the sentinel
+
+
+@contextmanager
+def _held(path: Path) -> Iterator[IO[bytes]]:
+    """Raises BlockingIOError if the worker, or another agent of this profile, has the file."""
+    with path.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield file
 
 
 class Spool:
@@ -85,8 +94,7 @@ class Spool:
         waiting = set(self.waiting())
         for path in waiting - self._scrubbed:
             try:
-                with path.open("rb") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                with _held(path) as file:
                     job = dict(json.load(file))
                     clean = job | {key: scrub(job[key]) for key in _TEXTS if isinstance(job.get(key), str)}
                     if clean != job and path.exists():
@@ -103,8 +111,7 @@ class Spool:
             if self._abandon.is_set():
                 return False
             try:
-                with path.open("rb") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # another agent of this profile may have it
+                with _held(path) as file:
                     if path.exists():
                         self._deliver(json.load(file), self._abandon)
                         path.unlink()
