@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -430,3 +431,19 @@ def test_a_fork_of_a_session_does_not_bring_back_what_was_withheld(cashew, brain
 def test_a_rule_after_a_question_is_captured_alone(brain, tmp_path, question):
     rules = ["Always use pnpm.", "Never commit directly to main.", "I prefer tabs.", "We chose Postgres."]
     assert captured(brain, tmp_path, [f"{question} {rule}" for rule in rules]) == sorted(rules)
+
+
+def test_capture_decides_alike_in_every_process():
+    decide = (
+        "import corpora; from cashew.learn import durable; from cashew.records import Draft; "
+        "said = [Draft(text=text, role=role) for path in sorted(corpora.TRAIN.glob('sessions-*')) "
+        "for session in corpora.sessions(path) for role, text, _ in session]; "
+        "print([draft.text for draft in durable.sentences_of(said, []) if durable.is_durable(draft)])"
+    )
+    kept = {
+        subprocess.check_output(
+            [sys.executable, "-c", decide], cwd=ROOT / "scripts", env={**os.environ, "PYTHONHASHSEED": seed}
+        )
+        for seed in "123"
+    }
+    assert len(kept) == 1

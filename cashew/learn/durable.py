@@ -3,6 +3,7 @@
 A linear model of their style decides, and asks less of a sentence that says outright that it is meant to last.
 """
 
+import math
 import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
@@ -139,7 +140,8 @@ def is_durable(draft: Draft) -> bool:
         return False
     if draft.role == "user" and ASKS_TO_REMEMBER.search(draft.text):
         return True
-    return kept(draft, sum(weights.get(feature, 0.0) for feature in style(draft, weights)))
+    # A plain sum would depend on the set's order, and so differ between processes for a score on the threshold.
+    return kept(draft, math.fsum(weights.get(feature, 0.0) for feature in style(draft, weights)))
 
 
 def is_told(draft: Draft) -> bool:
