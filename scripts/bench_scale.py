@@ -21,7 +21,7 @@ import numpy as np
 import synthetic
 from harness import CASHEW, HOOK, Timing
 
-from cashew.integrations.hermes_plugin import CashewMemoryProvider
+from cashew.clients.hermes_plugin import CashewMemoryProvider
 from cashew.records import Draft, Edge, Source
 
 QUERIES = synthetic.questions(40)

@@ -210,7 +210,7 @@ def test_the_public_api(tmp_path):
     ("code", "heavy"),
     [
         ("import cashew", "numpy click apsw"),
-        ("import cashew.integrations.hook", "numpy click apsw typing dataclasses logging subprocess"),
+        ("import cashew.hook", "numpy click apsw typing dataclasses logging subprocess"),
         ("import cashew.cli", "click typing"),
         ("import cashew.cli.app, cashew.cli.ask", "numpy apsw yaml rich"),
         (

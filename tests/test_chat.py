@@ -5,7 +5,7 @@ import pexpect
 import pytest
 from helpers import FACTS, SECRET, live, statements
 
-from cashew.integrations import queue
+from cashew.capture import queue
 from cashew.text.display import count_tokens
 
 FACT = "The Kestrel dataset has 4,200 labelled images."

@@ -8,7 +8,7 @@ import pytest
 from helpers import FACTS, ROOT, SECRET, hook, live, repository, statements, transcript, tuned, wait_until, write
 
 from cashew import Brain, View, paths
-from cashew.integrations import queue
+from cashew.capture import queue
 from cashew.text.display import count_tokens
 
 BOILER = "when is the boiler serviced?"

@@ -52,7 +52,7 @@ def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tm
         "py.typed",
         "skills/claude-code/SKILL.md",
         "dashboard/static/vendor/cytoscape.LICENSE",
-        "integrations/hermes_plugin/plugin.yaml",
+        "clients/hermes_plugin/plugin.yaml",
     ):
         assert f"cashew/{needed}" in names
 

@@ -6,9 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Self
 
 from cashew.brain import Brain
+from cashew.capture import queue
 from cashew.config import Caller
+from cashew.daemon import worker
 from cashew.errors import BadConfig, BadInput
-from cashew.integrations import queue, worker
 from cashew.llm import NO_LLM, Message, Model
 from cashew.recall import present
 from cashew.records import LIVE, Agent, Hit, Memory

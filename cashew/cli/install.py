@@ -47,7 +47,7 @@ def uninstall() -> None:
 @_scope
 def install_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
     """Add the hooks and the skill. A --db, --config or --workspace given here goes into the hooks."""
-    from cashew.integrations import claude_settings
+    from cashew.clients.claude_code import settings as claude_settings
 
     path = claude_settings.settings_path(scope, os.getcwd(), os.environ)
     claude_settings.read(path)
@@ -70,7 +70,7 @@ def install_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -
 @_scope
 def uninstall_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
     """Remove our hooks and skill, and nothing else."""
-    from cashew.integrations import claude_settings
+    from cashew.clients.claude_code import settings as claude_settings
 
     edit = claude_settings.uninstall(claude_settings.settings_path(scope, os.getcwd(), os.environ), dry_run=dry_run)
     show(
@@ -88,7 +88,7 @@ def uninstall_claude(session: Session, scope: str, dry_run: bool, as_json: bool)
 @options.as_json
 def install_service(session: Session, manager: str, dry_run: bool, as_json: bool) -> None:
     """Write a unit that keeps the daemon running."""
-    from cashew.integrations import service
+    from cashew.system import service
 
     unit = service.unit(manager, session.caller)
     if not dry_run:
@@ -107,7 +107,7 @@ def install_service(session: Session, manager: str, dry_run: bool, as_json: bool
 @options.as_json
 def uninstall_service(session: Session, manager: str, as_json: bool) -> None:
     """Delete that unit."""
-    from cashew.integrations import service
+    from cashew.system import service
 
     unit = service.unit(manager, session.caller)
     existed = unit.path.exists()
@@ -126,9 +126,9 @@ def uninstall_service(session: Session, manager: str, as_json: bool) -> None:
 @options.as_json
 def install_hermes(session: Session, hermes_home: Path | None, as_json: bool) -> None:
     """Place the memory provider among Hermes's plugins."""
-    from cashew.integrations import hermes_install
+    from cashew.clients import hermes
 
-    folder, moved = hermes_install.install(hermes_home or hermes_install.default_home(os.environ))
+    folder, moved = hermes.install(hermes_home or hermes.default_home(os.environ))
     text = f"Installed in {folder}. Select it with:\n  hermes config set memory.provider cashew"
     show(
         as_json,
@@ -142,9 +142,9 @@ def install_hermes(session: Session, hermes_home: Path | None, as_json: bool) ->
 @options.as_json
 def uninstall_hermes(session: Session, hermes_home: Path | None, as_json: bool) -> None:
     """Remove the provider. Its brain and settings stay."""
-    from cashew.integrations import hermes_install
+    from cashew.clients import hermes
 
-    removed = hermes_install.uninstall(hermes_home or hermes_install.default_home(os.environ))
+    removed = hermes.uninstall(hermes_home or hermes.default_home(os.environ))
     text = "Removed the plugin. In Hermes, unset memory.provider and remove the cron job cashew-sleep-cycle."
     show(as_json, {"removed": removed}, text if removed else "Our plugin is not installed there.")
 
@@ -159,7 +159,7 @@ def schedule() -> None:
 @options.as_json
 def install_schedule(session: Session, dry_run: bool, as_json: bool) -> None:
     """Write this brain's block in the crontab, from the settings."""
-    from cashew.integrations.schedule import block, replace_block
+    from cashew.system.schedule import block, replace_block
 
     with session.brain() as brain:
         lines = block(brain.path, session.caller, brain.settings)
@@ -173,7 +173,7 @@ def install_schedule(session: Session, dry_run: bool, as_json: bool) -> None:
 @options.as_json
 def show_schedule(session: Session, as_json: bool) -> None:
     """Print this brain's block."""
-    from cashew.integrations.schedule import current
+    from cashew.system.schedule import current
 
     lines = current(session.brain_path)
     show(as_json, {"lines": lines}, "\n".join(lines) or "Nothing is scheduled. Run `cashew schedule install`.")
@@ -183,7 +183,7 @@ def show_schedule(session: Session, as_json: bool) -> None:
 @options.as_json
 def remove_schedule(session: Session, as_json: bool) -> None:
     """Take this brain's block out."""
-    from cashew.integrations.schedule import replace_block
+    from cashew.system.schedule import replace_block
 
     removed = replace_block(session.brain_path, [])
     show(as_json, {"removed": removed}, "Removed the schedule." if removed else "Nothing was scheduled.")

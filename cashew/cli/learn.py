@@ -236,7 +236,7 @@ def capture(session: Session, retry: bool, background: bool, as_json: bool) -> N
 
     The daemon does this by itself soon after each answer.
     """
-    from cashew.integrations.worker import drain
+    from cashew.daemon.worker import drain
 
     if background:
         step_back()

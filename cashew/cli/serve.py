@@ -55,7 +55,7 @@ def serve(
 @command(example="claude mcp add cashew -- cashew mcp")
 def mcp(session: Session) -> None:
     """Serve the memory over MCP on standard input and output."""
-    from cashew.integrations.mcp_server import build
+    from cashew.mcp_server import build
 
     with session.brain(create=True) as brain:
         build(brain, os.getcwd()).run()

@@ -173,7 +173,7 @@ def remove_workspace(session: Session, name: str, yes: bool, as_json: bool) -> N
 @options.as_json
 def doctor(session: Session, fix: bool, as_json: bool) -> int:
     """Check the brain, the model and all that is installed."""
-    from cashew.integrations.doctor import examine
+    from cashew.system.doctor import examine
 
     findings = list(examine(session.caller, fix=fix))
     lines = [

@@ -14,12 +14,12 @@ from contextlib import suppress
 from typing import Any
 
 from cashew import __version__
+from cashew.capture import queue
 from cashew.config import Caller, Settings, load_settings
 from cashew.daemon import operations
 from cashew.daemon.brains import Brains
 from cashew.embed import make_embedder
 from cashew.errors import BadInput, CashewError, StorageFailure
-from cashew.integrations import queue
 
 log = logging.getLogger("cashew")
 MAX_REQUEST_BYTES = 8_000_000

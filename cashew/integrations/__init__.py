@@ -1,1 +1,1 @@
-"""Cashew inside other programs: Claude Code, MCP clients, Hermes, cron and service managers."""
+"""Where release 0.1 kept the entry points. Installed commands and Hermes still import them from here."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cashew import paths
 from cashew.config import Caller
-from cashew.integrations.programs import locations, script
+from cashew.programs import locations, script
 
 LABEL = "cashew.daemon"
 

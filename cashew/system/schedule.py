@@ -14,7 +14,7 @@ from cashew.config import Caller, Settings
 from cashew.config.schema import Job
 from cashew.config.values import duration
 from cashew.errors import BadConfig, CashewError
-from cashew.integrations.programs import locations, script
+from cashew.programs import locations, script
 
 
 def expression(name: str, job: Job) -> str:

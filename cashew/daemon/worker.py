@@ -14,10 +14,10 @@ from cashew import paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
 from cashew.brain.learning import captures
+from cashew.capture import ledger, queue
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import CashewError
 from cashew.ingest import claude_code, logs
-from cashew.integrations import ledger, queue
 from cashew.records import Learned
 
 log = logging.getLogger("cashew")

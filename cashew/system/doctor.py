@@ -14,13 +14,16 @@ from typing import Literal
 from cashew import __version__, paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
+from cashew.capture import queue
+from cashew.clients import hermes
+from cashew.clients.claude_code import settings as claude_settings
 from cashew.config import Caller, Settings, load_settings
-from cashew.daemon import launch
+from cashew.daemon import launch, worker
 from cashew.embed import make_embedder, onnx
 from cashew.errors import CashewError, ModelUnavailable, NoBrain
-from cashew.integrations import claude_settings, hermes_install, queue, schedule, worker
 from cashew.llm import NO_LLM, make_model, provider_of
 from cashew.records import utc_now
+from cashew.system import schedule
 from cashew.text.display import plural
 
 
@@ -222,13 +225,13 @@ def _permissions(caller: Caller, settings: Settings) -> Iterator[Finding]:
 
 
 def _hermes(caller: Caller, settings: Settings) -> Iterator[Finding]:
-    home = hermes_install.default_home(caller.env)
-    if hermes_install.plugin_folder(home).exists():
-        fault = hermes_install.fault(home)
+    home = hermes.default_home(caller.env)
+    if hermes.plugin_folder(home).exists():
+        fault = hermes.fault(home)
         yield (
             Finding("Hermes", "problem", *fault)
             if fault
-            else Finding("Hermes", "ok", str(hermes_install.plugin_folder(home)))
+            else Finding("Hermes", "ok", str(hermes.plugin_folder(home)))
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from cashew import paths
 from cashew.errors import BadConfig, BadSource
-from cashew.integrations.programs import bundled, script
+from cashew.programs import bundled, script
 from cashew.records import utc_now
 from cashew.text.decode import decode
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cashew import paths
+from cashew.clients.hermes_plugin import backend, cron_job, settings
 from cashew.config import Caller, load_settings
 from cashew.errors import CashewError
-from cashew.integrations.hermes_plugin import backend, cron_job, settings
-from cashew.integrations.programs import script
+from cashew.programs import script
 from cashew.records import utc_now
 from cashew.text import secrets
 

@@ -36,5 +36,5 @@ def locations(caller: Caller) -> dict[str, str]:
 
 def bundled(name: str) -> Path:
     """A file from the top of the repository, which a wheel carries inside the package."""
-    package = Path(__file__).parent.parent
+    package = Path(__file__).parent
     return package / name if (package / name).exists() else package.parent / name

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cashew import paths
+from cashew.capture import queue
 from cashew.ingest.logs import Transcript
-from cashew.integrations import queue
 from cashew.text.words import digest
 
 NOWHERE = ""

@@ -1,0 +1,1 @@
+"""Learning from sessions: a client-neutral `Session` in, episodes and facts out."""

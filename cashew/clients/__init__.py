@@ -1,0 +1,1 @@
+"""The agents that Cashew works inside."""

@@ -1,0 +1,1 @@
+"""Cashew on this machine: its health, its cron jobs and its service unit."""
