@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-PRIVATE = "vault:private"
-# Obsidian's tags cannot hold a colon, and a nested tag counts as its parent.
-_PRIVATE_TAG = re.compile(r"(?<![^\s,])#?vault ?[:/] ?private(?:/[^\s,]*)?(?![^\s,])", re.I)
+from cashew.privacy import PRIVATE as PRIVATE
+from cashew.privacy import clean_tags as clean_tags
+
 TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
 STATES = ("live", "superseded", "merged", "decayed", "forgotten")
 
@@ -25,22 +24,6 @@ def utc_now() -> datetime:
 
 def no_progress(task: str, done: int, total: int | None) -> None:
     """The progress callback of callers who show none."""
-
-
-def clean_tags(tags: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Split at commas, trim and sort. Any near spelling of the private tag counts as the private tag."""
-    joined = tags if isinstance(tags, str) else ",".join(tags or ())
-    parts = _PRIVATE_TAG.sub(f",{PRIVATE},", joined).split(",")
-    return tuple(sorted({part.strip() for part in parts} - {""}))
-
-
-def marks_private(text: str) -> bool:
-    """Whether a text carries the private tag itself: inline, or in its front matter."""
-    header = re.match(r"\s*---\n(.*?)\n---", text, re.S)
-    return bool(
-        re.search(r"(?<!\S)#vault[:/]private\b", text, re.I)
-        or (header and "vault" in header[1].lower() and PRIVATE in clean_tags(re.split(r"[\[\]\"']", header[1])))
-    )
 
 
 def to_json(value: Any) -> Any:

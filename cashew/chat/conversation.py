@@ -5,6 +5,7 @@ from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Self
 
+from cashew import privacy
 from cashew.brain import Brain
 from cashew.capture import queue
 from cashew.config import Caller
@@ -29,7 +30,7 @@ class Conversation:
         self, brain: Brain, caller: Caller, agent: str | None, provider: str | None, model: str | None
     ) -> None:
         self.brain, self._caller, self._chosen = brain, caller, (provider, model)
-        self.view = LIVE.without(brain.settings.privacy.llm_exclude_tags)
+        self.view = privacy.for_model(LIVE, brain.settings)
         self.messages: list[Message] = []
         self._working: dict[str, None] = {}  # ids, least recently recalled first
         self._source = f"chat:{brain.clock():%Y-%m-%dT%H-%M-%S}-{os.urandom(2).hex()}"

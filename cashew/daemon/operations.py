@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from cashew import paths
+from cashew import paths, privacy
 from cashew.brain import Brain
 from cashew.brain.asking import make_view
 from cashew.brain.learning import captures
@@ -69,7 +69,7 @@ def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
 def _search(brain: Brain, request: Request, caller: Caller) -> Outcome:
     started, view = time.perf_counter(), _view(request, caller)
     if for_llm := request.get("for_llm"):
-        view = view.without(brain.settings.privacy.llm_exclude_tags)
+        view = privacy.for_model(view, brain.settings)
     floor = request.get("min_relevance")
     hits = brain.recall(
         request["query"],

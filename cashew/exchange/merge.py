@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from cashew import privacy
 from cashew.errors import BadInput, BadSource
 from cashew.learn import truth
 from cashew.learn.writer import Entry, Writer
@@ -285,6 +286,6 @@ def _settle(writer: Writer, ids: dict[str, str], keepers: dict[str, str], report
         overruled = times[loser][1] > times[winner][0]  # the user restored the loser since
         if not overruled:
             store.edges.add([replace(edge, parent=winner, child=loser)], now)
-            store.memories.add_tags(winner, truth.guarded_tags(store.memories.get(loser), writer.settings), now)
+            store.memories.add_tags(winner, privacy.guarded(store.memories.get(loser).tags, writer.settings), now)
     report.superseded += truth.settle(store, ends | set(ids.values()), now)
     store.index.graph_changed()

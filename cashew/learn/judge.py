@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
+from cashew import privacy
 from cashew.config import Settings
 from cashew.errors import LLMFailure
 from cashew.learn import truth
 from cashew.learn.compare import same_values
 from cashew.llm import Model, strict_object
-from cashew.records import Edge, Learned, Memory, View
+from cashew.records import LIVE, Edge, Learned, Memory
 from cashew.store import Store
 
 BATCH = 15
@@ -48,7 +49,7 @@ def judge(
     store: Store, model: Model, conflicts: Sequence[Edge], settings: Settings, now: datetime, report: Learned
 ) -> None:
     """Whatever the LLM does not decide stays an open conflict."""
-    view = View(exclude_tags=settings.privacy.llm_exclude_tags)
+    view = privacy.for_model(LIVE, settings)
     for start in range(0, len(conflicts), BATCH):
         edges = conflicts[start : start + BATCH]
         seen = store.memories.many([id_ for edge in edges for id_ in (edge.parent, edge.child)], view)

@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cashew.records import PRIVATE, Draft, marks_private
+from cashew.privacy import PRIVATE, marks_private
+from cashew.records import Draft
 from cashew.text.markdown import blocks
 from cashew.text.secrets import scrub
 from cashew.text.sentences import sentences

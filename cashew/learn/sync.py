@@ -10,6 +10,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from cashew import privacy
 from cashew.errors import LLMFailure
 from cashew.learn import distil, truth
 from cashew.learn.forgotten import without_forgotten
@@ -65,7 +66,7 @@ class Sync:
         ]
 
     def may_send(self, draft: Draft) -> bool:
-        return bool(self._model) and not set(draft.tags) & set(self._writer.settings.privacy.llm_exclude_tags)
+        return bool(self._model) and privacy.may_send(draft.tags, self._writer.settings)
 
     def run(self, documents: Iterable[Document]) -> Learned:
         with ThreadPoolExecutor(1) as pool:
@@ -197,7 +198,7 @@ class Sync:
         """A private piece that was reworded is still private."""
         memories, settings = self._store.memories, self._writer.settings
         for old in memories.many(dropped, EVERYTHING).values():
-            if guarded := truth.guarded_tags(old, settings):
+            if guarded := privacy.guarded(old.tags, settings):
                 for new in memories.many(present, EVERYTHING).values():
                     if new.num > old.num and jaccard(stems(old.content), stems(new.content)) >= REWORDED:
                         memories.add_tags(new.id, guarded, self._writer.clock())

@@ -9,13 +9,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from cashew.config import Settings
-from cashew.records import PRIVATE, Edge, Memory
+from cashew.privacy import guarded
+from cashew.records import Edge, Memory
 from cashew.store import Store
-
-
-def guarded_tags(memory: Memory, settings: Settings) -> set[str]:
-    """The tags that hide a memory from someone. A correction of it must be hidden too."""
-    return set(memory.tags) & {PRIVATE, *settings.privacy.llm_exclude_tags, *settings.privacy.hook_exclude_tags}
 
 
 def supersede(
@@ -27,7 +23,7 @@ def supersede(
         e for e in store.edges.touching([loser.id], "tension", "supersedes") if {e.parent, e.child} == pair
     )
     store.edges.add([Edge(winner.id, loser.id, "supersedes", reason=reason)], now)
-    store.memories.add_tags(winner.id, guarded_tags(loser, settings), now)
+    store.memories.add_tags(winner.id, guarded(loser.tags, settings), now)
     if loser.permanent and not winner.permanent:
         store.memories.update(winner.id, permanent=1)
     return settle(store, [loser.id, winner.id], now)

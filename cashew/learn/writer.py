@@ -13,7 +13,8 @@ from cashew.learn import link, truth
 from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
 from cashew.learn.cues import may_announce
 from cashew.learn.reconcile import reconcile
-from cashew.records import PRIVATE, Clock, Draft, Edge, Learned, Memory, Source, View, clean_tags, marks_private
+from cashew.privacy import PRIVATE, clean_tags, guarded, marks_private
+from cashew.records import Clock, Draft, Edge, Learned, Memory, Source, View
 from cashew.space import Space
 from cashew.store import Store
 from cashew.text import traits
@@ -151,9 +152,9 @@ class Writer:
             report.unembedded += (len(added) - len(embedded)) * store.vectors.enabled
             # A sentence that is private anywhere is private everywhere.
             for group in store.memories.worded(_telling(entries)).values():
-                guarded = {tag for memory in group for tag in truth.guarded_tags(memory, self.settings)}
-                for memory in (memory for memory in group if not guarded <= set(memory.tags)):
-                    store.memories.add_tags(memory.id, guarded, now)
+                tags = guarded((tag for memory in group for tag in memory.tags), self.settings)
+                for memory in (memory for memory in group if not tags <= set(memory.tags)):
+                    store.memories.add_tags(memory.id, tags, now)
             conflicts = self._connect(added, now, report)
             for entry in entries:
                 self._obey(entry, entries, now, report)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cashew import privacy
 from cashew.errors import BadInput, LLMFailure
-from cashew.learn import truth
 from cashew.learn.distil import listed
 from cashew.learn.writer import Writer
 from cashew.llm import Model, strict_object
@@ -163,7 +163,7 @@ def keep_insights(writer: Writer, answer: Any, material: Sequence[str], kind: st
     given = answer.get("source_node_ids") if isinstance(answer, dict) else None
     seen = [store.memories.get(str(id_)) for id_ in (given if isinstance(given, list) and given else material)]
     # The LLM saw all of the material, so what guards any of it guards the result.
-    guarded = tuple(tag for memory in seen for tag in truth.guarded_tags(memory, writer.settings))
+    guarded = tuple(tag for memory in seen for tag in privacy.guarded(memory.tags, writer.settings))
     for item in items:
         cited = item.get("source_ids")
         sources = list(store.memories.many(map(str, cited), EVERYTHING).values()) if isinstance(cited, list) else []
