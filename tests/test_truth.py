@@ -17,11 +17,7 @@ STANDUP = [
     ("Standup moved to 10:00", "2026-03-10"),
     ("Standup is now 09:45", "2026-06-10"),
 ]
-PAIRS = [
-    pair
-    for file in sorted((ROOT / "scripts" / "data").glob("pairs*.json"))
-    for pair in json.loads(file.read_text())["pairs"]
-]
+PAIRS = json.loads((ROOT / "scripts" / "data" / "pairs.json").read_text())["pairs"]
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(STANDUP)))
