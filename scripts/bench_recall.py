@@ -1,6 +1,6 @@
 """Recall, the relevance gate and warm speed, through the public API and beside flat baselines.
 
-python scripts/bench_recall.py LOCOMO_FOLDER [--quick]
+python scripts/bench_recall.py LOCOMO_FOLDER [--beam BEAM_FOLDER] [--quick]
 """
 
 import argparse
@@ -122,6 +122,7 @@ def speed(folder: Path, locomo: Path, sets: Sequence[Corpus]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", type=Path)
+    parser.add_argument("--beam", type=Path, help="a folder of BEAM chats, laid out like LoCoMo's")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the brains")
     parser.add_argument("--quick", action="store_true", help="skip the baselines and the signals one by one")
     parser.add_argument("--backend", default="auto", help="an embedding.backend to measure in place of MiniLM")
@@ -129,7 +130,10 @@ def main() -> None:
     default = tuned({"embedding.backend": options.backend})
     with corpora.scratch(options.keep) as folder:
         locomo = corpora.locomo_sets(options.locomo, folder, default)
-        groups = {"LoCoMo": locomo} | {name: [corpora.own_set(name, folder, default)] for name in corpora.OWN_SETS}
+        groups = {"LoCoMo": locomo}
+        if options.beam:
+            groups["BEAM"] = corpora.beam_sets(options.beam, folder, default)
+        groups |= {name: [corpora.own_set(name, folder, default)] for name in corpora.OWN_SETS}
         print(f"{'':34}{'R@5':>9}{'R@10':>9}{'R@30':>9}{'hit@10':>9}{'n':>7}")
         for name, sets in groups.items():
             for category, rows in sorted(score(sets, default).items()):

@@ -5,9 +5,10 @@ import os
 import random
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,8 +21,12 @@ from cashew.ingest.messages import ROLES, Role
 DATA = Path(__file__).parent / "data"
 TRAIN = DATA / "train"
 PROMPTS = DATA / "prompts.json"
+SESSION_LABELS = DATA / "session-labels.json"
+LABEL_KINDS = ("rule", "fact", "request", "accepted")  # the last is for words that accept a proposal
 OWN_SETS = ("group-chat", "tech-notes", "team-facts")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+
+Record = dict[str, Any]  # a line of a transcript or of an export
 
 
 @dataclass(frozen=True)
@@ -59,25 +64,31 @@ def scratch(keep: Path | None = None) -> Iterator[Path]:
         yield (keep or Path(folder)).resolve()
 
 
-def conversations(locomo: Path) -> list[Path]:
-    exports = sorted(locomo.glob("*/conversations.json"))
+def conversations(source: Path) -> list[Path]:
+    exports = sorted(source.glob("*/conversations.json"))
     if not exports:
-        raise SystemExit(f"{locomo} holds no */conversations.json. docs/benchmarks.md describes the layout.")
+        raise SystemExit(f"{source} holds no */conversations.json. docs/benchmarks.md describes the layout.")
     return exports
 
 
+def chat_set(name: str, export: Path, folder: Path, settings: Settings | None = None) -> Corpus:
+    """A claude.ai export with a questions.json beside it. LoCoMo numbers its categories, and BEAM names them."""
+    path = folder / f"{name}-{export.parent.name}.db"
+    with open_brain(path, settings) as brain:
+        brain.ingest(export, "claude_archive", llm=False)
+    questions = [
+        Question(row["question"], frozenset(row["evidence"]), CATEGORIES.get(row["category"], row["category"]))
+        for row in json.loads(export.with_name("questions.json").read_text("utf-8"))
+    ]
+    return Corpus(path.stem, path, questions)
+
+
 def locomo_sets(locomo: Path, folder: Path, settings: Settings | None = None) -> list[Corpus]:
-    sets = []
-    for export in conversations(locomo):
-        path = folder / f"locomo-{export.parent.name}.db"
-        with open_brain(path, settings) as brain:
-            brain.ingest(export, "claude_archive", llm=False)
-        rows = json.loads(export.with_name("questions.json").read_text("utf-8"))
-        questions = [
-            Question(row["question"], frozenset(row["evidence"]), CATEGORIES[row["category"]]) for row in rows
-        ]
-        sets.append(Corpus(path.stem, path, questions))
-    return sets
+    return [chat_set("locomo", export, folder, settings) for export in conversations(locomo)]
+
+
+def beam_sets(beam: Path, folder: Path, settings: Settings | None = None) -> list[Corpus]:
+    return [chat_set("beam", export, folder, settings) for export in conversations(beam)]
 
 
 def own_set(name: str, folder: Path, settings: Settings | None = None) -> Corpus:
@@ -127,7 +138,7 @@ def prompt_set(
     """
     cases = json.loads(path.read_text("utf-8"))
     texts = {memory["id"]: memory["text"] for memory in cases["memories"]}
-    crowd = folder / f"crowd{'-locomo' * bool(locomo)}{filler or ''}.db"
+    crowd = folder / f"crowd{'-locomo' if locomo else ''}{filler or ''}.db"
     built = crowd.with_name(f"{path.stem}-{crowd.name}")
     if not built.exists():
         with open_brain(crowd, settings) as brain:
@@ -177,3 +188,112 @@ def ticket_set(folder: Path) -> Corpus:
         brain.path,
         [Question(forms[n % 4].format(id_), frozenset([tickets[id_]]), "id") for n, id_ in picked],
     )
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """A recorded session in Claude Code's format."""
+
+    path: Path
+    entries: list[Record]
+
+    @property
+    def times(self) -> list[datetime]:
+        return [datetime.fromisoformat(entry["timestamp"]) for entry in self.entries if "timestamp" in entry]
+
+    @property
+    def prompts(self) -> list[str]:
+        return [text for entry in self.entries if (text := prompt_of(entry))]
+
+
+def prompt_of(entry: Record) -> str:
+    """What a person typed in a transcript's entry, or nothing if it is not a prompt."""
+    if entry.get("type") != "user" or entry.get("isMeta") or entry.get("isSidechain"):
+        return ""
+    content = entry["message"]["content"]
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(block["text"] for block in content if block["type"] == "text")
+
+
+def read_transcript(path: Path) -> Transcript:
+    try:
+        with path.open(encoding="utf-8") as lines:
+            return Transcript(path, [json.loads(line) for line in lines if line.strip()])
+    except ValueError as error:
+        raise SystemExit(f"{path} is not JSON Lines ({error}). Mend it or move it away.") from None
+
+
+def projects(source: Path) -> dict[str, list[Transcript]]:
+    """The sessions in projects/NAME/*.jsonl by project, in the order in which they began."""
+    by_project: dict[str, list[Transcript]] = {}
+    transcripts = [read_transcript(path) for path in sorted(source.glob("projects/*/*.jsonl"))]
+    for transcript in sorted((each for each in transcripts if each.times), key=lambda each: each.times[0]):
+        by_project.setdefault(transcript.path.parent.name, []).append(transcript)
+    if not by_project:
+        raise SystemExit(f"{source} holds no sessions. Name a folder with projects/NAME/*.jsonl in it.")
+    return dict(sorted(by_project.items()))
+
+
+@dataclass(frozen=True)
+class Label:
+    """A span of a prompt that is worth keeping."""
+
+    ref: str
+    text: str
+    kind: str
+
+    def matches(self, memory: Record) -> bool:
+        """The memory comes from this message, and at least half of its words are in the span."""
+        # A statement that was made several times is one memory with several sources.
+        if self.ref not in {memory["ref"], *(source["ref"] for source in memory["sources"])}:
+            return False
+        if self.kind == "accepted":  # what should be kept is the proposal, which has other words
+            return True
+        words = _words(memory["content"])
+        return bool(words) and 2 * len(words & _words(self.text)) >= len(words)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{3,}", text.lower()))
+
+
+def labels_of(project: str, transcripts: Iterable[Transcript], path: Path = SESSION_LABELS) -> list[Label] | None:
+    """The labels on these sessions' prompts, or None if the project was never labelled."""
+    labelled = json.loads(path.read_text("utf-8"))
+    if project not in labelled["projects"]:
+        return None
+    return [
+        Label(entry["uuid"], prompt_of(entry)[start:end], kind)
+        for transcript in transcripts
+        for entry in transcript.entries
+        for start, end, kind in labelled["messages"].get(entry.get("uuid"), [])
+    ]
+
+
+def layer_of(memory: Mapping[str, Any]) -> str:
+    """Releases before layers kept only facts."""
+    return str(memory.get("layer", "fact"))
+
+
+def verdicts(
+    memories: Iterable[Record], transcripts: Iterable[Transcript], labels: Sequence[Label] | None
+) -> dict[str, str]:
+    """For the id of each fact and rule: right, wrong, or unlabelled, as the assistant's words always are."""
+    answers = {
+        entry["uuid"]
+        for transcript in transcripts
+        for entry in transcript.entries
+        if entry.get("type") == "assistant"
+    }
+    by_id = {}
+    for memory in memories:
+        if layer_of(memory) == "episode":
+            continue
+        if labels is None or memory["ref"] in answers:
+            by_id[memory["id"]] = "unlabelled"
+        elif any(label.matches(memory) for label in labels):
+            by_id[memory["id"]] = "right"
+        else:
+            by_id[memory["id"]] = "wrong"
+    return by_id

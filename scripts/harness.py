@@ -20,9 +20,18 @@ CASHEW, HOOK = str(BIN / "cashew"), str(BIN / "cashew-hook")
 def use_home(folder: Path) -> None:
     """From here on, neither we nor our children see the user's settings, brain or daemon."""
     cache = hub_cache(os.environ)
-    for name in [name for name in os.environ if name.startswith(("CASHEW_", "ANTHROPIC_", "XDG_"))]:
+    prefixes = ("CASHEW_", "ANTHROPIC_", "OPENAI_", "CLAUDE", "HERMES_", "GIT_", "XDG_")
+    for name in [name for name in os.environ if name.startswith(prefixes)]:
         del os.environ[name]
     os.environ.update(HOME=str(folder), HF_HUB_CACHE=cache, CASHEW_SOCKET=str(folder / "d.sock"))
+
+
+def make_repository(folder: Path) -> Path:
+    """A git repository with one commit, which is enough to be a project."""
+    author = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
+    subprocess.run(["git", "init", "-q", "-b", "main", folder], check=True)
+    subprocess.run(["git", *author, "commit", "-q", "--allow-empty", "-m", folder.name], cwd=folder, check=True)
+    return folder
 
 
 @dataclass
