@@ -1,0 +1,118 @@
+"""Exit 1 if recall, the gate or capture has fallen below its floor, on a quick slice of real data.
+
+python scripts/check_floors.py DATA_FOLDER
+
+The folder holds locomo/, beam/, sessions/ and cases/prompts.json. For whole sets, run bench_recall.py and
+bench_replay.py.
+"""
+
+import argparse
+import statistics
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import corpora
+import harness
+from corpora import Transcript
+
+from cashew import View
+
+# Each is a little under what is measured. Raise it when its figure rises.
+FLOORS = {
+    "LoCoMo recall@10": 0.83,
+    "BEAM recall@10": 0.27,
+    "gate hit rate": 0.86,
+    "gate quiet rate": 0.66,
+    "gate quiet rate on long prompts": 0.28,
+    "capture precision": 0.09,
+    "captured memories that are right": 26,
+}
+
+LOCOMO_CONVERSATIONS = 2
+BEAM_CHATS = 1
+PROMPT_STEP = 4  # every fourth prompt is put to the gate
+SESSION_STEP = 3  # every third session is captured
+LONG_PROMPT = 300
+
+Projects = dict[str, list[Transcript]]
+
+
+def mean(values: Iterable[float]) -> float:
+    """Zero if there are none, so that a figure with nothing behind it misses its floor."""
+    return statistics.fmean(list(values) or [0])
+
+
+def recall_at_10(source: Path, count: int, folder: Path) -> float:
+    recalls = []
+    for export in corpora.conversations(source)[:count]:
+        corpus = corpora.chat_set(source.name, export, folder)
+        with corpora.open_brain(corpus.path) as brain:
+            recalls += [
+                corpora.recall_of(question, brain.recall(question.text, 10)) for question in corpus.questions
+            ]
+    return mean(recalls)
+
+
+def gate(cases: Path, projects: Projects, folder: Path) -> dict[str, float]:
+    """The cases' memories are invented, so no real prompt should bring one up."""
+    corpus, _ = corpora.prompt_set(folder, None, path=cases)
+    prompts = [prompt for transcripts in projects.values() for each in transcripts for prompt in each.prompts]
+    with corpora.open_brain(corpus.path) as brain:
+        hits = [
+            corpora.recall_of(question, brain.leads(question.text, View())[0]) > 0 for question in corpus.questions
+        ]
+        quiet = {prompt: not brain.leads(prompt, View())[0] for prompt in prompts[::PROMPT_STEP]}
+    return {
+        "gate hit rate": mean(hits),
+        "gate quiet rate": mean(quiet.values()),
+        "gate quiet rate on long prompts": mean(quiet[prompt] for prompt in quiet if len(prompt) >= LONG_PROMPT),
+    }
+
+
+def capture(projects: Projects, folder: Path) -> dict[str, float]:
+    counts: Counter[str] = Counter()
+    for project, transcripts in projects.items():
+        chosen = transcripts[::SESSION_STEP]
+        repository = harness.make_repository(folder / "work" / project)
+        with corpora.open_brain(folder / f"sessions-{project}.db") as brain:
+            for transcript in chosen:
+                brain.capture(transcript.path, str(repository))
+            memories = [record for record in brain.export() if record["kind"] == "memory"]
+        counts.update(corpora.verdicts(memories, chosen, corpora.labels_of(project, chosen)).values())
+    return {
+        "capture precision": counts["right"] / max(counts["right"] + counts["wrong"], 1),
+        "captured memories that are right": counts["right"],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data.resolve()
+    for part in ("locomo", "beam", "sessions", "cases/prompts.json"):
+        if not (data / part).exists():
+            parser.error(f"{data} has no {part}. Name the folder that holds the evaluation data.")
+    projects = corpora.projects(data / "sessions")
+    with corpora.scratch() as folder:
+        harness.use_home(folder)
+        figures = {
+            "LoCoMo recall@10": recall_at_10(data / "locomo", LOCOMO_CONVERSATIONS, folder),
+            "BEAM recall@10": recall_at_10(data / "beam", BEAM_CHATS, folder),
+            **gate(data / "cases" / "prompts.json", projects, folder),
+            **capture(projects, folder),
+        }
+    print(f"{'':34}{'measured':>10}{'floor':>8}")
+    for name, floor in FLOORS.items():
+        print(f"{name:34}{round(figures[name], 3):10g}{floor:8g}")
+    missed = [
+        f"{name} is {round(figures[name], 3):g}, below its floor of {floor:g}."
+        for name, floor in FLOORS.items()
+        if figures[name] < floor
+    ]
+    if missed:
+        raise SystemExit("\n".join([*missed, "bench_recall.py and bench_replay.py show more of what changed."]))
+
+
+if __name__ == "__main__":
+    main()
