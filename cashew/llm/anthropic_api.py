@@ -1,6 +1,5 @@
 """Anthropic's Messages API, through its SDK."""
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ from cashew.config.schema import Anthropic, Llm
 from cashew.errors import LLMFailure
 from cashew.llm.base import MAX_OUTPUT_TOKENS, Message, Schema
 from cashew.records import Usage
+from cashew.retry import Retries
 from cashew.text.secrets import MARK, scrub
 
 _ENDINGS = {"max_tokens": "was cut off", "model_context_window_exceeded": "was cut off", "refusal": "was a refusal"}
@@ -30,16 +30,16 @@ class AnthropicApi:
             "system": system,
             "messages": messages,
         }
-        # The retries are ours, because the SDK's obey any Retry-After, however long.
+        # The retries are ours, so that every provider follows one policy.
         client = anthropic.Anthropic(
             api_key=self._account.api_key,
             base_url=self._account.base_url,
             timeout=self._limits.timeout,
             max_retries=0,
         )
-        started = False
+        tries, started = Retries(self._limits.retries), False
         with client:
-            for attempt in range(self._limits.retries + 1):
+            while True:
                 try:
                     if schema:
                         final = client.messages.create(
@@ -56,15 +56,12 @@ class AnthropicApi:
                     usage.output_tokens += final.usage.output_tokens
                     break
                 except (anthropic.AnthropicError, httpx2.HTTPError) as error:
-                    status = getattr(error, "status_code", 500)
-                    if (
-                        started
-                        or attempt == self._limits.retries
-                        or (status < 500 and status not in (408, 409, 429))
-                    ):
+                    status, retry_after = None, ""
+                    if isinstance(error, anthropic.APIStatusError):
+                        status, retry_after = error.status_code, error.response.headers.get("retry-after", "")
+                    if started or not tries.wait(status, retry_after):
                         detail = scrub(str(error).replace(self._account.api_key, MARK))[:200].rstrip(".")
                         raise LLMFailure(f"{self.name} failed ({type(error).__name__}): {detail}.") from error
-                    time.sleep(min(0.5 * 2**attempt, 10))
                 except (AttributeError, TypeError, ValueError, AssertionError, RuntimeError) as error:
                     raise LLMFailure(
                         f"{self._account.base_url} did not answer like Anthropic's API. Check the address."
