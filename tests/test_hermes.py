@@ -257,3 +257,17 @@ def test_a_wrong_setting_is_named_and_what_waits_holds_no_secret(hermes, cashew)
     doctor = cashew("doctor", env={"HERMES_HOME": str(hermes.home)}, code=1).stdout
     for text in (doctor, done.stderr):
         assert f"recall_k (from {hermes.home / 'cashew.json'})" in text
+
+
+def test_jobs_left_on_disk_are_delivered_and_a_refused_one_is_set_aside(hermes, cashew):
+    spool = hermes.home / "cashew" / "spool"
+    turn = {"op": "learn", "assistant": "", "source": "hermes:old", "time": 1_700_000_000, "recalled": []}
+    write(spool / "1700000000000000000-a1b2c3.json", "not JSON")
+    write(spool / "1700000000000000001-a1b2c3.json", json.dumps({**turn, "user": FACTS[0]}))
+    write(spool / "1700000000000000002-a1b2c3.json.failed", json.dumps({**turn, "user": FACTS[1], "attempts": 4}))
+    hermes("start()[1].shutdown_all()")
+    with hermes.brain() as brain:
+        assert live(brain) == sorted(FACTS[:2])
+    assert os.listdir(spool) == ["1700000000000000000-a1b2c3.json.failed"]
+    write(hermes.home / "config.yaml", "memory:\n  provider: cashew\n")
+    assert "were refused" in cashew("doctor", env={"HERMES_HOME": str(hermes.home)}, code=1).stdout

@@ -1,12 +1,11 @@
-"""Work that is safely on disk and waits to be learned: a file a job. The hook writes here, so imports are few."""
+"""The sessions and turns that wait to be learned. The hook writes here, so imports are few."""
 
 from __future__ import annotations
 
-import json
 import os
-import time
 
 from cashew import paths
+from cashew.job_folder import WAITING, JobFolder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,12 +20,11 @@ def folder(env: Mapping[str, str]) -> str:
 def put(env: Mapping[str, str], flags: Mapping[str, Any], replacing: str | None = None, **job: Any) -> str:
     """Queue a job, with what decides its brain and settings, but never a key."""
     ours = {k: v for k, v in env.items() if k.startswith("CASHEW_") and not k.endswith(("KEY", "_TOKEN", "SECRET"))}
-    path = replacing or os.path.join(folder(env), f"{time.time_ns()}-{os.urandom(4).hex()}.json")
-    paths.write_atomically(path, json.dumps({"caller": {"env": ours, "cwd": os.getcwd(), **flags}, **job}))
-    return path
+    caller = {"env": ours, "cwd": os.getcwd(), **flags}
+    paths.make_private_folder(folder(env))
+    return JobFolder(folder(env)).put({"caller": caller, **job}, replacing=replacing)
 
 
-def waiting(env: Mapping[str, str], suffix: str = ".json") -> list[str]:
+def waiting(env: Mapping[str, str], suffix: str = WAITING) -> list[str]:
     """Oldest first. Jobs that have failed too often end in ".failed"."""
-    names = sorted(os.listdir(folder(env))) if os.path.isdir(folder(env)) else []
-    return [os.path.join(folder(env), name) for name in names if name.endswith(suffix)]
+    return JobFolder(folder(env)).waiting(suffix)

@@ -1,5 +1,6 @@
 """Placing the Hermes plugin, checking it, and removing it."""
 
+import inspect
 import json
 import re
 import shutil
@@ -7,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cashew import paths
+from cashew import job_folder, paths, retry
 from cashew.clients.hermes_plugin import backend, cron_job, settings
 from cashew.config import Caller, load_settings
 from cashew.errors import CashewError
@@ -16,6 +17,8 @@ from cashew.records import utc_now
 from cashew.text import secrets
 
 _SOURCE = Path(backend.__file__).parent
+# What hermes_plugin/shared.py imports, since Hermes cannot import Cashew.
+_COPIED = {"job_folder.py": job_folder, "redaction.py": secrets, "retry.py": retry}
 
 
 def default_home(env: Mapping[str, str]) -> Path:
@@ -28,7 +31,7 @@ def plugin_folder(home: Path) -> Path:
 
 def _files() -> dict[str, str]:
     files = {file.name: file.read_text("utf-8") for file in _SOURCE.iterdir() if file.suffix in (".py", ".yaml")}
-    files["redaction.py"] = Path(secrets.__file__).read_text("utf-8")
+    files |= {name: inspect.getsource(module) for name, module in _COPIED.items()}
     return files | {backend.INSTALLED: json.dumps({"programs": str(Path(script("cashew-hook")).parent)})}
 
 
@@ -76,13 +79,15 @@ def fault(home: Path) -> tuple[str, str] | None:
         r"provider[\"']?: *[\"']?cashew\b", config.read_text("utf-8", "replace")
     ):
         return "Hermes does not use the plugin yet", "Run `hermes config set memory.provider cashew`."
-    if stuck := [
-        file
-        for file in (home / "cashew" / "spool").glob("*.json")
-        if file.stat().st_mtime < utc_now().timestamp() - 86_400
-    ]:
-        return (
-            f"{len(stuck)} turns have waited for over a day",
-            f"Start Hermes, and read {home / 'cashew' / 'logs'}.",
-        )
+    return _spool_fault(home)
+
+
+def _spool_fault(home: Path) -> tuple[str, str] | None:
+    spool = job_folder.JobFolder(home / "cashew" / "spool")
+    fix = f"Start Hermes, and read {home / 'cashew' / 'logs'}."
+    if refused := spool.waiting(job_folder.FAILED):
+        return f"{len(refused)} turns were refused, and wait in {spool.path}", fix
+    yesterday = utc_now().timestamp() - 86_400
+    if stuck := [path for path in spool.waiting() if Path(path).stat().st_mtime < yesterday]:
+        return f"{len(stuck)} turns have waited for over a day", fix
     return None

@@ -1,6 +1,5 @@
 """Working through the queue. A job's file goes only once what it held is in the brain."""
 
-import json
 import logging
 import os
 from collections.abc import Mapping
@@ -18,10 +17,10 @@ from cashew.capture import ledger, queue
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import CashewError
 from cashew.ingest import claude_code, logs
+from cashew.job_folder import FAILED, JobFolder
 from cashew.records import Learned
 
 log = logging.getLogger("cashew")
-MAX_ATTEMPTS = 5
 
 
 @dataclass
@@ -66,34 +65,48 @@ def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settin
 
 
 def drain(env: Mapping[str, str], *, retry_failed: bool = False, only: list[str] | None = None) -> Drained:
-    """Do every job once, or `only` some."""
-    result, tried = Drained(), set()
-    paths.make_private_folder(queue.folder(env))
-    with FileLock(os.path.join(queue.folder(env), "lock"), mode=0o600):
-        for path in queue.waiting(env, ".failed") if retry_failed else []:
-            os.replace(path, path.removesuffix(".failed"))
-        while fresh := [
-            path for path in queue.waiting(env) if path not in tried and (only is None or path in only)
-        ]:
-            for path in fresh:
+    """Try every job once, or `only` some. On return each is stored or among the failures, whoever took it."""
+    jobs, result = JobFolder(queue.folder(env)), Drained()
+    tried: set[str] = set()
+
+    def untried() -> list[str]:
+        return [path for path in jobs.waiting() if path not in tried and (only is None or path in only)]
+
+    paths.make_private_folder(jobs.path)
+    expected = untried()
+    # One worker at a time, so that jobs are stored in order and the ledger has one writer.
+    with FileLock(os.path.join(jobs.path, "lock"), mode=0o600):
+        if retry_failed:
+            jobs.retry_failed()
+        for path in expected:
+            if os.path.exists(path + FAILED):
+                name = os.path.basename(path)
+                result.failures.append(f"{name} failed in another worker. Run `cashew capture --retry`.")
+        while batch := untried():
+            for path in batch:
                 tried.add(path)
-                _attempt(path, env, result)
+                _attempt(jobs, path, env, result)
     return result
 
 
-def _attempt(path: str, env: Mapping[str, str], result: Drained) -> None:
-    job: dict[str, Any] = {}
+def _attempt(jobs: JobFolder, path: str, env: Mapping[str, str], result: Drained) -> None:
+    failure = f"{os.path.basename(path)} stays queued"
     try:
-        job = dict(json.loads(Path(path).read_text("utf-8")))
-        learned = _do(job, env)
-    except (CashewError, OSError, ValueError, LookupError, TypeError) as error:
-        result.failures.append(f"{os.path.basename(path)} stays queued: {error}")
-        if job and (attempts := job.get("attempts", 0) + 1) < MAX_ATTEMPTS:
-            paths.write_atomically(path, json.dumps({**job, "attempts": attempts}))
-        else:
-            os.replace(path, path + ".failed")
+        claim = jobs.claim(path, wait=True)
+    except OSError as error:
+        result.failures.append(f"{failure}: {error}")
         return
-    for failure in learned.llm_failures:
-        log.warning("%s", failure)
-    os.unlink(path)
-    result.jobs, result.added = result.jobs + 1, result.added + len(learned.added)
+    if claim is None:
+        return
+    with claim:
+        try:
+            learned = _do(claim.read(), env)
+        except (CashewError, OSError, ValueError, LookupError, TypeError) as error:
+            result.failures.append(f"{failure}: {error}")
+            claim.fail()
+            return
+        claim.done()
+    for warning in learned.llm_failures:
+        log.warning("%s", warning)
+    result.jobs += 1
+    result.added += len(learned.added)

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .settings import PASSED_ON, brain_path, stored, write_privately
+from .settings import PASSED_ON, brain_path, stored
+from .shared import write_privately
 
 INSTALLED = "installed.json"
 # The shell's own choices must not redirect a profile's memory.

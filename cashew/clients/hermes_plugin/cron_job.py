@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .backend import Backend, programs
-from .settings import write_privately
+from .shared import write_privately
 
 NAME = "cashew-sleep-cycle"
 SCRIPT = "cashew-sleep.sh"
@@ -33,7 +33,8 @@ def keep_scheduled(home: Path, backend: Backend, settings: dict[str, Any]) -> No
     with (backend.folder / "cron.lock").open("w") as lock, getattr(jobs, "use_cron_store", nullcontext)(home):
         fcntl.flock(lock, fcntl.LOCK_EX)
         ours = [job for job in jobs.list_jobs(include_disabled=True) if job.get("name") == NAME]
-        for job in ours[bool(schedule) :]:
+        unwanted = ours[1:] if schedule else ours
+        for job in unwanted:
             jobs.remove_job(job["id"])
         if not schedule:
             return

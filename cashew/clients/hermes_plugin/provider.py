@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from . import cron_job, settings, tools
 from .backend import Backend, Unavailable, programs
+from .shared import write_privately
 from .spool import Spool
 
 if TYPE_CHECKING:
@@ -147,12 +148,9 @@ class CashewMemoryProvider(MemoryProvider):
             self._spool.put(self._turn(_text(user_content), _text(assistant_content), session_id))
             self._synced.add(hash(_text(user_content)))
             self._turns += 1
-            every = (
-                self._settings["think_cycles"]
-                and self._settings["llm_aux_role"]
-                and self._settings["think_interval"]
-            )
-            if every and self._turns % every == 0:
+            thinks = self._settings["think_cycles"] and self._settings["llm_aux_role"]
+            interval = self._settings["think_interval"]
+            if thinks and interval and self._turns % interval == 0:
                 self._spool.put({"op": "think"})
 
     def _sync_missed(self, messages: list[dict[str, Any]] | None) -> None:
@@ -280,7 +278,7 @@ class CashewMemoryProvider(MemoryProvider):
     @_never_raises(None)
     def save_config(self, values: dict[str, Any], hermes_home: str) -> None:
         home = Path(hermes_home)
-        settings.write_privately(home / "cashew.json", json.dumps(settings.stored(home) | values, indent=2) + "\n")
+        write_privately(home / "cashew.json", json.dumps(settings.stored(home) | values, indent=2) + "\n")
 
     def backup_paths(self) -> list[str]:
         """All of ours is inside the Hermes home. A shared brain is the user's, with `cashew backup` of its own."""

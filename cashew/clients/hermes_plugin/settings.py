@@ -108,14 +108,3 @@ def brain_path(home: Path, settings: dict[str, Any]) -> Path:
         return Path(path)
     _warn_once(f"cashew_db_path must stay inside {home}, so it is ignored; db_path_override may point elsewhere")
     return Path(home / DEFAULTS["cashew_db_path"])
-
-
-def write_privately(path: Path, text: str, *, flush: bool = True) -> None:
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    with open(os.open(partial, os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
-        file.write(text)
-        if flush:
-            file.flush()
-            os.fsync(file.fileno())
-    partial.replace(path)

@@ -1,50 +1,31 @@
-"""Writes on their way to Cashew: a file each, a bounded queue of their names, and one worker thread.
+"""Writes on their way to Cashew: a folder of jobs, and one worker thread that delivers them.
 
-A write is on disk before its caller goes on, and its file goes only once Cashew has it. The queue merely wakes
-the worker, so nothing depends on there being room in it.
+A write is on disk before its caller goes on, and its file goes only once Cashew has it. A bounded queue of paths
+merely wakes the worker, so nothing depends on there being room in it.
 """
 
-import fcntl
-import json
 import logging
-import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from .backend import Refused
-from .settings import write_privately
-
-try:
-    from .redaction import scrub  # type: ignore[import-untyped]  # the copy that `cashew install hermes` makes
-except ImportError:
-    from cashew.text.secrets import scrub
+from .shared import MAX_PAUSE, JobFolder, pause_after, scrub
 
 log = logging.getLogger(__name__)
 QUEUE_SIZE = 16
-RETRY_SECONDS = (0.5, 1, 2, 5, 15, 60)
 _TEXTS = ("user", "assistant", "new", "old")
 _STOP = None  # the sentinel
 
 
-@contextmanager
-def _held(path: Path) -> Iterator[IO[bytes]]:
-    """Raises BlockingIOError if the worker, or another agent of this profile, has the file."""
-    with path.open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield file
-
-
 class Spool:
     def __init__(self, folder: Path, deliver: Callable[[dict[str, Any], threading.Event], None]) -> None:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        self.folder, self._deliver = folder, deliver
-        self._scrubbed: set[Path] = set()
-        self._queue: queue.Queue[Path | None] = queue.Queue(QUEUE_SIZE)
+        self._jobs, self._deliver = JobFolder(folder), deliver
+        self._scrubbed: set[str] = set()
+        self._queue: queue.Queue[str | None] = queue.Queue(QUEUE_SIZE)
         self._closing, self._abandon = threading.Event(), threading.Event()
         self._worker = threading.Thread(target=self._work, name="cashew-sync", daemon=False)
         self._worker.start()
@@ -52,18 +33,13 @@ class Spool:
         threading.Thread(target=self._watch_for_exit, name="cashew-exit", daemon=True).start()
 
     def put(self, job: dict[str, Any]) -> None:
-        path = self.folder / f"{time.time_ns()}-{os.urandom(3).hex()}.json"
-        write_privately(path, json.dumps(job), flush=False)  # safe from our own death; `close` covers the machine's
-        self._wake(path)
+        self._wake(self._jobs.put(job, flush=False))  # a flush would delay the turn, so `close` does it
 
-    def _wake(self, item: Path | None) -> None:
+    def _wake(self, item: str | None) -> None:
         try:
             self._queue.put_nowait(item)
         except queue.Full:
             log.debug("The queue is full; the worker will find the rest on disk")
-
-    def waiting(self) -> list[Path]:
-        return sorted(self.folder.glob("*.json"))
 
     def _watch_for_exit(self) -> None:
         while not self._closing.wait(0.2):
@@ -73,16 +49,19 @@ class Spool:
                 self._wake(_STOP)
 
     def _work(self) -> None:
-        failures = 0
+        failures, next_retry = 0, time.monotonic()
         while True:
             closing = self._closing.is_set()
+            if closing or time.monotonic() >= next_retry:
+                self._jobs.retry_failed()  # the cause of a refusal, such as a full disk, may be gone
+                next_retry = time.monotonic() + MAX_PAUSE
             failures = 0 if self._drain() else failures + 1
             if closing or self._abandon.is_set():
                 return
             try:
                 if failures:
-                    self._closing.wait(RETRY_SECONDS[min(failures, len(RETRY_SECONDS)) - 1])
-                elif self._queue.get(timeout=RETRY_SECONDS[-1]) is _STOP:
+                    self._closing.wait(pause_after(failures))
+                elif self._queue.get(timeout=MAX_PAUSE) is _STOP:
                     self._closing.set()
                 while True:
                     self._queue.get_nowait()
@@ -91,47 +70,55 @@ class Spool:
 
     def _scrub(self) -> None:
         """Take secrets out of what waits. `put` has no time for that."""
-        waiting = set(self.waiting())
-        for path in waiting - self._scrubbed:
-            try:
-                with _held(path) as file:
-                    job = dict(json.load(file))
-                    clean = job | {key: scrub(job[key]) for key in _TEXTS if isinstance(job.get(key), str)}
-                    if clean != job and path.exists():
-                        write_privately(path, json.dumps(clean))
-            except (OSError, ValueError, TypeError):  # it is being delivered, or delivery will report it
-                waiting.remove(path)
-        self._scrubbed = waiting
+        self._scrubbed = {path for path in self._jobs.waiting() if path in self._scrubbed or self._scrub_job(path)}
+
+    def _scrub_job(self, path: str) -> bool:
+        """False if the job is being delivered, or cannot be read, which delivery will report."""
+        try:
+            claim = self._jobs.claim(path)
+            if claim is None:
+                return False
+            with claim:
+                job = claim.read()
+                clean = job | {key: scrub(job[key]) for key in _TEXTS if isinstance(job.get(key), str)}
+                if clean != job:
+                    claim.rewrite(clean)
+        except (OSError, ValueError):
+            return False
+        return True
 
     def _drain(self) -> bool:
         """Deliver what is on disk, whoever left it there. False if something has to wait."""
         complete = True
         self._scrub()
-        for path in self.waiting():
+        for path in self._jobs.waiting():
             if self._abandon.is_set():
                 return False
             try:
-                with _held(path) as file:
-                    if path.exists():
-                        self._deliver(json.load(file), self._abandon)
-                        path.unlink()
-            except (FileNotFoundError, BlockingIOError):
-                continue
+                self._attempt(path)
             except Exception as error:  # noqa: BLE001 - the plugin boundary
-                log.warning("Cashew has not stored a turn yet; it stays in %s: %s", self.folder, error)
+                log.warning("Cashew has not stored a turn yet; it stays in %s: %s", self._jobs.path, error)
                 complete = False
                 if not isinstance(error, Refused | ValueError):
-                    break
+                    break  # Cashew is out of reach, so the rest would fail too
         return complete
+
+    def _attempt(self, path: str) -> None:
+        """Only a refusal counts against a job: it waits for as long as Cashew is out of reach."""
+        claim = self._jobs.claim(path)
+        if claim is None:  # another agent of this profile has it
+            return
+        with claim:
+            try:
+                self._deliver(claim.read(), self._abandon)
+            except (Refused, ValueError):
+                claim.fail()
+                raise
+            claim.done()
 
     def close(self, timeout: float) -> None:
         self._scrub()
-        for path in self.waiting():
-            try:
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
-            except FileNotFoundError:
-                continue
+        self._jobs.flush()
         self._closing.set()
         self._wake(_STOP)
         self._worker.join(timeout)
@@ -140,5 +127,5 @@ class Spool:
             log.warning(
                 "Cashew was still storing turns after %g s; the rest wait in %s for the next start",
                 timeout,
-                self.folder,
+                self._jobs.path,
             )

@@ -1,0 +1,14 @@
+"""The parts of Cashew that the plugin uses: the originals inside the package, and else the installer's copies."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING or __name__.startswith("cashew.clients."):
+    from cashew.job_folder import JobFolder, write_privately
+    from cashew.retry import MAX_PAUSE, pause_after
+    from cashew.text.secrets import scrub
+else:
+    from .job_folder import JobFolder, write_privately
+    from .redaction import scrub
+    from .retry import MAX_PAUSE, pause_after
+
+__all__ = ["MAX_PAUSE", "JobFolder", "pause_after", "scrub", "write_privately"]
