@@ -1,4 +1,4 @@
-"""`cashew-hook`: Claude Code's JSON in, an envelope or nothing out.
+"""`cashew-hook`: a client's JSON in, its reply or nothing out.
 
 It uses only the standard library, gives up at a deadline, and exits 0 whatever happens, because exit 2 would
 reject the user's prompt. Failures go to ~/.cashew/logs/hook.log.
@@ -13,18 +13,24 @@ import os
 import sys
 import time
 
-from cashew import paths
+from cashew import clients, paths
 from cashew.daemon import client
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from cashew.clients import HookEvent
+    from cashew.clients.protocol import Client
+
 DEADLINE = 1.8
 CALL_SECONDS = 120
 MAX_PROMPT = 200_000
 SESSION_DAYS = 14
-USAGE = "usage: cashew-hook prompt|session-start|capture [--db PATH] [--config FILE] [--workspace NAME] < JSON"
+USAGE = (
+    "usage: cashew-hook prompt|session-start|capture "
+    "[--client NAME] [--db PATH] [--config FILE] [--workspace NAME] < JSON"
+)
 
 
 def log(message: str) -> None:
@@ -57,115 +63,105 @@ def ask(request: dict[str, Any], timeout: float) -> Any:
     return reply["result"]
 
 
-def _session_file(event: dict[str, Any]) -> str | None:
+def _shown_file(event: HookEvent) -> str | None:
     """The ids that a session has been shown. They are in a file so that they outlive the daemon."""
-    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(event.get("session_id") or ""))[:200]
+    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in event.session)[:200]
     return paths.home(os.environ, "sessions", name) if name else None
 
 
-def _inject(name: str, op: str, event: dict[str, Any], flags: dict[str, str], **arguments: Any) -> None:
-    file, shown = _session_file(event), []
-    if file and os.path.exists(file):
-        with open(file, encoding="utf-8", errors="replace") as lines:
-            shown = lines.read().split()
-    result = ask(
-        client.request(op, flags, folder=event.get("cwd") or os.getcwd(), skip=shown, **arguments), DEADLINE
-    )
-    if result["text"]:
+class Hook:
+    """One run, for one event of one client."""
+
+    def __init__(self, verb: str, agent: Client, event: HookEvent, flags: dict[str, str]) -> None:
+        self.verb, self.agent, self.event, self.flags = verb, agent, event, flags
+        self.shown_file = _shown_file(event)
+        if event.context_lost and self.shown_file and os.path.exists(self.shown_file):
+            os.unlink(self.shown_file)
+
+    def inject(self, op: str, **arguments: Any) -> None:
+        shown = []
+        if self.shown_file and os.path.exists(self.shown_file):
+            with open(self.shown_file, encoding="utf-8", errors="replace") as lines:
+                shown = lines.read().split()
+        result = ask(client.request(op, self.flags, folder=self.event.folder, skip=shown, **arguments), DEADLINE)
+        if not result["text"]:
+            return
         _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
-        print(
-            json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": result["text"]}}),
-            flush=True,
-        )
-        if file:
-            paths.make_private_folder(os.path.dirname(file))
-            with open(file, "a", encoding="utf-8") as lines:
+        print(self.agent.render(self.verb, result["text"]), flush=True)
+        if self.shown_file:
+            paths.make_private_folder(os.path.dirname(self.shown_file))
+            with open(self.shown_file, "a", encoding="utf-8") as lines:
                 lines.write(" ".join(result["ids"]) + "\n")
 
+    def prompt(self) -> None:
+        if self.event.prompt:
+            self.inject("prompt", prompt=_ends_of(self.event.prompt))
 
-def _forget_shown(event: dict[str, Any]) -> None:
-    if (file := _session_file(event)) and os.path.exists(file):
-        os.unlink(file)
+    def session_start(self) -> None:
+        if os.path.isdir(folder := paths.home(os.environ, "sessions")):
+            for entry in os.scandir(folder):
+                if entry.stat().st_mtime < time.time() - SESSION_DAYS * 86_400:
+                    os.unlink(entry.path)
+        self.inject("brief")
 
+    def capture(self) -> None:
+        from cashew.capture import queue
+        from cashew.text.secrets import scrub
 
-def prompt(event: dict[str, Any], flags: dict[str, str]) -> None:
-    text = event["prompt"].strip()
-    if len(text) > MAX_PROMPT:
-        text = f"{text[: MAX_PROMPT // 2]}\n{text[-MAX_PROMPT // 2 :]}"
-    bare_command = text.startswith("/") and " " not in text
-    if text and not bare_command and not text.startswith("<task-notification>"):
-        _inject("UserPromptSubmit", "prompt", event, flags, prompt=text)
-
-
-def session_start(event: dict[str, Any], flags: dict[str, str]) -> None:
-    if event.get("source") in ("clear", "compact"):
-        _forget_shown(event)
-    if os.path.isdir(folder := paths.home(os.environ, "sessions")):
-        for entry in os.scandir(folder):
-            if entry.stat().st_mtime < time.time() - SESSION_DAYS * 86_400:
-                os.unlink(entry.path)
-    _inject("SessionStart", "brief", event, flags)
-
-
-def capture(event: dict[str, Any], flags: dict[str, str]) -> None:
-    from cashew.capture import queue
-    from cashew.text.secrets import scrub
-
-    if event.get("hook_event_name") == "PreCompact" or event.get("reason") == "clear":
-        _forget_shown(event)
-    folder = event.get("cwd") or os.getcwd()
-    transcript = paths.resolve(event["transcript_path"], folder, os.environ)
-    queue.put(
-        os.environ,
-        flags,
-        transcript=transcript,
-        size=os.path.getsize(transcript) if os.path.exists(transcript) else None,
-        folder=folder,
-        last_answer=scrub(event.get("last_assistant_message") or ""),
-    )
-    if os.environ.get("CASHEW_NO_DAEMON") == "1":
-        client.spawn("capture", "--background")
-    else:
-        client.send_or_start(client.request("drain"), 0.5, wait=False)
+        transcript = self.event.transcript
+        if not transcript:
+            raise ValueError("the event names no transcript")
+        queue.put(
+            os.environ,
+            self.flags,
+            client=self.agent.NAME,
+            transcript=transcript,
+            size=os.path.getsize(transcript) if os.path.exists(transcript) else None,
+            folder=self.event.folder,
+            last_answer=scrub(self.event.last_answer),
+        )
+        if os.environ.get("CASHEW_NO_DAEMON") == "1":
+            client.spawn("capture", "--background")
+        else:
+            client.send_or_start(client.request("drain"), 0.5, wait=False)
 
 
-def call(event: dict[str, Any], flags: dict[str, str]) -> None:
+VERBS = {"prompt": Hook.prompt, "session-start": Hook.session_start, "capture": Hook.capture}
+
+
+def _ends_of(text: str) -> str:
+    return text if len(text) <= MAX_PROMPT else f"{text[: MAX_PROMPT // 2]}\n{text[-MAX_PROMPT // 2 :]}"
+
+
+def call(request: dict[str, Any], flags: dict[str, str]) -> None:
     """Pass a request to the daemon and print the reply. For adapters that cannot import Cashew."""
     _signal.setitimer(_signal.ITIMER_REAL, CALL_SECONDS)
     try:
-        reply = {"ok": True, "result": ask(client.request(event.pop("op"), flags, **event), CALL_SECONDS)}
+        reply = {"ok": True, "result": ask(client.request(request.pop("op"), flags, **request), CALL_SECONDS)}
     except (OSError, RuntimeError) as error:
         reply = {"ok": False, "error": str(error), "refused": isinstance(error, RuntimeError)}
     print(json.dumps(reply), flush=True)
 
 
-COMMANDS = {"prompt": prompt, "session-start": session_start, "capture": capture, "call": call}
-
-
-def _installed_in_settings(event: dict[str, Any]) -> bool:
-    """A plugin's hooks run in addition to those in settings files, so the plugin's copy stands back."""
-    project = os.path.join(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or ".", ".claude")
-    for folder in (paths.claude_home(os.environ), project):
-        for file in (os.path.join(folder, name) for name in ("settings.json", "settings.local.json")):
-            if os.path.isfile(file):
-                with open(file, encoding="utf-8", errors="replace") as text:
-                    if any('"command"' in line and "cashew-hook" in line for line in text):
-                        return True
-    return False
-
-
 def _run(arguments: list[str]) -> None:
     plugin = "--plugin" in arguments
-    name, *rest = [argument for argument in arguments if argument != "--plugin"] or [""]
+    verb, *rest = [argument for argument in arguments if argument != "--plugin"] or [""]
     flags = {flag.removeprefix("--"): value for flag, value in zip(rest[::2], rest[1::2], strict=False)}
-    if name in ("-h", "--help"):
+    agent = clients.load(flags.pop("client", clients.DEFAULT))
+    if verb in ("-h", "--help"):
         print(USAGE, flush=True)
         return
-    if name not in COMMANDS or len(rest) % 2 or not flags.keys() <= {"db", "config", "workspace"}:
+    if verb not in (*VERBS, "call") or len(rest) % 2 or not flags.keys() <= {"db", "config", "workspace"}:
         raise ValueError(USAGE)
-    event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
-    if not (os.environ.get("CASHEW_INTERNAL") or (plugin and _installed_in_settings(event))):
-        COMMANDS[name](event, flags)
+    payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+    if os.environ.get("CASHEW_INTERNAL"):
+        return
+    if verb == "call":
+        call(payload, flags)
+        return
+    event = agent.parse_event(payload, os.environ)
+    if not (plugin and agent.runs_twice(event, os.environ)):
+        VERBS[verb](Hook(verb, agent, event, flags))
 
 
 def _give_up(reason: str) -> None:

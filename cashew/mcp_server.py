@@ -7,13 +7,25 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from cashew import __version__, paths
+from cashew import __version__, privacy
 from cashew.brain import Brain
 from cashew.errors import CashewError
 from cashew.recall.present import LEADS
-from cashew.records import EVERYTHING, LIVE, View, to_json
+from cashew.records import EVERYTHING, View, to_json
 
-_SHOWN = ("id", "content", "context", "type", "tags", "time", "source", "relevance", "generated", "conflicts")
+_SHOWN = (
+    "id",
+    "content",
+    "context",
+    "layer",
+    "type",
+    "tags",
+    "time",
+    "source",
+    "relevance",
+    "generated",
+    "conflicts",
+)
 
 
 @contextmanager
@@ -26,10 +38,7 @@ def _explained() -> Iterator[None]:
 
 def build(brain: Brain, cwd: str) -> MCPServer:
     server = MCPServer("cashew", version=__version__, instructions=f"The user's long-term memory. {LEADS}")
-    hidden = brain.settings.privacy.llm_exclude_tags
-
-    def project_id(name: str | None) -> str | None:
-        return paths.named_project(name, cwd, brain.env) if name else None
+    allowed = privacy.for_model(EVERYTHING, brain.settings)
 
     @server.tool()
     def recall(
@@ -43,13 +52,11 @@ def build(brain: Brain, cwd: str) -> MCPServer:
 
         `project` is a repository's folder; it defaults to the one that the server was started in.
         """
-        view = View(
-            tuple(tags or ()),
-            (*hidden, *(exclude_tags or ())),
-            project=project_id(project) or paths.project_of(cwd),
-        )
         with _explained():
-            hits = brain.context(query, view, top_k=top_k, as_text=False).results
+            view = View(
+                tuple(tags or ()), tuple(exclude_tags or ()), project=brain.project_named(project or ".", cwd)
+            )
+            hits = brain.context(query, privacy.for_model(view, brain.settings), top_k=top_k, as_text=False).results
         return {
             "note": LEADS,
             "results": [{key: value for key, value in to_json(hit).items() if key in _SHOWN} for hit in hits],
@@ -65,21 +72,21 @@ def build(brain: Brain, cwd: str) -> MCPServer:
         corrects.
         """
         with _explained():
-            old = brain.get(supersedes, EVERYTHING.without(hidden)).id if supersedes else None
-            stored = brain.remember(text, tags, project=project_id(project), supersedes=old)
+            old = brain.get(supersedes, allowed).id if supersedes else None
+            stored = brain.remember(text, tags, project=brain.project_named(project, cwd), supersedes=old)
         return {"id": stored.id, "content": stored.content, "state": stored.state}
 
     @server.tool()
     def forget(id: str) -> dict[str, Any]:
         """Hide a memory, when the user asks for that. `cashew memory restore ID` undoes it."""
         with _explained():
-            memory = brain.forget(brain.get(id, EVERYTHING.without(hidden)).id)
+            memory = brain.forget(brain.get(id, allowed).id)
         return {"id": memory.id, "state": memory.state}
 
     @server.tool()
     def stats() -> dict[str, Any]:
         """Count the memories, and list their types and topics."""
         with _explained():
-            return brain.stats(LIVE.without(hidden))
+            return brain.stats(allowed.with_states("live"))
 
     return server

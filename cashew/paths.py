@@ -100,24 +100,16 @@ def open_log(env: Mapping[str, str], name: str) -> int:
 
 def project_of(folder: str) -> str | None:
     """The git repository that holds a folder, as its main checkout's path. Worktrees share one."""
-    folder = os.path.realpath(folder)
-    while not os.path.exists(marker := os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return None
-    try:
-        with open(marker, encoding="utf-8", errors="replace") as file:
-            git_dir = os.path.join(folder, file.read().removeprefix("gitdir:").strip())
-        with open(os.path.join(git_dir, "commondir"), encoding="utf-8", errors="replace") as file:
-            common = os.path.realpath(os.path.join(git_dir, file.read().strip()))
-    except OSError:  # an ordinary checkout or a submodule
-        return folder
-    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    from cashew.repository import locate
+
+    checkout = locate(folder)
+    return checkout.folder if checkout else None
 
 
 def named_project(name: str, cwd: str, env: Mapping[str, str]) -> str:
-    """What `--project` means: the repository around a folder, the present one by its name, or else just a name."""
+    """What `--project` names: a folder, made absolute; the present repository by its name; or else just a name."""
     folder = resolve(name, cwd, env)
     if not os.path.isdir(folder):
         here = project_of(cwd)
         return here if here and os.path.basename(here) == name else name
-    return project_of(folder) or os.path.realpath(folder)
+    return os.path.realpath(folder)

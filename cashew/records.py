@@ -7,12 +7,17 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from cashew.layers import EPISODE, FACT, POLICY, RULE, Policy
 from cashew.privacy import PRIVATE as PRIVATE
 from cashew.privacy import clean_tags as clean_tags
 
 TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
 STATES = ("live", "superseded", "merged", "decayed", "forgotten")
 
+# Kinds of source whose text is a statement, never a chat message.
+STATED_KINDS = ("manual", "capture", "extract", "chat", "markdown", "obsidian")
+
+Role = Literal["user", "assistant"]
 Clock = Callable[[], datetime]
 Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, how much is done, and the total if it is known."""
@@ -58,9 +63,15 @@ class Memory:
     permanent: bool
     core: bool
     generated: bool  # written by think or sleep, not said by anyone
+    layer: str = FACT
+    session: str | None = None  # the session that an episode belongs to
     num: int = field(repr=False)  # its key in the search indexes; differs between brains
     traits: int = field(repr=False)
     speaker: str | None = field(repr=False)
+
+    @property
+    def policy(self) -> Policy:
+        return POLICY[self.layer]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +103,9 @@ class View:
     types: tuple[str, ...] = ()
     states: tuple[str, ...] = ("live",)
     as_of: datetime | None = None
-    only_turns: bool = False  # chat messages
+    only_turns: bool = False  # the same as `layers=("episode",)`
+    layers: tuple[str, ...] = ()  # any of them
+    also_projects: tuple[str, ...] = ()  # seen along with `project`, such as the repository around a submodule
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tags", clean_tags(self.tags))
@@ -100,6 +113,11 @@ class View:
 
     def without(self, tags: Iterable[str]) -> View:
         return replace(self, exclude_tags=(*self.exclude_tags, *tags))
+
+    def within(self, layers: tuple[str, ...]) -> View:
+        """Only these layers. It never widens the view."""
+        allowed = tuple(layer for layer in layers if not self.layers or layer in self.layers)
+        return replace(self, layers=allowed or ("none",))
 
     def with_states(self, *states: str) -> View:
         return replace(self, states=states, as_of=None)
@@ -125,7 +143,7 @@ class Draft:
     """Text on its way into the brain."""
 
     text: str
-    form: Literal["statement", "note", "turn", "generated"] = "statement"
+    form: Literal["statement", "note", "turn", "generated", "rule"] = "statement"
     role: Literal["user", "assistant"] = "user"
     type: str | None = None
     domain: str | None = None
@@ -145,6 +163,14 @@ class Draft:
     supersedes: str | None = None
     item: str | None = None  # the piece of the source that it came from, if not the text itself
 
+    @property
+    def layer(self) -> str:
+        return {"turn": EPISODE, "rule": RULE}.get(self.form, FACT)
+
+    @property
+    def policy(self) -> Policy:
+        return POLICY[self.layer]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -159,6 +185,54 @@ MANUAL = Source("manual", "manual")
 
 
 @dataclass(frozen=True)
+class Message:
+    """One message of a session or chat."""
+
+    ref: str
+    role: Role
+    text: str
+    time: datetime | None
+    folder: str = ""  # where the agent was working
+    offset: int = 0  # the byte at which its line begins in the transcript
+
+
+@dataclass
+class Session:
+    """What a client read from a transcript, in a form that is the same for every client."""
+
+    messages: list[Message] = field(default_factory=list)
+    withdrawn: set[str] = field(default_factory=set)  # refs of messages that were edited away or rolled back
+    folder: str = ""
+    id: str = ""
+    agent: str = ""
+    branch: str = ""
+    recalled: list[str] = field(default_factory=list)  # our own output, as the agent was shown it
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    """A stored session or chat."""
+
+    id: str
+    agent: str
+    project: str | None
+    branch: str | None
+    folder: str | None
+    started: datetime
+    ended: datetime
+    source_id: int = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str  # its remote, else its first commit, else its folder
+    name: str
+    memories: int
+    folders: list[str]
+    missing: list[str]  # those of its folders that are gone
+
+
+@dataclass(frozen=True)
 class Document:
     """What a reader yields for one note, conversation or log."""
 
@@ -168,6 +242,8 @@ class Document:
     digest: str = ""  # a hash of the content, by which a renamed file is recognised
     complete: bool = True  # the drafts are all that the source says now, so anything else is retired
     withdrawn: frozenset[str] = frozenset()  # refs of messages that were edited away or rolled back
+    session: Session | None = None  # for a transcript: its id, agent, folder and branch
+    project: str | None = None  # the project that it was imported into, to which its known memories move too
 
 
 @dataclass(frozen=True)
@@ -251,3 +327,14 @@ class Agent:
     role: str
     provider: str | None = None
     model: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `cashew doctor`."""
+
+    check: str
+    status: Literal["ok", "note", "problem", "fixed"]
+    detail: str
+    fix: str = ""
+    mend: Callable[[], object] | None = field(default=None, repr=False)  # only where that is safe

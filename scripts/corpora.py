@@ -16,7 +16,8 @@ from typing import Any
 import synthetic
 
 from cashew import Brain, Memory, Settings
-from cashew.ingest.messages import ROLES, Role
+from cashew.records import Role
+from cashew.text.fields import ROLES
 
 DATA = Path(__file__).parent / "data"
 TRAIN = DATA / "train"

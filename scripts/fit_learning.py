@@ -21,7 +21,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from cashew.learn import compare, durable, fitted
+from cashew.capture import durable
+from cashew.learn import compare, fitted
 from cashew.records import Draft
 from cashew.text.words import jaccard, stems
 

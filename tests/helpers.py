@@ -127,6 +127,21 @@ def repository(folder):
     return folder
 
 
+def git(folder, *arguments):
+    author = ["-c", "user.name=n", "-c", "user.email=n@example.com"]
+    subprocess.run(["git", *author, "-C", folder, *arguments], check=True, capture_output=True)
+
+
+def new_repository(folder, remote=None):
+    """A real one, with a first commit of its own."""
+    folder.mkdir(parents=True)
+    git(folder, "init")
+    git(folder, "commit", "--allow-empty", "-m", str(folder))
+    if remote:
+        git(folder, "remote", "add", "origin", remote)
+    return folder
+
+
 def statements(*contents, **fields):
     return json.dumps({"statements": [{"content": content, "passage": 0, **fields} for content in contents]})
 

@@ -435,7 +435,7 @@ def test_a_rule_after_a_question_is_captured_alone(brain, tmp_path, question):
 
 def test_capture_decides_alike_in_every_process():
     decide = (
-        "import corpora; from cashew.learn import durable; from cashew.records import Draft; "
+        "import corpora; from cashew.capture import durable; from cashew.records import Draft; "
         "said = [Draft(text=text, role=role) for path in sorted(corpora.TRAIN.glob('sessions-*')) "
         "for session in corpora.sessions(path) for role, text, _ in session]; "
         "print([draft.text for draft in durable.sentences_of(said, []) if durable.is_durable(draft)])"

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from cashew import Brain
 from cashew.embed.hashed import HashEmbedder
 from cashew.embed.onnx import OnnxEmbedder
+from cashew.records import EVERYTHING
 from cashew.store import migrations
 
 CLAIMS = ["Standup is at 09:15.", "Standup moved to 10:00.", "Standup is now 09:45.", *FACTS[:2]]
@@ -255,6 +256,16 @@ def test_a_migration_that_fails_changes_nothing(tmp_path, monkeypatch):
     assert dump() == before
 
 
+def kept_by(records):
+    """What no upgrade may change."""
+    same = "id content domain tags time stored source ref state context agent importance access_count tier permanent sources"
+    return [
+        {name: record[name] for name in same.split()} if record["kind"] == "memory" else record
+        for record in records
+        if record["kind"] in ("memory", "edge", "agent")
+    ]
+
+
 @pytest.mark.parametrize("fixture", sorted((ROOT / "tests" / "brains").glob("*.db.gz")), ids=lambda path: path.name)
 def test_a_brain_of_every_release_opens_whole(tmp_path, fixture):
     expected = [
@@ -262,10 +273,15 @@ def test_a_brain_of_every_release_opens_whole(tmp_path, fixture):
         for line in fixture.with_name(fixture.name.replace(".db.gz", ".jsonl")).read_text().splitlines()
     ]
     with Brain.open(write(tmp_path / "b.db", gzip.decompress(fixture.read_bytes()))) as brain:
-        records = list(brain.export())
-        assert len(records) == len(expected) and all(
-            old.items() <= new.items() for old, new in zip(expected, records, strict=True)
-        )
+        assert kept_by(brain.export()) == kept_by(expected)
+        with Brain.open(tmp_path / "imported.db") as imported:
+            imported.merge(lambda: map(json.dumps, expected))
+            layers = [
+                {(m.id, m.state, m.layer, m.session) for m in b.memories(EVERYTHING, limit=-1)}
+                for b in (brain, imported)
+            ]
+            assert layers[0] == layers[1] and {row[2] for row in layers[0]} >= {"fact", "episode"}
+            assert not brain.merge(lambda: map(json.dumps, expected)).added
         assert brain.recall("when is standup")[0].content == "Standup moved to 10:00." and brain.check() == ([], [])
         assert brain.undo_sleep() and len(live(brain)) > 10
 

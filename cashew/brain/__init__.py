@@ -1,12 +1,12 @@
 """`Brain`, the one API behind every surface. Its methods are grouped by subject, and delegate."""
 
-from cashew.brain.asking import Asking
-from cashew.brain.learning import Learning
+from cashew.brain.maintenance import Maintenance
+from cashew.brain.reading import Reading
 from cashew.brain.sleeping import Sleeping
-from cashew.brain.tending import Tending
+from cashew.brain.writing import Writing
 
 
-class Brain(Asking, Learning, Sleeping, Tending):
+class Brain(Reading, Writing, Sleeping, Maintenance):
     """A thought graph in one SQLite file.
 
     ```python

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Self
 from cashew import paths
 from cashew.config import Caller, Settings, load_settings
 from cashew.embed import Embedder, make_embedder
-from cashew.records import Clock, Progress, no_progress, utc_now
+from cashew.learn.projects import Projects
+from cashew.records import Clock, Progress, View, no_progress, utc_now
 from cashew.space import Space
 from cashew.store import Store
 from cashew.store.migrations import is_brain
@@ -69,7 +70,7 @@ class Base:
         model_fn: Callable[[str], str] | None = None,
         progress: Progress = no_progress,
     ) -> Self:
-        """Open a brain, creating it if it is missing, and upgrading it if it is cashew-brain's.
+        """Open a brain, creating it if it is missing, and upgrading it if it is of an older format.
 
         The path and settings default to those of the config file and the environment. `model_fn(prompt) -> str`
         stands in for the configured LLM. A new brain with `embeddings=False` works by keyword alone.
@@ -86,6 +87,7 @@ class Base:
         brain = cls(store, settings, env=caller.env, clock=clock, embedder=embedder, model_fn=model_fn)
         try:
             brain.adopt_vectors(progress)
+            brain._projects.adopt_folders()
         except BaseException:
             brain.close()
             raise
@@ -111,6 +113,18 @@ class Base:
     def backup_folder(self) -> Path:
         return Path(self.settings.database.backup_dir or self.path.parent / "backups")
 
+    @property
+    def _projects(self) -> Projects:
+        return Projects(self.store, self.env, self.clock)
+
+    def scoped(self, view: View) -> View:
+        """A view whose `project` may be a folder, with the projects that are seen from there."""
+        return self._projects.scoped(view)
+
+    def project_named(self, name: str | None, cwd: str) -> str | None:
+        """What a person in `cwd` means by a folder or a project's name, as the methods here take it."""
+        return self._projects.named(paths.named_project(name, cwd, self.env)) if name else None
+
     def llm(self, provider: str | None = None, model: str | None = None) -> "Model | None":
         """The LLM that this brain would use, or None if there is none."""
         from cashew.llm import make_model
@@ -120,4 +134,4 @@ class Base:
     def _writer(self) -> "Writer":
         from cashew.learn.writer import Writer  # a process that only reads never pays for the write path
 
-        return Writer(self.store, self.space, self.settings, self.clock)
+        return Writer(self.store, self.space, self.settings, self.clock, self.env)

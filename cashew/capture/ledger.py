@@ -1,4 +1,4 @@
-"""Which messages of a Claude Code session belong to which brain.
+"""Which messages of a session belong to which brain.
 
 A session can outlive a switch of workspace, or a time with capture off. What was said before the switch must not be
 read into the brain that is in use after it, and no brain can know of the others, so this is kept beside the queue.
@@ -12,23 +12,14 @@ from pathlib import Path
 
 from cashew import paths
 from cashew.capture import queue
-from cashew.ingest.logs import Transcript
+from cashew.records import Session
 from cashew.text.words import digest
 
 NOWHERE = ""
 
 
-def lines_in(transcript: str, size: int) -> int:
-    """How many lines begin in the first so many bytes."""
-    count = read = 0
-    with open(transcript, "rb") as file:
-        while read < size and (line := file.readline()):
-            count, read = count + 1, read + len(line)
-    return count
-
-
-def settle(
-    env: Mapping[str, str], path: str, session: Transcript, install: str, offered: Mapping[str, str], brain: str
+def assign(
+    env: Mapping[str, str], path: str, session: Session, install: str, offered: Mapping[str, str], brain: str
 ) -> set[str]:
     """The refs of the messages that are `brain`'s. One that is new goes to the brain that it is `offered` to.
 

@@ -16,7 +16,7 @@ SECTIONS = {
     "Consolidate": {"sleep": "sleep", "think": "sleep", "prune": "sleep", "schedule": "install"},
     "Connect": {"install": "install", "uninstall": "install", "serve": "serve", "mcp": "serve", "agent": "chat"},
     "Keep safe": dict.fromkeys(["backup", "restore", "export", "import", "migrate-embeddings"], "files"),
-    "Set up": {"config": "setup", "workspace": "setup", "doctor": "setup", "metrics": "ask"},
+    "Set up": {"config": "setup", "project": "project", "workspace": "setup", "doctor": "setup", "metrics": "ask"},
 }
 # cashew-brain's names for things that have a better one here.
 _MODULES = {"migrate-files": "learn", "complete-sleep": "sleep"} | {

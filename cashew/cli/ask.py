@@ -37,7 +37,7 @@ def _counts(title: str, counts: dict[str, int]) -> list[str]:
 def stats(session: Session, as_json: bool, **filters: Any) -> None:
     """Count memories, edges and topics."""
     with session.brain() as brain:
-        found = brain.stats(session.view(**filters))
+        found = brain.stats(session.view(brain, **filters))
     lines = [
         f"Brain: {found['path']} ({found['bytes'] / 1e6:.1f} MB, model {found['model'] or 'none'})",
         f"Total nodes: {found['nodes']}",
@@ -45,11 +45,13 @@ def stats(session: Session, as_json: bool, **filters: Any) -> None:
         f"Embedded nodes: {found['embedded']}",
         f"Recent nodes (7 days): {found['recent']}",
         f"Embedding coverage: {found['embedded'] / max(found['nodes'], 1):.1%}",
+        *_counts("Layers", found["layers"]),
         *_counts("Node types", found["types"]),
         *_counts("Domains", found["domains"]),
         *_counts("Not live", {state: count for state, count in found["states"].items() if state != "live"}),
-        *["Topics:"] * bool(found["topics"]),
     ]
+    if found["topics"]:
+        lines.append("Topics:")
     for topic in found["topics"]:
         lines += [
             f"  {topic['label']}: {topic['size']}",
@@ -64,7 +66,7 @@ def stats(session: Session, as_json: bool, **filters: Any) -> None:
 def list_tags(session: Session, as_json: bool, **filters: Any) -> None:
     """List the tags, most frequent first."""
     with session.brain() as brain:
-        tags = brain.tags(session.view(**filters))
+        tags = brain.tags(session.view(brain, **filters))
     show(as_json, {"tags": tags}, "\n".join(_counts("Tags", tags)) or "No memory has a tag.")
 
 

@@ -35,8 +35,8 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
 
     if form == "markdown" and not output:
         raise click.UsageError("A vault needs a folder: add --output FOLDER.")
-    view = session.view(**filters)
     with session.brain() as brain:
+        view = session.view(brain, **filters)
         if form == "markdown" and output:
             say(f"Wrote {plural(brain.export_vault(output, view), 'note')} to {output}.")
             return

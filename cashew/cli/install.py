@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from cashew import paths
+from cashew import clients, paths
 from cashew.cli import options
 from cashew.cli.session import Session, show
 from cashew.text.display import dumps
@@ -43,43 +43,46 @@ def uninstall() -> None:
     """Undo an install. Memories are kept."""
 
 
-@install.command("claude-code")
-@_scope
-def install_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
-    """Add the hooks and the skill. A --db, --config or --workspace given here goes into the hooks."""
-    from cashew.clients.claude_code import settings as claude_settings
-
-    path = claude_settings.settings_path(scope, os.getcwd(), os.environ)
-    claude_settings.read(path)
-    flags = ["--workspace", session.workspace] if session.workspace else []
+def _hook_flags(session: Session, client_name: str) -> list[str]:
+    flags = [] if client_name == clients.DEFAULT else ["--client", client_name]
+    if session.workspace:
+        flags += ["--workspace", session.workspace]
     for flag, value in (("--db", session.db), ("--config", session.config)):
-        flags += [flag, paths.resolve(value, os.getcwd(), os.environ)] if value else []
-    if not dry_run:
-        with session.brain(create=True) as brain:
-            brain.space.embed(["."])  # a hook has no time to download the model
-    edit = claude_settings.install(path, flags, dry_run=dry_run)
-    done = (
-        f"Installed in {path}. From its next prompt, Claude Code remembers."
-        + f"\nThe old file is at {edit.backup}." * bool(edit.backup)
-    )
-    planned = f"Would set these hooks in {path}:\n{dumps(claude_settings.installed(edit.settings), 2)}"
-    show(as_json, edit, (planned if dry_run else done) if edit.changed else f"Already installed in {path}.")
+        if value:
+            flags += [flag, paths.resolve(value, os.getcwd(), os.environ)]
+    return flags
 
 
-@uninstall.command("claude-code")
-@_scope
-def uninstall_claude(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
-    """Remove our hooks and skill, and nothing else."""
-    from cashew.clients.claude_code import settings as claude_settings
+def _add_commands(name: str) -> None:
+    client = clients.load(name)
 
-    edit = claude_settings.uninstall(claude_settings.settings_path(scope, os.getcwd(), os.environ), dry_run=dry_run)
-    show(
-        as_json,
-        edit,
-        f"{'Would remove' if dry_run else 'Removed'} the hooks from {edit.path}."
-        if edit.changed
-        else f"{edit.path} has none of our hooks.",
-    )
+    @install.command(name)
+    @_scope
+    def install_client(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
+        """Add the hooks and the skill. A --db, --config or --workspace given here goes into the hooks."""
+        flags = _hook_flags(session, name)
+        edit = client.install(scope, session.caller, flags, dry_run=True)
+        text = f"Would set these hooks in {edit.path}:\n{dumps(edit.hooks, 2)}"
+        if not dry_run:
+            with session.brain(create=True) as brain:
+                brain.space.embed(["."])  # a hook has no time to download the model
+            edit = client.install(scope, session.caller, flags, dry_run=False)
+            text = f"Installed in {edit.path}. From its next prompt, {client.TITLE} remembers."
+        if edit.backup:
+            text += f"\nThe old file is at {edit.backup}."
+        show(as_json, edit, text if edit.changed else f"Already installed in {edit.path}.")
+
+    @uninstall.command(name)
+    @_scope
+    def uninstall_client(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
+        """Remove our hooks and skill, and nothing else."""
+        edit = client.uninstall(scope, session.caller, dry_run=dry_run)
+        text = f"{'Would remove' if dry_run else 'Removed'} the hooks from {edit.path}."
+        show(as_json, edit, text if edit.changed else f"{edit.path} has none of our hooks.")
+
+
+for _name in clients.NAMES:
+    _add_commands(_name)
 
 
 @install.command("service")
@@ -130,11 +133,9 @@ def install_hermes(session: Session, hermes_home: Path | None, as_json: bool) ->
 
     folder, moved = hermes.install(hermes_home or hermes.default_home(os.environ))
     text = f"Installed in {folder}. Select it with:\n  hermes config set memory.provider cashew"
-    show(
-        as_json,
-        {"path": str(folder), "replaced": moved and str(moved)},
-        f"The plugin that was there is now at {moved}.\n" * bool(moved) + text,
-    )
+    if moved:
+        text = f"The plugin that was there is now at {moved}.\n{text}"
+    show(as_json, {"path": str(folder), "replaced": moved and str(moved)}, text)
 
 
 @uninstall.command("hermes")

@@ -91,11 +91,11 @@ def extract(
     """
     if not (file or answer) or (answer and prepare_only):
         raise click.UsageError("Give --input FILE, or - for standard input; or an answer with --ingest FILE.")
-    about["project"] = session.project(about["project"])
     source = session_id or (os.path.abspath(file) if file and file != "-" else None)
     if answer:
         statements = read_json(answer)
         with session.brain(create=True) as brain:
+            about["project"] = session.project(brain, about["project"])
             report(brain.take_extraction(statements, source=source, **about), True)
         return
     text = read_text(file or "-")
@@ -105,6 +105,7 @@ def extract(
 
         about["time"] = (period := find_period(text, utc_now())) and period.start
     with session.brain(create=True) as brain:
+        about["project"] = session.project(brain, about["project"])
         if not prepare_only:
             report(brain.extract(text, source=source, llm=not no_llm, progress=session.progress, **about), as_json)
             return
@@ -123,6 +124,7 @@ def extract(
 @click.argument("arguments", nargs=-1, metavar="[KIND] PATH")
 @click.option("--list", "list_kinds", is_flag=True, help="List the kinds of source.")
 @options.add_tags
+@options.into_project
 @options.no_llm
 @options.dry_run
 @click.option("--allow-empty", is_flag=True, help="Let an empty folder retire all that it used to hold.")
@@ -161,6 +163,7 @@ def ingest(
         def confirm(tokens: int) -> bool:
             return confirmed(f"This would send about {tokens:,} tokens to the LLM. Go on?", False)
 
+        how["project"] = session.project(brain, how["project"])
         learned = brain.ingest(
             path, kind, llm=not no_llm, confirm=None if yes else confirm, progress=session.progress, **how
         )
@@ -206,7 +209,7 @@ def list_sources(session: Session, exclude_tags: list[str], as_json: bool) -> No
     with session.brain() as brain:
         found = [
             row
-            for row in brain.sources(session.view(exclude_tags=exclude_tags))
+            for row in brain.sources(session.view(brain, exclude_tags=exclude_tags))
             if row["memories"] or not exclude_tags
         ]
     lines = [f"{row['kind']:16}{row['memories']:>8,} memories  {row['root']}" for row in found]

@@ -43,6 +43,7 @@ memory.add_command(sleep, "consolidate")
 @click.option("--type", help="fact, observation, insight, decision, commitment, belief, or your own.")
 @click.option("--importance", type=click.FloatRange(0, 1), help="From 0 to 1; by default it follows the type.")
 @click.option("--agent", metavar="NAME", help="The agent whose memory it is.")
+@click.option("--rule", is_flag=True, help="It is a standing instruction, given to every session.")
 @click.option("--supersedes", metavar="ID", help="The memory that this one corrects.")
 @options.no_llm
 @options.as_json
@@ -53,7 +54,7 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
     text = read_text("-").strip() if text == "-" else text
     with session.brain(create=True) as brain:
         about |= {
-            "project": session.project(about["project"]),
+            "project": session.project(brain, about["project"]),
             "agent": about["agent"] and brain.agent(about["agent"]).name,
         }
         stored = brain.remember(text, llm=not no_llm, **about)
@@ -104,10 +105,9 @@ def list_memories(
 
     from cashew.records import STATES
 
-    view = replace(
-        session.view(**filters), states=STATES if state == "all" else (state,), types=(kind,) if kind else ()
-    )
     with session.brain() as brain:
+        view = session.view(brain, **filters)
+        view = replace(view, states=STATES if state == "all" else (state,), types=(kind,) if kind else ())
         _list(brain.memories(view, limit=limit), as_json, "There are no such memories.")
 
 
@@ -126,11 +126,13 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
     facts = {
         "id": m.id,
         "state": ", ".join([m.state, *flags]),
+        "layer": m.layer,
         "type": m.type,
         "domain": m.domain,
         "tags": ", ".join(m.tags),
         "under": m.context,
         "project": m.project,
+        "session": m.session,
         "agent": m.agent,
         "said": f"{m.time:%Y-%m-%d %H:%M} UTC",
         "strength": f"{m.tier}, importance {m.importance:.2f}, used {m.access_count} times",
@@ -198,6 +200,17 @@ def history(session: Session, id: str, exclude_tags: list[str], as_json: bool) -
 
     with session.brain() as brain:
         _list(brain.history(id, EVERYTHING.without(exclude_tags)), as_json, "")
+
+
+@memory.command()
+@click.argument("id")
+@click.argument("where", metavar="global|PROJECT")
+@options.as_json
+def scope(session: Session, id: str, where: str, as_json: bool) -> None:
+    """Make a memory hold everywhere, or move it to a project, given by its folder or name."""
+    with session.brain() as brain:
+        moved = brain.move(id, None if where == "global" else session.project(brain, where))
+    show(as_json, moved, f"In {moved.project or 'every project'}: {_brief(moved)}")
 
 
 @memory.command()
@@ -270,7 +283,7 @@ unpin = _pinning(False, "Let a memory fade again.")
 def permanent(session: Session, stats: bool, exclude_tags: list[str], as_json: bool) -> None:
     """List the memories that never fade."""
     with session.brain() as brain:
-        found = brain.memories(session.view(exclude_tags=exclude_tags), limit=-1, pinned=True)
+        found = brain.memories(session.view(brain, exclude_tags=exclude_tags), limit=-1, pinned=True)
     if stats:
         show(as_json, {"permanent": len(found)}, f"Permanent memories: {len(found)}")
     else:

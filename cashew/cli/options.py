@@ -115,6 +115,7 @@ filters = stack(
     domain,
     click.option("--project", metavar="FOLDER|NAME", help="Only this project's memories, and those without one."),
     click.option("--agent", metavar="NAME", help="Only this agent's memories."),
+    click.option("--layer", multiple=True, type=click.Choice(["rule", "fact", "episode"]), help="Only this layer."),
 )
 searching = stack(
     filters,
@@ -125,12 +126,13 @@ searching = stack(
         "--min-relevance", type=click.FloatRange(0, 1), help="Drop hits below this, in place of recall.floor."
     ),
 )
+into_project = click.option(
+    "--project", metavar="FOLDER|NAME", help="The project that it holds for; without one, everywhere."
+)
 describing = stack(
     add_tags,
     click.option("--domain", help="The domain of what is stored."),
-    click.option(
-        "--project", metavar="FOLDER|NAME", help="The project that it holds for; without one, everywhere."
-    ),
+    into_project,
     click.option(
         "--referent-time", "--time", "time", metavar="DATE", help="When it was said; that decides what is current."
     ),

@@ -147,12 +147,12 @@ class Session:
         from cashew.brain import Brain
         from cashew.brain.base import locate
         from cashew.config import load_settings
-        from cashew.daemon.borrowed import BorrowedEmbedder
+        from cashew.daemon.embedder import DaemonEmbedder
 
         caller = self.caller
         settings = load_settings(caller)
         if socket := self.socket:
-            options.setdefault("embedder", lambda own: BorrowedEmbedder(own, socket, self.flags))
+            options.setdefault("embedder", lambda own: DaemonEmbedder(own, socket, self.flags))
         create, path = create or not settings.database.path, locate(caller, settings)
         with ExitStack() as stack:
             stack.callback(self.end_progress)
@@ -188,18 +188,18 @@ class Session:
         finally:
             self.end_progress()
 
-    def project(self, name: str | None) -> str | None:
-        project = paths.named_project(name, os.getcwd(), os.environ) if name else None
+    def project(self, brain: Brain, name: str | None) -> str | None:
+        project = brain.project_named(name, os.getcwd())
         if project and "/" in project and not os.path.isdir(project):
-            click.echo(
-                f"There is no folder {project!r}, so it is only a name. No hook will see its memories.", err=True
-            )
+            known = {known.id for known in brain.projects()}
+            if "://" not in project and "@" not in project and project not in known:
+                say(f"There is no folder {project!r}, so it is only a name. No hook will see its memories.")
         return project
 
-    def view(self, *, project: str | None = None, **filters: Any) -> View:
-        from cashew.brain.asking import make_view
+    def view(self, brain: Brain, *, project: str | None = None, **filters: Any) -> View:
+        from cashew.brain.reading import make_view
 
-        return make_view(project=self.project(project), **filters)
+        return make_view(project=self.project(brain, project), **filters)
 
     def progress(self, task: str, done: int, total: int | None) -> None:
         """A bar on a terminal. Elsewhere, a line now and then."""

@@ -112,8 +112,8 @@ def think(
 
     if answer and prepare_only:
         raise click.UsageError("Give --prepare-only first, and --ingest in a second call.")
-    view = session.view(domain=domain, exclude_tags=exclude_tags)
     with session.brain() as brain:
+        view = session.view(brain, domain=domain, exclude_tags=exclude_tags)
         if prepare_only:
             click.echo(dumps(brain.think_material(mode, view).for_agent()))
             return

@@ -1,1 +1,33 @@
-"""The agents that Cashew works inside."""
+"""The agents that Cashew works inside. Each is one module that follows `protocol.Client`, and one line here."""
+
+from __future__ import annotations
+
+from cashew.errors import BadInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cashew.clients.protocol import Client
+
+DEFAULT = "claude-code"
+_MODULES = {
+    "claude-code": "cashew.clients.claude_code",
+}
+NAMES = tuple(_MODULES)
+
+
+class HookEvent:
+    """What a client told a hook. Not a dataclass, since importing that module would slow every prompt."""
+
+    session = ""
+    folder = ""
+    prompt = ""  # empty unless a person typed something to recall for
+    transcript = ""
+    last_answer = ""  # it may not be in the transcript yet
+    context_lost = False  # the model no longer has what it was shown in this session
+
+
+def load(name: str) -> Client:
+    if name not in _MODULES:
+        raise BadInput(f"There is no client {name!r}. Use one of: {', '.join(NAMES)}.")
+    client: Client = __import__(_MODULES[name], fromlist=["NAME"])  # importlib would slow every prompt too
+    return client

@@ -1,15 +1,16 @@
 """What a request does. The daemon and a command without one run this same code, so their results are equal."""
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from cashew import paths, privacy
+from cashew import privacy
 from cashew.brain import Brain
-from cashew.brain.asking import make_view
-from cashew.brain.learning import captures
+from cashew.brain.reading import make_view
+from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
 from cashew.recall import present
@@ -42,9 +43,9 @@ def may_create(request: Request, settings: Settings) -> bool:
     return request["op"] in WRITES or (request["op"] in ("context", "search") and not settings.database.path)
 
 
-def _view(request: Request, caller: Caller) -> View:
-    filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of")}
-    project = request.get("project") and paths.named_project(request["project"], caller.cwd, caller.env)
+def _view(brain: Brain, request: Request, caller: Caller) -> View:
+    filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of", "layer")}
+    project = brain.project_named(request.get("project"), caller.cwd)
     return make_view(**filters, project=project, history=bool(request.get("history")))
 
 
@@ -52,7 +53,7 @@ def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
     started, hints = time.perf_counter(), request.get("hints")
     context = brain.context(
         " ".join(hints) if isinstance(hints, list) else hints,
-        _view(request, caller),
+        _view(brain, request, caller),
         **{
             name: request[name]
             for name in ("top_k", "token_budget", "min_relevance", "explain", "as_text")
@@ -67,7 +68,7 @@ def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
 
 
 def _search(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    started, view = time.perf_counter(), _view(request, caller)
+    started, view = time.perf_counter(), _view(brain, request, caller)
     if for_llm := request.get("for_llm"):
         view = privacy.for_model(view, brain.settings)
     floor = request.get("min_relevance")
@@ -86,7 +87,7 @@ def _search(brain: Brain, request: Request, caller: Caller) -> Outcome:
 
 def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
     started, folder = time.perf_counter(), request.get("folder")
-    project = (paths.project_of(folder) or "") if folder else None
+    project = os.path.join(caller.cwd, folder) if folder else None
     brain.space.required = True  # the gate is calibrated with the model, so without it we say nothing
     view = View(project=project, exclude_tags=tuple(request.get("exclude_tags") or ()))
     hits, text = brain.leads(request["prompt"], view, skip=request.get("skip", ()), limit=request.get("limit"))
@@ -99,7 +100,7 @@ def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
 
 
 def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    memories, text = brain.brief(paths.project_of(request["folder"]) or "", skip=request.get("skip", ()))
+    memories, text = brain.brief(os.path.join(caller.cwd, request["folder"]), skip=request.get("skip", ()))
     return Outcome({"ids": [memory.id for memory in memories], "text": text})
 
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from filelock import FileLock
 
-from cashew import paths
+from cashew import clients, paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
-from cashew.brain.learning import captures
 from cashew.capture import ledger, queue
+from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import CashewError
-from cashew.ingest import claude_code, logs
 from cashew.job_folder import FAILED, JobFolder
 from cashew.records import Learned
+from cashew.text.jsonl import events
 
 log = logging.getLogger("cashew")
 
@@ -48,19 +48,20 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
 
 def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settings: Settings) -> Learned:
     path, folder, target = job["transcript"], job["folder"], str(locate(caller, settings))
-    session = claude_code.parse(logs.events(Path(path), []))
-    written = ledger.lines_in(path, job.get("size") or os.path.getsize(path))  # by the time of the hook
-    allowed = {cwd: captures(settings, cwd) for cwd in {folder, *(cwd for _, cwd in session.places.values())}}
+    client = job.get("client", clients.DEFAULT)
+    session = clients.load(client).read_session(events(Path(path), []))
+    written = job.get("size") or os.path.getsize(path)  # by the time of the hook
+    allowed = {cwd: captures(settings, cwd) for cwd in {folder, *(m.folder for m in session.messages)}}
     offered = {
-        ref: target if allowed[folder] and allowed[cwd] else ledger.NOWHERE
-        for ref, (line, cwd) in session.places.items()
-        if line <= written
+        m.ref: target if allowed[folder] and allowed[m.folder] else ledger.NOWHERE
+        for m in session.messages
+        if m.offset < written
     }
-    ours = ledger.settle(env, path, session, f"{caller.db} {caller.config} {caller.workspace}", offered, target)
+    ours = ledger.assign(env, path, session, f"{caller.db} {caller.config} {caller.workspace}", offered, target)
     if not allowed[folder] or (offered and not ours):
         return Learned()
     with Brain.open(caller=caller, settings=settings) as brain:
-        project = paths.project_of(folder)
+        project = paths.project_of(folder) or os.path.abspath(folder)
         return brain.capture(Path(path), project, last_answer=job["last_answer"], session=session, only=ours)
 
 

@@ -24,11 +24,14 @@ CARRIED = (
     "heading",
     "speaker",
     "traits",
+    "scoped_at",
 )
 
 
 def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
-    """Memories, then edges, then agents, all from one snapshot."""
+    """Memories, then edges, projects, sessions and agents, all from one snapshot."""
+    projects: set[str] = set()
+    transcripts: set[tuple[str, str]] = set()
     with store.reading():
         for page in store.memories.pages(view):
             ids = [memory.id for memory in page]
@@ -36,6 +39,10 @@ def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
             for memory in page:
                 sync = dict(zip(CARRIED, carried[memory.id], strict=True))
                 yield {"kind": "memory", **to_json(memory), "sources": to_json(provenance[memory.id]), "sync": sync}
+                if memory.project:
+                    projects.add(memory.project)
+                if memory.policy.is_record:
+                    transcripts.update((mention["kind"], mention["source"]) for mention in provenance[memory.id])
         for edge in store.edges.all(view):
             yield {
                 "kind": "edge",
@@ -45,6 +52,13 @@ def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
                 "weight": edge.weight,
                 "reason": edge.reason,
             }
+        for project in sorted(projects):
+            if names := store.projects.former(project):
+                yield {"kind": "project", "id": project, "names": names}
+        for kind, locator in sorted(transcripts):
+            known = store.sources.find(kind, locator)
+            for session in store.sessions.of_sources([known.id] if known else []):
+                yield {"kind": "session", **to_json(session), "source_kind": kind, "source": locator}
         for agent in store.agents.all():
             yield {"kind": "agent", **to_json(agent)}
 
@@ -86,9 +100,9 @@ def write_vault(store: Store, view: View, folder: Path) -> int:
                 "state": memory.state,
                 "generator": "cashew",
             }
-            properties |= {"source": one_line(memory.source or "")} | (
-                {"generated": "true"} if memory.generated else {}
-            )
+            properties["source"] = one_line(memory.source or "")
+            if memory.generated:
+                properties["generated"] = "true"
             header = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in properties.items()]
             body = [*([f"# {one_line(memory.context)}", ""] if memory.context else []), memory.content]
             path = folder / (_file_name(memory.domain or "") or "none") / f"{_note_name(memory)}.md"

@@ -4,151 +4,46 @@ Every rule is a union, a maximum or "the later act wins", so the order of import
 one changes nothing.
 """
 
-import json
-import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from cashew import privacy
-from cashew.errors import BadInput, BadSource
-from cashew.learn import truth
+from cashew.errors import BadSource
+from cashew.exchange.parse import Incoming, ProjectNames, SessionDetails, parsed
+from cashew.layers import RECORDS, RULE
+from cashew.learn import scope, truth
 from cashew.learn.writer import Entry, Writer
-from cashew.records import STATES, Agent, Draft, Edge, Learned, Progress, Source, clean_tags
+from cashew.records import EVERYTHING, Agent, Edge, Learned, Progress, Source
 from cashew.store import Store, upkeep
-from cashew.text import traits
-from cashew.text.dates import parse_time
-from cashew.text.decode import storable
-from cashew.text.words import fingerprint
+from cashew.text.words import wording
 
 BATCH = 256
-_EDGE_KINDS = ("semantic", "temporal", "entity", "causal", "link", "derived", "supersedes", "tension")
 _IMPORT = Source("import", "import")
-
-
-@dataclass(frozen=True)
-class Incoming:
-    """A memory record, checked."""
-
-    id: str
-    draft: Draft
-    fingerprint: str
-    state: str
-    keeper: str | None
-    uses: int
-    permanent: bool
-    tier: str
-    times: dict[str, float]
-    mentions: list[tuple[Source, str, str | None, float]]
-
-
-def _text(value: Any) -> str | None:
-    if value is not None and not isinstance(value, str):
-        raise TypeError(f"{value!r} should be text")
-    return value and storable(value)
-
-
-def _fraction(value: Any) -> float:
-    if not math.isfinite(number := float(value)):
-        raise ValueError(f"{value!r} should be a number")
-    return min(max(number, 0.0), 1.0)
-
-
-def _memory(record: dict[str, Any]) -> Incoming:
-    sync, state = record.get("sync") or {}, record.get("state") or "live"
-    flags, time = int(sync.get("traits") or 0), parse_time(record["time"]) if record.get("time") else None
-    if state not in STATES or record["content"] is None:
-        raise ValueError(f"it needs content, and a state among {', '.join(STATES)}")
-    draft = Draft(
-        text=_text(record["content"]) or "",
-        form="generated" if record.get("generated") else "turn" if flags & traits.TURN else "statement",
-        role="assistant" if flags & traits.BY_ASSISTANT else "user",
-        tags=clean_tags(record.get("tags")),
-        time=time,
-        importance=_fraction(record.get("importance") or 0.5),
-        heading=_text(sync.get("heading")),
-        speaker=_text(sync.get("speaker")),
-        **{name: _text(record.get(name)) for name in ("type", "domain", "ref", "context", "project", "agent")},  # type: ignore[arg-type]
-    )
-    mentions = [
-        (
-            Source(_text(m["kind"]) or "", _text(m["source"]) or "", _text(m["root"]) or ""),
-            _text(m["item"]) or "",
-            _text(m["ref"]),
-            parse_time(m["time"]).timestamp(),
-        )
-        for m in record.get("sources") or ()
-    ]
-    times = {
-        name: float(sync.get(name) or 0)
-        for name in ("state_at", "vouched_at", "said_at", "first_said_at", "touched_at")
-    }
-    if not all(-3e10 < seconds < 2e11 for seconds in times.values()):
-        raise ValueError("one of its times is out of range")
-    identity = _text(sync.get("fingerprint")) or fingerprint(draft.text or str(record.get("id")), draft.project)
-    return Incoming(
-        _text(record.get("id")) or "",
-        draft,
-        identity,
-        state,
-        _text(sync.get("keeper")),
-        min(int(record.get("access_count") or 0), 2**31),
-        bool(record.get("permanent")),
-        _text(record.get("tier")) or "short-term",
-        times,
-        mentions,
-    )
-
-
-def _parsed(lines: Iterable[str]) -> Iterator[Incoming | Edge | Agent]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            if record["kind"] == "memory":
-                yield _memory(record)
-            elif record["kind"] == "edge" and record["type"] in _EDGE_KINDS:
-                yield Edge(
-                    str(record["parent"]),
-                    str(record["child"]),
-                    record["type"],
-                    _fraction(record["weight"]),
-                    _text(record.get("reason")) or "",
-                )
-            elif record["kind"] == "agent":
-                yield Agent(*(_text(record[key]) for key in ("name", "role", "provider", "model")))  # type: ignore[arg-type]
-            else:
-                raise ValueError("its kind is unknown to this release")
-        except (
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            OverflowError,
-            RecursionError,
-            BadInput,
-        ) as error:
-            reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            raise BadSource(
-                f"Line {number} is not a record from `cashew export`: {reason}. Nothing was imported."
-            ) from error
 
 
 def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Progress) -> Learned:
     store, report = writer.store, Learned()
     # The whole file is checked before anything is written.
-    fingerprints = [item.fingerprint for item in _parsed(open_lines()) if isinstance(item, Incoming)]
+    fingerprints, projects = [], []
+    for record in parsed(open_lines()):
+        if isinstance(record, Incoming):
+            fingerprints.append(record.fingerprint)
+        elif isinstance(record, ProjectNames):
+            projects.append(record)
     if not fingerprints:
         raise BadSource("The file holds no memories. Make one with `cashew export > FILE`.")
-    writer.settled = set(fingerprints)
+    for project in projects:
+        writer.projects.learn_names(project.id, project.names)
+    writer.reconciled = set(fingerprints)
     ids: dict[str, str] = {}
     keepers: dict[str, str] = {}
     purged = False
-    memories = (item for item in _parsed(open_lines()) if isinstance(item, Incoming))
+    memories = (item for item in parsed(open_lines()) if isinstance(item, Incoming))
     while batch := list(islice(memories, BATCH)):
         progress("Importing", len(ids), len(fingerprints))
+        batch = _as_known_here(writer, batch)
         erased = store.memories.purged(item.fingerprint for item in batch if item.draft.text)
         for item in (item for item in batch if item.fingerprint in erased):
             if item.times["vouched_at"] > erased[item.fingerprint][1]:  # said anew since it was purged here
@@ -162,8 +57,9 @@ def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Pro
             for item in batch:
                 ids[item.id] = known[item.fingerprint]
                 purged |= _combine(writer, item, ids[item.id], report, fresh=item.fingerprint in new)
-                keepers |= {item.id: item.keeper} if item.keeper else {}
-    others = (item for item in _parsed(open_lines()) if not isinstance(item, Incoming))
+                if item.keeper:
+                    keepers[item.id] = item.keeper
+    others = (item for item in parsed(open_lines()) if not isinstance(item, Incoming))
     while rest := list(islice(others, 2000)):
         with store.writing():
             edges = [
@@ -175,11 +71,40 @@ def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Pro
             for agent in (item for item in rest if isinstance(item, Agent)):
                 if agent.name.lower() not in {known_agent.name.lower() for known_agent in store.agents.all()}:
                     store.agents.add(agent)
+            for session in (item for item in rest if isinstance(item, SessionDetails)):
+                if source := store.sources.find(session.kind, session.locator):
+                    store.sessions.record(source.id, **session.details)
     with store.writing():
-        _settle(writer, ids, keepers, report)
+        store.sessions.record_missing()
+        _apply_corrections(writer, ids, keepers, report)
     if purged:
         upkeep.scrub_file(store)
     return report
+
+
+def _as_known_here(writer: Writer, batch: list[Incoming]) -> list[Incoming]:
+    """Give each record the fingerprint of the memory that it is here.
+
+    That differs if the project had another id when it was stored, or if the user has moved it in either brain.
+    """
+    memories, found = writer.store.memories, []
+    known = memories.matching(item.fingerprint for item in batch)
+    same_id = memories.fields((item.id for item in batch), "fingerprint", "scoped_at", "wording")
+    for item in batch:
+        ours, moved_at, words = same_id.get(item.id, (None, 0, None))
+        if item.fingerprint in known:
+            found.append(item)
+        elif (
+            ours
+            and (moved_at or item.times["scoped_at"])
+            and (not item.draft.text or words == wording(item.draft.text))
+        ):
+            found.append(replace(item, fingerprint=ours))
+        elif item.draft.project and memories.matching([here := writer.prepare(item.draft, _IMPORT).fingerprint]):
+            found.append(replace(item, fingerprint=here))
+        else:
+            found.append(item)
+    return found
 
 
 def _entry(writer: Writer, item: Incoming) -> Entry:
@@ -210,8 +135,12 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     for source, key, ref, time in [] if retired else item.mentions:
         store.sources.mention(store.sources.ensure(source), key, id_, said_at=time, ref=ref)
     store.memories.add_tags(id_, item.draft.tags, now)
+    if theirs["scoped_at"] > ours["scoped_at"]:
+        scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
+    if item.draft.layer == RULE:
+        store.memories.update(id_, layer=RULE)
     values: dict[str, Any] = {
-        name: max(ours[name], theirs[name]) for name in ("said_at", "touched_at", "vouched_at")
+        name: max(ours[name], theirs[name]) for name in ("said_at", "touched_at", "vouched_at", "scoped_at")
     }
     values |= {
         "first_said_at": min(ours["first_said_at"], theirs["first_said_at"] or ours["first_said_at"]),
@@ -249,10 +178,13 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
 def _add_edges(writer: Writer, edges: list[Edge]) -> int:
     store, now = writer.store, writer.clock()
     rivals = {frozenset((e.parent, e.child)) for e in store.edges.touching({e.parent for e in edges}, "supersedes")}
+    ends = {id_ for edge in edges if edge.kind == "tension" for id_ in (edge.parent, edge.child)}
+    episodes = store.memories.many(ends, EVERYTHING.within(RECORDS))  # format 4 let them be in conflict
     kept = [
         edge
         for edge in edges
         if edge.kind not in ("supersedes", "tension") or frozenset((edge.parent, edge.child)) not in rivals
+        if edge.kind != "tension" or episodes.keys().isdisjoint((edge.parent, edge.child))
     ]
     added = store.edges.add(kept, now)
     for edge in (edge for edge in kept if edge.kind == "derived"):
@@ -260,7 +192,7 @@ def _add_edges(writer: Writer, edges: list[Edge]) -> int:
     return added
 
 
-def _settle(writer: Writer, ids: dict[str, str], keepers: dict[str, str], report: Learned) -> None:
+def _apply_corrections(writer: Writer, ids: dict[str, str], keepers: dict[str, str], report: Learned) -> None:
     store: Store = writer.store
     now = writer.clock()
     for theirs, keeper in sorted(keepers.items()):

@@ -4,8 +4,9 @@ import logging
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from cashew import clients
 from cashew.errors import BadInput, BadSource
-from cashew.ingest import chatgpt, claude_archive, claude_code, codex, notes, openclaw
+from cashew.ingest import chatgpt, claude_archive, codex, logs, notes, openclaw
 from cashew.ingest.reader import Reader
 
 __all__ = ["Reader", "choose_reader", "readers"]
@@ -27,7 +28,7 @@ def readers() -> dict[str, Reader]:
         notes.OBSIDIAN,
         claude_archive.READER,
         chatgpt.READER,
-        claude_code.READER,
+        *(logs.client_reader(clients.load(name)) for name in clients.NAMES),
         codex.READER,
         openclaw.READER,
     )

@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from cashew.ingest.archives import export_reader
-from cashew.ingest.messages import Message, live_ids, mapping, role_of, string, text_of, turns
-from cashew.records import Document, Source
+from cashew.ingest.messages import turns
+from cashew.records import Document, Message, Source
 from cashew.text.dates import maybe_time
+from cashew.text.fields import live_ids, mapping, role_of, string, text_of
 from cashew.text.secrets import scrub
 from cashew.text.words import digest
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cashew.ingest.claude_code import unwrapped
-from cashew.ingest.logs import Event, Transcript, log_reader
-from cashew.ingest.messages import Message, Role, mapping, role_of, string, text_of
+from cashew.ingest.logs import log_reader
 from cashew.ingest.reader import files
-from cashew.records import Skipped
+from cashew.records import Message, Role, Session, Skipped
 from cashew.text.dates import maybe_time
+from cashew.text.fields import mapping, role_of, string, text_of
+from cashew.text.jsonl import Event
+from cashew.text.wrappers import unwrapped
 
 _SPEAKERS: dict[str, Role] = {
     "user_message": "user",
@@ -20,8 +21,8 @@ _SPEAKERS: dict[str, Role] = {
 _INJECTED = re.compile(r"\s*(?:<[a-z_ ]+>|# AGENTS\.md)")
 
 
-def _parse(lines: Iterator[Event]) -> Transcript:
-    transcript, model_layer = Transcript(), []
+def _parse(lines: Iterator[Event]) -> Session:
+    transcript, model_layer = Session(), []
     session = None
     for number, line in enumerate(lines):
         payload, time = mapping(line.get("payload")) or line, maybe_time(line.get("timestamp"))
@@ -29,8 +30,8 @@ def _parse(lines: Iterator[Event]) -> Transcript:
         ref = string(item.get("id")) or f"{session or 'line'}:{number}"
         if line.get("type") == "session_meta" and session is None:
             if payload.get("thread_source") == "subagent" or "subagent" in mapping(payload.get("source")):
-                return Transcript()  # its "user" is another agent
-            session, transcript.cwd = string(payload.get("id")), string(payload.get("cwd"))
+                return Session()  # its "user" is another agent
+            session, transcript.folder = string(payload.get("id")), string(payload.get("cwd"))
         elif line.get("type") == "event_msg" and (role := _SPEAKERS.get(string(item.get("type")))):
             transcript.messages.append(
                 Message(ref, role, unwrapped(text_of(item.get("message") or item.get("content"))), time)
@@ -39,13 +40,15 @@ def _parse(lines: Iterator[Event]) -> Transcript:
             _roll_back(transcript, turns if isinstance(turns := payload.get("num_turns"), int) else 1)
         elif payload.get("type") == "message" and (role := role_of(payload.get("role"))):
             text = text_of(payload.get("content"))
-            model_layer += [] if _INJECTED.match(text) else [Message(ref, role, unwrapped(text), time)]
+            if not _INJECTED.match(text):
+                model_layer.append(Message(ref, role, unwrapped(text), time))
+    transcript.id = session or ""
     if not transcript.messages and not transcript.withdrawn:  # very old files have no event layer
         transcript.messages = model_layer
     return transcript
 
 
-def _roll_back(transcript: Transcript, turns: int) -> None:
+def _roll_back(transcript: Session, turns: int) -> None:
     while turns > 0 and transcript.messages:
         message = transcript.messages.pop()
         transcript.withdrawn.add(message.ref)

@@ -1,78 +1,27 @@
-"""Agents' logs: JSON Lines, perhaps compressed, perhaps still being written."""
+"""Readers of agents' logs, which hold a session a file."""
 
-import io
-import json
-import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
-
-import zstandard
 
 from cashew import paths
+from cashew.clients.protocol import Client
 from cashew.errors import BadSource
-from cashew.ingest.messages import Message, turns
-from cashew.ingest.reader import Item, Reader, Seen, each_file
-from cashew.records import Document, Skipped, Source
-from cashew.text.decode import LENIENT, sniff
-
-MAX_LINE_CHARS = 64_000_000
-MAX_RATIO = 1000
-Event = dict[str, Any]
-LINE = "cashew:line"  # the key under which each event gets its line's number
+from cashew.ingest.messages import turns
+from cashew.ingest.reader import Item, Reader, Seen, each_file, files
+from cashew.records import Document, Session, Skipped, Source
+from cashew.text.jsonl import Event, events
 
 
-@dataclass
-class Transcript:
-    messages: list[Message] = field(default_factory=list)
-    withdrawn: set[str] = field(default_factory=set)
-    cwd: str = ""
-    places: dict[str, tuple[int, str]] = field(default_factory=dict)  # each message's line and working folder
-    recalled: list[str] = field(default_factory=list)  # our own output, as the agent was shown it
-
-
-def _open(path: Path) -> IO[bytes]:
-    if path.name.lower().endswith(".zst"):
-        return io.BufferedReader(
-            zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True)
-        )
-    return path.open("rb")
-
-
-def events(path: Path, broken: list[int]) -> Iterator[Event]:
-    """Each object of a log. An unfinished last line waits; the numbers of other bad lines go to `broken`."""
-    allowance = max(path.stat().st_size * MAX_RATIO, MAX_LINE_CHARS)
-    try:
-        with _open(path) as probe:
-            encoding = sniff(probe.read(65536))
-        with io.TextIOWrapper(_open(path), encoding, LENIENT) as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS), ""), 1):
-                if len(line) >= MAX_LINE_CHARS or (allowance := allowance - len(line)) < 0:
-                    raise BadSource(
-                        f"line {number} is over {MAX_LINE_CHARS // 1_000_000} MB, or the file unpacks "
-                        f"{MAX_RATIO}-fold"
-                    )
-                try:
-                    if isinstance(event := json.loads(line, strict=False), dict):
-                        yield event | {LINE: number}
-                except (ValueError, RecursionError):
-                    broken += [number] * (line.endswith("\n") and bool(line.strip()))
-    except (zstandard.ZstdError, UnicodeError) as error:
-        raise BadSource(f"it cannot be decoded ({error})") from error
-
-
-def document(transcript: Transcript, source: Source, version: str) -> Document:
-    # A checkout that has since been deleted was still a project of its own.
-    cwd = transcript.cwd
-    project = (paths.project_of(cwd) if os.path.isdir(cwd) else cwd) or None
+def document(session: Session, source: Source, version: str) -> Document:
+    project = session.folder and (paths.project_of(session.folder) or session.folder)
     return Document(
         source,
-        turns(transcript.messages, project=project),
+        turns(session.messages, project=project or None),
         version,
         complete=False,
-        withdrawn=frozenset(transcript.withdrawn),
+        withdrawn=frozenset(session.withdrawn),
+        session=session,
     )
 
 
@@ -81,7 +30,7 @@ def log_reader(
     description: str,
     find: Callable[[Path], Iterator[Path | Skipped]],
     is_ours: Callable[[Event], bool],
-    parse: Callable[[Iterator[Event]], Transcript],
+    parse: Callable[[Iterator[Event]], Session],
 ) -> Reader:
     def recognised(path: Path) -> bool:
         return any(map(is_ours, islice(events(path, []), 200)))
@@ -108,3 +57,10 @@ def log_reader(
         return each_file(kind, root, find(root), seen, read_file)
 
     return Reader(kind, description, detect, read)
+
+
+def client_reader(client: Client) -> Reader:
+    def find(root: Path) -> Iterator[Path | Skipped]:
+        return files(root, client.is_transcript, lambda path, _: path.name in client.SKIPPED_FOLDERS)
+
+    return log_reader(client.KIND, client.TRANSCRIPTS, find, client.recognises, client.read_session)

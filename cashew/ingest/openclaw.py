@@ -10,12 +10,12 @@ import apsw
 import zstandard
 
 from cashew.ingest import logs
-from cashew.ingest.claude_code import unwrapped
-from cashew.ingest.logs import Event, Transcript
-from cashew.ingest.messages import Message, live_ids, mapping, role_of, string, text_of
 from cashew.ingest.reader import Item, Seen, files
-from cashew.records import Skipped, Source, Unchanged
+from cashew.records import Message, Session, Skipped, Source, Unchanged
 from cashew.text.dates import maybe_time
+from cashew.text.fields import live_ids, mapping, role_of, string, text_of
+from cashew.text.jsonl import MAX_LINE_BYTES, Event
+from cashew.text.wrappers import unwrapped
 
 _PREFIXES = re.compile(
     r"^[^\n]*(?:⟦openclaw:ctx⟧|\(untrusted[^)\n]*\):)[ \t]*\n+(?:```.*?```|.*?(?:\n\n|\Z))"
@@ -34,7 +34,7 @@ def _is_machine(message: Event, text: str) -> bool:
     )
 
 
-def _parse(entries: Iterator[Event]) -> Transcript:
+def _parse(entries: Iterator[Event]) -> Session:
     parents: dict[str, str] = {}
     spoken: dict[str, Message] = {}
     for number, entry in enumerate(entries):
@@ -49,7 +49,7 @@ def _parse(entries: Iterator[Event]) -> Transcript:
         ):
             spoken[id_] = Message(id_, role, text, maybe_time(entry.get("timestamp") or message.get("timestamp")))
     live = set(live_ids(parents, reversed(parents)))
-    return Transcript([message for id_, message in spoken.items() if id_ in live], spoken.keys() - live)
+    return Session([message for id_, message in spoken.items() if id_ in live], spoken.keys() - live)
 
 
 def _is_store(path: Path) -> bool:
@@ -73,9 +73,7 @@ def _stored_events(db: apsw.Connection, session: str) -> Iterator[Event]:
     for text, packed in db.execute(
         "SELECT event_json, event_zstd FROM transcript_events WHERE session_id = ? ORDER BY seq", (session,)
     ):
-        yield mapping(
-            json.loads(text or zstandard.ZstdDecompressor().stream_reader(packed).read(logs.MAX_LINE_CHARS))
-        )
+        yield mapping(json.loads(text or zstandard.ZstdDecompressor().stream_reader(packed).read(MAX_LINE_BYTES)))
 
 
 def _read_store(root: Path, path: Path, seen: Seen) -> Iterator[Item]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cashew.errors import BadInput, CashewError
+from cashew.layers import RULE
 from cashew.learn.writer import Writer
 from cashew.records import EVERYTHING, MANUAL, Draft, Learned, Memory, clean_tags
 from cashew.store import Store, backups, upkeep
@@ -105,13 +106,25 @@ def _holds(path: Path, texts: list[str]) -> bool:
         db.close()
 
 
+def correctable(memory: Memory) -> Memory:
+    if not memory.policy.reconciled:
+        raise BadInput(
+            f"{memory.id} is an episode, a record of what was said, so nothing corrects it. "
+            "Forget it, or state what holds now with `cashew memory add`."
+        )
+    return memory
+
+
 def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain: str | None) -> Memory:
     store, memory_id = writer.store, old.id
     if old.state == "forgotten":
         raise BadInput(f"{old.id} is forgotten. Bring it back first with `cashew memory restore {old.id}`.")
+    if text is not None or kind:
+        correctable(old)
     if text is not None and text != old.content:
         draft = Draft(
             text=text,
+            form="rule" if old.layer == RULE else "statement",
             type=old.type,
             domain=old.domain,
             tags=tuple(old.tags),

@@ -8,7 +8,7 @@ from typing import Any
 
 from cashew.config import Settings
 from cashew.errors import BadInput, LLMFailure
-from cashew.learn.writer import item_of
+from cashew.learn.identity import item_of
 from cashew.llm import Model, strict_object
 from cashew.records import TYPES, Draft, clean_tags
 from cashew.text.dates import maybe_time

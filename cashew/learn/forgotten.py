@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import replace
 
-from cashew.learn.writer import item_of
+from cashew.learn.identity import item_of, means_something_alone
 from cashew.records import Draft
 from cashew.text.sentences import sentences
 from cashew.text.words import stands_alone, wording
@@ -11,8 +11,7 @@ from cashew.text.words import stands_alone, wording
 
 def without_forgotten(draft: Draft, banned: Container[str]) -> Draft | None:
     """The draft less its sentences with a `banned` wording; None if that is all it says."""
-    # A "yes" in another place is another answer.
-    if wording(draft.text) in banned and (draft.form != "turn" or stands_alone(draft.text)):
+    if wording(draft.text) in banned and means_something_alone(draft):
         return None
     text = draft.text
     for sentence in sentences(text):

@@ -38,16 +38,16 @@ def _gist(text: str) -> tuple[frozenset[str], bool]:
     return frozenset(word[:4] for word in said if word not in _EMPTY), may_announce(said)
 
 
-def _worth_parsing(older: str, newer: str, *, in_chat: bool, among_closest: bool) -> bool:
+def _worth_parsing(older: str, newer: str, *, among_closest: bool) -> bool:
     """A cheap first look, which spares an import the full comparison of most pairs."""
     (old, old_cue), (new, new_cue) = _gist(older), _gist(newer)
     if min(len(old), len(new)) < 2:
         return False
     if old_cue or new_cue:
-        return len(old - new) <= ONE_VALUE or (not in_chat and len(old & new) >= len(old) / 4)
+        return len(old - new) <= ONE_VALUE or len(old & new) >= len(old) / 4
     if not among_closest or max(len(older), len(newer)) > MAX_PLAIN_CHARS:
         return False
-    return max(len(old - new), len(new - old)) <= 1 if in_chat else len(old & new) >= min(len(old), len(new)) / 4
+    return len(old & new) >= min(len(old), len(new)) / 4
 
 
 def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
@@ -90,11 +90,10 @@ def reconcile(
         older, newer = sorted((other, new), key=lambda memory: (memory.time, memory.num))
         if newer.traits & ~older.traits & traits.BY_ASSISTANT:
             continue  # an assistant's words never outrank the user's
-        in_chat = bool((new.traits | other.traits) & traits.TURN)
-        if not _worth_parsing(body(older), body(newer), in_chat=in_chat, among_closest=rank < CONFLICTS_SOUGHT):
+        if not _worth_parsing(body(older), body(newer), among_closest=rank < CONFLICTS_SOUGHT):
             continue
-        relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker, strict=in_chat)
-        if relation == Relation.UNCLEAR and (in_chat or not very_close):
+        relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker)
+        if relation == Relation.UNCLEAR and not very_close:
             continue
         if relation < Relation.UPDATE and new.context and (new.source, new.time) == (other.source, other.time):
             continue  # the items of one note are meant to stand side by side

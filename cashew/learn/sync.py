@@ -12,12 +12,13 @@ from itertools import pairwise
 
 from cashew import privacy
 from cashew.errors import LLMFailure
-from cashew.learn import distil, truth
+from cashew.learn import distil, scope, truth
 from cashew.learn.forgotten import without_forgotten
+from cashew.learn.identity import item_of
 from cashew.learn.judge import judge
-from cashew.learn.writer import Entry, Writer, item_of
+from cashew.learn.writer import Entry, Writer
 from cashew.llm import Model
-from cashew.records import EVERYTHING, Document, Draft, Edge, Learned, Progress, no_progress
+from cashew.records import EVERYTHING, Document, Draft, Edge, Learned, Progress, Session, no_progress
 from cashew.store.sources import Known
 from cashew.text.secrets import scrub
 from cashew.text.words import jaccard, stems
@@ -186,6 +187,13 @@ class Sync:
         )
         dropped = store.sources.drop_items(source_id, gone)
         self._pass_on_privacy(dropped, chain)
+        if document.project:
+            self._move_into(self._writer.project_id(document.project), chain, source_id)
+        if any(draft.policy.is_record for draft in document.drafts):
+            about = document.session or Session()
+            store.sessions.record(
+                source_id, id=about.id, agent=about.agent, branch=about.branch, folder=about.folder
+            )
         before = store.memories.fields(moved, "num", "context")
         self.report.retired += truth.unsourced(store, moved | dropped, now)
         store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
@@ -193,6 +201,13 @@ class Sync:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
         self.report.documents += bool(document.drafts)
         return [row[0] for id_, row in store.memories.fields(moved, "num", "context").items() if row != before[id_]]
+
+    def _move_into(self, project: str | None, ids: Sequence[str], source_id: int) -> None:
+        """Move what an earlier import of this source stored elsewhere, unless the user placed it."""
+        memories = self._store.memories
+        for id_, row in memories.fields(ids, "source_id", "scoped_at", "project").items():
+            if row[0] == source_id and not row[1] and row[2] != project:
+                scope.move(self._store, memories.get(id_), project, "with its source", self._writer.clock())
 
     def _pass_on_privacy(self, dropped: set[str], present: Sequence[str]) -> None:
         """A private piece that was reworded is still private."""

@@ -1,17 +1,21 @@
 """The one way in: redact, embed, store, reconcile, link."""
 
-from collections.abc import Container, Sequence
+import os
+from collections.abc import Container, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 
 from cashew.config import Settings
 from cashew.embed.base import Matrix
-from cashew.learn import link, truth
+from cashew.layers import RECONCILED, RULE
+from cashew.learn import identity, link, truth
 from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
-from cashew.learn.cues import may_announce
+from cashew.learn.identity import item_of
+from cashew.learn.projects import Projects
 from cashew.learn.reconcile import reconcile
 from cashew.privacy import PRIVATE, clean_tags, guarded, marks_private
 from cashew.records import Clock, Draft, Edge, Learned, Memory, Source, View
@@ -20,13 +24,12 @@ from cashew.store import Store
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, digest, fingerprint, jaccard, stands_alone, stems, words
+from cashew.text.words import content_words, jaccard, stems
 
 NOMINEES = 8
-NOMINEES_IN_CHAT = 3  # for a message that announces no change, which most of an import is
 WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
 RESTATEMENT_GAIN = 0.05
-_COMPARABLE = View(states=("live", "superseded"))
+_COMPARABLE = View(states=("live", "superseded"), layers=RECONCILED)
 
 
 @dataclass
@@ -45,60 +48,45 @@ def _clean(text: str | None) -> str | None:
     return redact(storable(text))[0] if text else None
 
 
-def _anchor(draft: Draft, previous: str) -> str | None:
-    """ "Yes", or "Port is 8081", means something else in each place, so the place is part of its identity."""
-    if draft.form != "turn" and not draft.heading:
-        return None
-    text = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
-    if stands_alone(text) and not traits.leans_back(text[:40]) and not (draft.heading or "").endswith(":"):
-        return None
-    return digest(str(draft.time or draft.ref), previous) if draft.form == "turn" else draft.heading
-
-
-def _telling(entries: Sequence[Entry]) -> list[str]:
-    """The texts that say something even out of their place, unlike a "yes"."""
-    return [
-        e.draft.text for e in entries if e.draft.text and (e.draft.form != "turn" or stands_alone(e.draft.text))
-    ]
-
-
-def item_of(draft: Draft) -> str:
-    """The key of a piece within its source."""
-    return (
-        draft.item
-        or digest(draft.ref if draft.form == "turn" else draft.heading, draft.text, draft.project, draft.agent)[:16]
-    )
+def _entities(text: str, given: Sequence[str]) -> tuple[str, ...]:
+    named = [word for name in given for word in content_words(_clean(name) or "")]
+    return tuple(dict.fromkeys([*named, *traits.entities(text[:2000])]))[: traits.MAX_ENTITIES]
 
 
 class Writer:
-    def __init__(self, store: Store, space: Space, settings: Settings, clock: Clock) -> None:
-        self.store, self.space, self.settings, self.clock = store, space, settings, clock
-        self.settled: Container[str] = ()  # fingerprints that another brain has already reconciled with each other
+    def __init__(
+        self, store: Store, space: Space, settings: Settings, clock: Clock, env: Mapping[str, str] = os.environ
+    ) -> None:
+        self.store, self.space, self.settings, self.clock, self.env = store, space, settings, clock, env
+        self.projects = Projects(store, env, clock)
+        self.project_id = cache(self.projects.id_of)
+        self.reconciled: Container[
+            str
+        ] = ()  # fingerprints that another brain has already checked against each other
 
     def prepare(self, draft: Draft, source: Source, previous: str = "") -> Entry:
         """Redact, fill in what was left open, and work out the identity. `previous` is the text before it."""
-        text, turn = _clean(draft.text) or "", draft.form == "turn"
-        kind = draft.type or classify(text, "observation" if turn else "fact")
-        body = traits.split_speaker(text)[1] if draft.speaker else text
-        named = [word for name in draft.entities for word in content_words(_clean(name) or "")]
-        domains = self.settings.domains
+        text, domains = _clean(draft.text) or "", self.settings.domains
+        kind = "observation" if draft.policy.is_record else draft.type or classify(text, "fact")
+        tags = [*map(storable, draft.tags)]
+        if "#" in text and marks_private(text):
+            tags.append(PRIVATE)
         ready = replace(
             draft,
             text=text,
             type=kind,
             domain=_clean(draft.domain) or (domains.ai if draft.role == "assistant" else domains.user),
-            tags=clean_tags([*map(storable, draft.tags), *[PRIVATE] * ("#" in text and marks_private(text))]),
+            tags=clean_tags(tags),
             context=_clean(draft.context),
             heading=_clean(draft.heading),
             ref=_clean(draft.ref),
+            project=self.project_id(draft.project),
             importance=IMPORTANCE.get(kind, DEFAULT_IMPORTANCE) if draft.importance is None else draft.importance,
-            entities=tuple(dict.fromkeys([*named, *traits.entities(body[:2000], turn=turn)]))[
-                : traits.MAX_ENTITIES
-            ],
+            entities=() if draft.policy.is_record else _entities(text, draft.entities),
         )
-        anchor = _anchor(ready, previous)
-        identity = fingerprint(text, draft.project, digest(anchor, draft.agent) if draft.agent else anchor)
-        return Entry(ready, source, identity, item_of(draft))
+        candidates = identity.fingerprints(self.store, text, ready.project, identity.anchor_of(ready, previous))
+        known = self.store.memories.matching(candidates) if len(candidates) > 1 else {}
+        return Entry(ready, source, next((c for c in candidates if c in known), candidates[0]), item_of(draft))
 
     def _new(self, entries: Sequence[Entry], *, revive: bool = False) -> list[Entry]:
         known = set(self.store.memories.matching(entry.fingerprint for entry in entries))
@@ -149,13 +137,15 @@ class Writer:
             ]
             if embedded:
                 store.vectors.add(embedded, now)
-            report.unembedded += (len(added) - len(embedded)) * store.vectors.enabled
+            if store.vectors.enabled:
+                report.unembedded += len(added) - len(embedded)
             # A sentence that is private anywhere is private everywhere.
-            for group in store.memories.worded(_telling(entries)).values():
+            texts = [e.draft.text for e in entries if e.draft.text and identity.means_something_alone(e.draft)]
+            for group in store.memories.worded(texts).values():
                 tags = guarded((tag for memory in group for tag in memory.tags), self.settings)
                 for memory in (memory for memory in group if not tags <= set(memory.tags)):
                     store.memories.add_tags(memory.id, tags, now)
-            conflicts = self._connect(added, now, report)
+            conflicts = self._connect([pair for pair in added if pair[1].policy.reconciled], now, report)
             for entry in entries:
                 self._obey(entry, entries, now, report)
             return conflicts
@@ -175,6 +165,8 @@ class Writer:
         while keeper := store.memories.field(memory_id, "keeper"):
             memory_id = keeper
         memory, entry.memory_id = store.memories.get(memory_id), memory_id
+        if draft.layer == RULE:  # a fact that the user now gives as a rule
+            store.memories.update(memory_id, layer=RULE)
         store.memories.add_tags(memory_id, draft.tags, now)
         if memory.state == "forgotten" and not revive:
             report.forgotten += 1
@@ -219,15 +211,15 @@ class Writer:
                 )
                 nominees |= zip(group, found, strict=True)
         for entry, memory in added:
-            if entry.vectors is not None and entry.draft.form == "turn" and not may_announce(words(memory.content)):
-                nominees[memory.num] = nominees[memory.num][:NOMINEES_IN_CHAT]
-            elif entry.vectors is None and (asked := content_words(memory.content)[:12]):
+            if entry.vectors is None and (asked := content_words(memory.content)[:12]):
                 nominees[memory.num] = [
                     (num, 0.0) for num in self.store.keywords.closest(asked, before=memory.num, limit=NOMINEES)
                 ]
         return nominees
 
     def _connect(self, added: Sequence[tuple[Entry, Memory]], now: datetime, report: Learned) -> list[Edge]:
+        if not added:
+            return []
         store, profile, nominees = self.store, self.space.profile, self._nominate(added)
         loaded = store.memories.numbered({num for near in nominees.values() for num, _ in near}, _COMPARABLE)
         link_floor, conflict_floor = profile.link, profile.conflict
@@ -244,11 +236,11 @@ class Writer:
                 )
                 for other, cosine in similar
             ]
-            if entry.fingerprint in self.settled:
+            if entry.fingerprint in self.reconciled:
                 closeness = [
                     pair
                     for pair in closeness
-                    if store.memories.field(pair[0].id, "fingerprint") not in self.settled
+                    if store.memories.field(pair[0].id, "fingerprint") not in self.reconciled
                 ]
             tensions = reconcile(store, memory, closeness, self.settings, now, report)
             edges = [
@@ -281,7 +273,8 @@ class Writer:
         if draft.supersedes and draft.supersedes != memory_id:
             winner, loser = store.memories.get(memory_id), store.memories.get(draft.supersedes)
             truth.overrule(store, winner, loser, "stated by the user", self.settings, now)
-            report.superseded += [loser.id] * (loser.id not in report.superseded)
+            if loser.id not in report.superseded:
+                report.superseded.append(loser.id)
 
     def write(
         self, drafts: Sequence[Draft], source: Source, report: Learned, *, revive: bool = False

@@ -10,7 +10,6 @@ from cashew.recall.lexical import SMALL_BRAIN, Floats, Lexical
 from cashew.recall.query import Query
 from cashew.recall.seeds import Matches
 from cashew.recall.signals import Candidates
-from cashew.text import traits
 
 BORROWED = 0.8  # the most that a hit can have on the strength of a better one, so that it never passes the gate
 HALVED_BY = 5.0  # points of score
@@ -20,7 +19,7 @@ def evidence(
     query: Query, pool: Candidates, matches: Matches, lexical: Lexical, turns: int, others: int
 ) -> dict[str, Floats]:
     """`turns` and `others` count chat messages and the rest apart, so that a flood of chat buries no facts."""
-    peers = np.where(pool.has(traits.TURN), turns, others)
+    peers = np.where(pool.records, turns, others)
     rare = matches.held * (matches.shares > 0) * lexical.rarity**2
     names = np.array([term.name for term in lexical.terms], bool)
     strongest = rare.max(axis=1, initial=0)

@@ -1,12 +1,13 @@
 """One query, from text to ranked hits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
 from cashew.config.schema import Recall
+from cashew.layers import RECORDS
 from cashew.recall import relevance, signals, weights
 from cashew.recall.lexical import Floats
 from cashew.recall.query import parse
@@ -20,8 +21,8 @@ from cashew.store.index import Mask, top
 from cashew.text import traits
 
 POOL = 50  # matches taken by meaning, and as many by words
-LIT = 30  # of those, how many hand score to their neighbours in the source
-LEAST_GLOW = 0.8  # a weaker match hands on nothing, however small the brain
+SPREADING = 30  # of those, how many hand score to their neighbours in the source
+LEAST_THRESHOLD = 0.8  # a weaker match hands on nothing, however small the brain
 ARCHIVAL_COST = 0.5
 UNRELATED = 0.35  # relevance
 UNRELATED_COST = 3.0
@@ -38,7 +39,7 @@ class Survey:
     graph: Graph
     signals: dict[str, Floats]
     evidence: dict[str, Floats]
-    energy: Floats
+    seed_score: Floats
     seeded: int  # the first so many were matched directly
 
 
@@ -59,28 +60,28 @@ def survey(
     if not (ids := list(graph.nodes)):
         return None
     strength = seeder.match([node.num for node in graph.nodes.values()]).strength
-    best = top(strength, LIT + 1)
-    glow = max(float(strength[best[-1]]) if len(best) > LIT else 0, LEAST_GLOW)
-    lit = {ids[at]: float(strength[at]) - glow for at in best if strength[at] > glow}
+    best = top(strength, SPREADING + 1)
+    threshold = max(float(strength[best[-1]]) if len(best) > SPREADING else 0, LEAST_THRESHOLD)
+    seeds = {ids[at]: float(strength[at]) - threshold for at in best if strength[at] > threshold}
     if "temporal" not in off:
-        graph.read_around(lit, settings.depth)
-    graph.associate(dict(list(lit.items())[: settings.seeds]), settings)
+        graph.read_around(seeds, settings.depth)
+    graph.associate(dict(list(seeds.items())[: settings.seeds]), settings)
     pool = Candidates(graph)
     nums = [node.num for node in pool.nodes]
     matches = seeder.match(nums)
-    energy = np.maximum(matches.strength - glow, 0)
+    seed_score = np.maximum(matches.strength - threshold, 0)
     named = np.zeros(len(nums), bool)
     if query.speakers and not all(node.speaker for node in pool.nodes):
         named = np.isin(nums, np.concatenate([store.keywords.postings(name) for name in query.speakers]))
     found = signals.direct(pool, matches, query, named)
     if settings.depth:
-        found |= signals.flowing(pool, matches, graph, energy, settings.depth)
+        found |= signals.flowing(pool, matches, graph, seed_score, settings.depth)
     found = {name: values for name, values in found.items() if name.partition(".")[0] not in off}
-    found.setdefault("source", energy)  # with no flow, each memory keeps its own energy
-    turns = int(np.count_nonzero(store.index.mask(replace(view, only_turns=True))))
+    found.setdefault("source", seed_score)  # with no flow, each memory keeps its own seed_score
+    turns = int(np.count_nonzero(store.index.mask(view.within(RECORDS))))
     others = int(np.count_nonzero(seeder.mask)) - turns
     evidence = relevance.evidence(query, pool, matches, seeder.lexical, turns, others)
-    return Survey(pool, graph, found, evidence, energy, len(ids))
+    return Survey(pool, graph, found, evidence, seed_score, len(ids))
 
 
 def weigh(columns: Mapping[str, Floats], by: Mapping[str, float]) -> dict[str, Floats]:
@@ -153,7 +154,7 @@ def _connected(found: Survey) -> Floats:
     pool = found.pool
     walked = np.array([id_ in found.graph.flows for id_ in pool.position])
     follows_on = pool.has(traits.LEANS_BACK) & (found.signals.get("temporal.note", 0) > 0)
-    return np.asarray(1.0 * (pool.has(traits.TURN) | walked | follows_on))
+    return np.asarray(1.0 * (pool.records | walked | follows_on))
 
 
 def _newer_first(
@@ -162,7 +163,7 @@ def _newer_first(
     """Of two rivals or look-alikes, lift the newer above the older. Returns who conflicts with whom."""
     pool, named = found.pool, found.evidence["identifier"]
     edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes")
-    statements = {pool.nodes[at].id for at in best if not pool.traits[at] & traits.TURN}
+    statements = {pool.nodes[at].id for at in best if not pool.records[at]}
     alike = store.edges.touching(statements, "semantic") if len(statements) > 1 else []
     edges += [edge for edge in alike if {edge.parent, edge.child} <= statements]
     if not edges:
@@ -214,7 +215,7 @@ def _route(found: Survey, at: int, signals: Mapping[str, float]) -> tuple[str, l
     for start, end in ((pool.after, pool.before), (pool.before, pool.after)):
         trail = [at]
         while len(trail) < 4 and len(options_ := end[start == trail[-1]]):
-            trail.append(int(options_[found.energy[options_].argmax()]))
+            trail.append(int(options_[found.seed_score[options_].argmax()]))
             trails.append(trail[:0:-1])
-    best = max(trails, key=lambda trail: found.energy[trail[0]] / len(trail), default=[])
+    best = max(trails, key=lambda trail: found.seed_score[trail[0]] / len(trail), default=[])
     return via, [pool.nodes[step].id for step in best]

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cashew.layers import POLICY
 from cashew.recall.lexical import Floats
 from cashew.recall.query import Query
 from cashew.recall.seeds import Matches
@@ -21,6 +22,7 @@ class Candidates:
         self.nodes = list(graph.nodes.values())
         self.position = {id_: at for at, id_ in enumerate(graph.nodes)}
         self.traits = np.array([node.traits for node in self.nodes])
+        self.records = np.array([POLICY[node.layer].is_record for node in self.nodes], bool)
         self.words = np.array([node.words for node in self.nodes])
         self.said = np.array([node.said_at for node in self.nodes])
         pairs = np.array([(self.position[a], self.position[b]) for a, b in sorted(graph.steps)], np.int64).reshape(
@@ -41,7 +43,7 @@ class Candidates:
 
 def direct(pool: Candidates, matches: Matches, query: Query, named: NDArray[np.bool_]) -> dict[str, Floats]:
     """`named` tells which memories mention the speaker whom the query asks about."""
-    turn = pool.has(traits.TURN)
+    turn = pool.records
     signals = {
         "meaning": matches.closeness,
         "words": (matches.held * matches.shares).sum(axis=1),
@@ -72,16 +74,16 @@ def direct(pool: Candidates, matches: Matches, query: Query, named: NDArray[np.b
     return signals
 
 
-def flowing(pool: Candidates, matches: Matches, graph: Graph, energy: Floats, depth: int) -> dict[str, Floats]:
-    turn = pool.has(traits.TURN)
+def flowing(pool: Candidates, matches: Matches, graph: Graph, seed_score: Floats, depth: int) -> dict[str, Floats]:
+    turn = pool.records
     # How much a memory needs its neighbours to be understood: "yes" wholly, a full statement hardly.
     brevity = 1 / (1 + pool.words / 4)
     in_chat, in_note = brevity * turn, ~turn * np.where(pool.has(traits.LEANS_BACK), 1.0, brevity)
     # However strong a match is, an "ok" after it must not outrank it.
-    passed = MOST_PASSED_ON * np.tanh(energy / MOST_PASSED_ON)
+    passed = MOST_PASSED_ON * np.tanh(seed_score / MOST_PASSED_ON)
     first = pool.onward(passed)
     second = pool.onward(first) * (depth > 1)
-    further, hop = np.zeros_like(energy), second
+    further, hop = np.zeros_like(seed_score), second
     for _ in range(depth - 2):
         further = np.maximum(further, hop := pool.onward(hop))
     back = pool.onward(passed, forwards=False)
@@ -93,8 +95,8 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, energy: Floats, de
     completed = (np.maximum(around - held, 0) * matches.shares).sum(axis=1)
     firsts: dict[int | None, int] = {}
     sources = [firsts.setdefault(node.source_id, at) for at, node in enumerate(pool.nodes)]
-    best = np.zeros(len(energy))
-    np.maximum.at(best, sources, energy * turn)
+    best = np.zeros(len(seed_score))
+    np.maximum.at(best, sources, seed_score * turn)
     signals = {
         "temporal.answer": turn * pool.onward(passed * pool.has(traits.ASKS)),
         "temporal.next": first * in_chat,
@@ -105,10 +107,12 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, energy: Floats, de
         "temporal.note": np.maximum(first, 0.5 * back) * in_note,
         "temporal.note_words": completed * in_note,
         # A message shares in the best match of its conversation. Any other memory stands for itself.
-        "source": np.where(turn, best[sources], energy),
+        "source": np.where(turn, best[sources], seed_score),
     }
-    signals |= {kind: np.zeros_like(energy) for kind in ASSOCIATIONS}
+    signals |= {kind: np.zeros_like(seed_score) for kind in ASSOCIATIONS}
     for id_, flow in graph.flows.items():
         at = pool.position[id_]
-        signals[flow.kind][at] = max(flow.energy - energy[at], 0)  # only what its own match does not already give
+        signals[flow.kind][at] = max(
+            flow.score - seed_score[at], 0
+        )  # only what its own match does not already give
     return signals

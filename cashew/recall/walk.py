@@ -18,7 +18,7 @@ FAINT = 0.15  # a flow below this share of the best match is not followed
 @dataclass(frozen=True)
 class Flow:
     kind: str
-    energy: float
+    score: float
     path: tuple[str, ...]  # from the seed to the memory before this one
 
 
@@ -58,25 +58,25 @@ class Graph:
         self.steps = {pair for pair in steps if pair[0] in self.nodes and pair[1] in self.nodes}
 
     def associate(self, seeds: dict[str, float], settings: Recall) -> None:
-        """Spread the seeds' energy along the other edges, the strongest few from each memory."""
+        """Spread the seeds' score along the other edges, the strongest few from each memory."""
         kinds = [kind for kind in ASSOCIATIONS if kind not in settings.disable]
         faint = FAINT * max(seeds.values(), default=0)
-        frontier = {id_: Flow("", energy, ()) for id_, energy in seeds.items() if energy > faint}
+        frontier = {id_: Flow("", score, ()) for id_, score in seeds.items() if score > faint}
         for hop in range(settings.depth if kinds and settings.picks_per_hop else 0):
             offers: dict[str, list[tuple[float, str, str]]] = {id_: [] for id_ in frontier}
             for edge in self._store.edges.touching(frontier, *kinds, "derived") if frontier else []:
                 for start, end in ((edge.parent, edge.child), (edge.child, edge.parent)):
                     if start in frontier and end not in frontier[start].path:
-                        energy = frontier[start].energy * edge.weight * (FADE if hop else 1)
-                        if energy > faint:
-                            offers[start].append((energy, "link" if edge.kind == "derived" else edge.kind, end))
+                        score = frontier[start].score * edge.weight * (FADE if hop else 1)
+                        if score > faint:
+                            offers[start].append((score, "link" if edge.kind == "derived" else edge.kind, end))
             found = self._visible(end for options in offers.values() for _, _, end in options)
             reached: dict[str, Flow] = {}
             for start, options in offers.items():
                 options = sorted((o for o in options if o[2] in found or o[2] in self.nodes), reverse=True)
-                for energy, kind, end in options[: settings.picks_per_hop]:
-                    if end not in self.flows or energy > self.flows[end].energy:
-                        self.flows[end] = reached[end] = Flow(kind, energy, (*frontier[start].path, start))
+                for score, kind, end in options[: settings.picks_per_hop]:
+                    if end not in self.flows or score > self.flows[end].score:
+                        self.flows[end] = reached[end] = Flow(kind, score, (*frontier[start].path, start))
             self.nodes |= {id_: found[id_] for id_ in reached if id_ in found}
-            strongest = sorted(reached.keys() - seeds.keys(), key=lambda id_: (-reached[id_].energy, id_))
+            strongest = sorted(reached.keys() - seeds.keys(), key=lambda id_: (-reached[id_].score, id_))
             frontier = {id_: reached[id_] for id_ in strongest[: settings.seeds]}

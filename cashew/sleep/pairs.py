@@ -10,10 +10,10 @@ import numpy as np
 from cashew.config import Settings
 from cashew.learn import truth
 from cashew.learn.compare import same_fact
+from cashew.learn.identity import fingerprints
 from cashew.records import LIVE, Clock, Edge, Memory
 from cashew.store import Store
 from cashew.store.index import neighbours
-from cashew.text.words import fingerprint
 
 NEIGHBOURS = 8
 EDGES_PER_COMMIT = 500
@@ -123,11 +123,13 @@ def batch_cross_links(
 
 
 def mergeable(store: Store, first: Memory, second: Memory) -> bool:
-    """Whether equal words would make these one memory: the same scope, and neither leaning on its place."""
+    """Whether equal words would make these one memory: the same scope, and neither tied to a heading."""
     if (first.project, first.agent, first.generated) != (second.project, second.agent, second.generated):
         return False
+    if first.layer != second.layer or not first.policy.reconciled:
+        return False
     stored = store.memories.fields([first.id, second.id], "fingerprint")
-    return all(stored[memory.id][0] == fingerprint(memory.content, memory.project) for memory in (first, second))
+    return all(stored[m.id][0] in fingerprints(store, m.content, m.project, None) for m in (first, second))
 
 
 def confirmed(store: Store, pairs: Sequence[Pair]) -> list[Pair]:

@@ -93,7 +93,7 @@ def garbage_collect(store: Store, settings: Settings, clock: Clock, ids: Sequenc
             for memory in store.memories.many(batch, LIVE).values():
                 touched, faded = times[memory.id]
                 days = (now.timestamp() - max(touched + gc.grace_days * DAY, faded)) / DAY
-                if memory.permanent or days < min(1, gc.half_life_days):
+                if memory.permanent or not memory.policy.fades or days < min(1, gc.half_life_days):
                     continue
                 pace = gc.think_cycle_penalty if memory.generated else 1
                 importance = memory.importance * 0.5 ** (min(days, LONGEST_GAP_DAYS) * pace / gc.half_life_days)
@@ -151,7 +151,11 @@ def prune(store: Store, clock: Clock, min_age_days: float, *, cascade: bool, dry
     now = clock()
     with store.writing():
         found = store.memories.many(store.memories.isolated(now - timedelta(days=min_age_days)), LIVE).values()
-        pruned = [memory for memory in found if memory.type not in KEPT_TYPES and not memory.generated]
+        pruned = [
+            memory
+            for memory in found
+            if memory.policy.fades and memory.type not in KEPT_TYPES and not memory.generated
+        ]
         for thought in (m for page in store.memories.pages(LIVE) for m in page if cascade and m.generated):
             sources = [
                 edge.parent for edge in store.edges.touching([thought.id], "derived") if edge.child == thought.id

@@ -12,6 +12,8 @@ from cashew.store.index import Index
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
 from cashew.store.memories import Memories
+from cashew.store.projects import ProjectNames
+from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
 from cashew.store.topics import Topics
 from cashew.store.vectors import Vectors
@@ -30,6 +32,8 @@ class Store:
         self.memories = Memories(db, self.journal, self.keywords)
         self.edges = Edges(db)
         self.sources = Sources(db)
+        self.sessions = Sessions(db)
+        self.projects = ProjectNames(db)
         self.vectors = Vectors(db)
         self.index = Index(db, self.vectors)
         self.census = Census(db)

@@ -62,6 +62,14 @@ def existing(path: Path, folder: Path | None) -> list[tuple[Path, datetime, str]
     ]
 
 
+def delete_expired(path: Path, folder: Path | None, oldest: datetime) -> list[Path]:
+    routine = [(file, time) for file, time, label in existing(path, folder) if not label]
+    expired = [file for file, time in routine[:-1] if time < oldest]
+    for file in expired:
+        file.unlink()
+    return expired
+
+
 def restore(path: Path, backup: Path, folder: Path | None, now: datetime) -> Path | None:
     """Replace a brain's content with a backup's. Returns where what it held before is kept."""
     source, kept = Database(backup, create=False), None

@@ -14,7 +14,9 @@ class Census:
         self._db = db
 
     def by(
-        self, column: Literal["node_type", "domain", "state", "tier", "agent", "project", "tags"], view: View
+        self,
+        column: Literal["node_type", "domain", "state", "tier", "agent", "project", "tags", "layer"],
+        view: View,
     ) -> dict[str, int]:
         """Most frequent first."""
         sql = f"SELECT {column}, count(*) FROM thought_nodes n WHERE {visible(view)} AND {column} NOT NULL"

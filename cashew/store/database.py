@@ -193,6 +193,9 @@ class Database:
     def bookkeeping(self, wait: float) -> Iterator[None]:
         """A write that is not worth a disk flush or a long wait, such as a count of uses."""
         with self._lock:
+            if self.connection.in_transaction:
+                yield
+                return
             self.run("PRAGMA synchronous=NORMAL")
             self._wait = wait
             try:

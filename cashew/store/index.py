@@ -42,6 +42,7 @@ class Index:
         self.warm = False
         self._searches = 0
         self._identity: object = None
+        self._projects: object = None
         self._rev = self.size = 0
         self._forget()
 
@@ -57,12 +58,15 @@ class Index:
 
     def sync(self) -> None:
         """Notice what has been written since the last call. Call it once a transaction, and again after writing."""
-        epoch, rev, last = self._db.rows(
+        epoch, projects, rev, last = self._db.rows(
             "SELECT (SELECT value FROM cashew_meta WHERE key = 'epoch'),"
+            " (SELECT value FROM cashew_meta WHERE key = 'projects_changed'),"
             " (SELECT coalesce(max(rev), 0) FROM thought_nodes), (SELECT coalesce(max(num), 0) FROM thought_nodes)"
         )[0]
         if (epoch, self._db.rollbacks) != self._identity or rev < self._rev:
             self._forget()
+        if projects != self._projects:
+            self._masks, self._memo, self._projects = {}, {}, projects
         self._identity, self._rev, self.size = (epoch, self._db.rollbacks), rev, last + 1
 
     def mask(self, view: View) -> Mask:

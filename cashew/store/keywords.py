@@ -26,6 +26,9 @@ class Keywords:
 
     def add(self, num: int, text: str, *, entities: Iterable[str] = ()) -> None:
         self._db.run("INSERT INTO cashew_fts (rowid, text) VALUES (?, ?)", (num, index_text(text)))
+        self.add_entities(num, entities)
+
+    def add_entities(self, num: int, entities: Iterable[str]) -> None:
         if rows := [(name, num) for name in entities]:
             self._db.run_many("INSERT OR IGNORE INTO cashew_entities VALUES (?, ?)", rows)
 

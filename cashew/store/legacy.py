@@ -83,7 +83,7 @@ def adopt_rows(db: Database) -> None:
                 *(tags if not tags or set(tags.split(",")) == set(cleaned) else ",".join(cleaned), rowid),
             ),
         )
-        keywords.add(num, content, entities=traits.entities(content, turn=False))
+        keywords.add(num, content, entities=traits.entities(content))
         sources.mention(source_id, id_, id_, said_at=said_at)
         if decayed:
             journal.note(id_, "decayed", "hidden by cashew-brain", now)

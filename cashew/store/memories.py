@@ -15,11 +15,9 @@ from cashew.text.dates import maybe_time
 from cashew.text.words import content_words, sentence_wordings, wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
-COLUMNS = (
-    "n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, "
-    "n.state, n.context,"
-    " n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits, n.speaker"
-)
+COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
+    n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
+    n.speaker, n.layer, (SELECT id FROM cashew_sessions WHERE source_id = n.source_id)"""
 _UNSEARCHED = {
     "importance",
     "fitness",
@@ -49,14 +47,16 @@ class Node(NamedTuple):
     uses: int
     tier: str
     agent: str | None
+    layer: str
 
 
-_NODE = "id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent"
+_NODE = """id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
+    layer"""
 
 
 def to_memory(row: Any) -> Memory:
     id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
-    project, agent, importance, uses, tier, permanent, core, num, flags, speaker = row[11:]
+    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session = row[11:]
     said = moment(said_at)
     return Memory(
         id=id_,
@@ -78,6 +78,8 @@ def to_memory(row: Any) -> Memory:
         permanent=bool(permanent),
         core=bool(core),
         generated=bool(flags & traits.GENERATED),
+        layer=layer,
+        session=session,
         num=num,
         traits=flags,
         speaker=speaker,
@@ -126,8 +128,12 @@ class Memories:
     ) -> list[Memory]:
         """Newest said first, or newest stored."""
         order = "num DESC" if stored else "said_at DESC, num DESC"
-        only = " AND permanent" * pinned + (f" AND said_at >= {since.timestamp()}" if since else "")
-        return self._select(view, f"content != ''{only} ORDER BY {order} LIMIT ? OFFSET ?", limit, offset)
+        conditions = ["content != ''"]
+        if pinned:
+            conditions.append("permanent")
+        if since:
+            conditions.append(f"said_at >= {since.timestamp()}")
+        return self._select(view, f"{' AND '.join(conditions)} ORDER BY {order} LIMIT ? OFFSET ?", limit, offset)
 
     def captured(self, view: View, kinds: Iterable[str], limit: int) -> list[Memory]:
         sources = f"SELECT id FROM cashew_sources WHERE kind IN {EACH}"
@@ -215,55 +221,47 @@ class Memories:
         candidates = (memory_id or fingerprint[:12], fingerprint[:16], fingerprint)
         memory_id = next(id_ for id_ in candidates if self.field(id_, "1") is None)
         body = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
-        flags = traits.traits_of(body) | traits.BY_ASSISTANT * (draft.role == "assistant")
-        flags |= {"turn": traits.TURN, "generated": traits.GENERATED}.get(draft.form, 0)
+        flags = traits.traits_of(body)
+        if draft.role == "assistant":
+            flags |= traits.BY_ASSISTANT
+        if draft.form == "generated":
+            flags |= traits.GENERATED
         said, num = (draft.time or now).astimezone(UTC), self.last_num() + 1
+        row = {
+            "id": memory_id,
+            "content": draft.text,
+            "layer": draft.layer,
+            "node_type": draft.type,
+            "domain": draft.domain,
+            "tags": ",".join(draft.tags) or None,
+            "timestamp": now.astimezone(UTC).isoformat(),
+            "referent_time": said.isoformat() if draft.time else None,
+            "source_id": source[0],
+            "source_file": source[1],
+            "ref": draft.ref,
+            "num": num,
+            "fingerprint": fingerprint,
+            "wording": wording(draft.text),
+            "said_at": said.timestamp(),
+            "first_said_at": said.timestamp(),
+            "touched_at": now.timestamp(),
+            "importance": draft.importance,
+            "project": draft.project,
+            "agent": draft.agent,
+            "context": draft.context,
+            "heading": draft.heading,
+            "speaker": draft.speaker,
+            "traits": flags,
+            "words": len(content_words(body)),
+        }
         self._db.run(
-            "INSERT INTO thought_nodes (id, content, node_type, domain, tags, timestamp, referent_time, source_id,"
-            " source_file, ref, num, fingerprint, said_at, first_said_at, touched_at, importance, project, "
-            "agent, context,"
-            f" heading, speaker, traits, words, wording, rev) VALUES ({'?, ' * 24} {NEXT_REV})",
-            (
-                *(
-                    memory_id,
-                    draft.text,
-                    draft.type,
-                    draft.domain,
-                    ",".join(draft.tags) or None,
-                    now.astimezone(UTC).isoformat(),
-                ),
-                *(draft.time and said.isoformat(), *source, draft.ref, num, fingerprint, said.timestamp()),
-                *(said.timestamp(), now.timestamp(), draft.importance, draft.project, draft.agent, draft.context),
-                *(draft.heading, draft.speaker, flags, len(content_words(body)), wording(draft.text)),
-            ),
+            f"INSERT INTO thought_nodes ({', '.join(row)}, rev) VALUES ({'?, ' * len(row)} {NEXT_REV})",
+            tuple(row.values()),
         )
         self._keywords.add(num, f"{draft.context or ''}\n{draft.text}", entities=draft.entities)
         if self._journal.cycle:
             self._journal.keep_for_undo(memory_id, "id", None, memory_id)
-        return Memory(
-            id=memory_id,
-            content=draft.text,
-            type=draft.type or "",
-            domain=draft.domain,
-            tags=list(draft.tags),
-            time=said,
-            stored=now,
-            source=source[1],
-            ref=draft.ref,
-            state="live",
-            context=draft.context,
-            project=draft.project,
-            agent=draft.agent,
-            importance=draft.importance or 0.0,
-            access_count=0,
-            tier="short-term",
-            permanent=False,
-            core=False,
-            generated=draft.form == "generated",
-            num=num,
-            traits=flags,
-            speaker=draft.speaker,
-        )
+        return self.get(memory_id)
 
     def reindex(self, memory_id: str) -> None:
         """Index a memory's words again, with the titles and headings of the notes that state it."""
@@ -306,6 +304,28 @@ class Memories:
                 UNION SELECT n.keeper FROM thought_nodes n JOIN found ON n.id = found.id WHERE n.keeper IS NOT NULL
             ) SELECT id FROM found JOIN thought_nodes USING (id) WHERE id != ?1""",
             (memory_id,),
+        )
+
+    def versions(self, memory_id: str) -> set[str]:
+        """A memory with all that it corrected or was corrected by, at any remove."""
+        return set(
+            self._db.column(
+                """WITH RECURSIVE found(id) AS (
+                    SELECT ?
+                    UNION SELECT child_id FROM derivation_edges JOIN found ON parent_id = id AND kind = 'supersedes'
+                    UNION SELECT parent_id FROM derivation_edges JOIN found ON child_id = id AND kind = 'supersedes'
+                ) SELECT id FROM found""",
+                (memory_id,),
+            )
+        )
+
+    def twins(self, first: str, second: str) -> list[tuple[str, str]]:
+        """The ids of statements that have the same words and heading in two projects."""
+        return self._db.rows(
+            """SELECT a.id, b.id FROM thought_nodes a JOIN thought_nodes b USING (wording)
+            WHERE a.project = ? AND b.project = ? AND 'episode' NOT IN (a.layer, b.layer) AND a.agent IS b.agent
+            AND (a.heading IS b.heading OR '' IN (a.content, b.content))""",
+            (first, second),
         )
 
     def add_tags(self, memory_id: str, tags: Iterable[str], now: datetime) -> None:

@@ -1,6 +1,6 @@
 """Numbered steps from any released format to the current one.
 
-Versions 0 to 3 are cashew-brain's. Each step commits together with its version number.
+Versions 0 to 3 are cashew-brain's. All the steps that a brain needs commit together, with the new version number.
 """
 
 import logging
@@ -11,10 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from cashew.errors import BrainBusy, CashewError, NotABrain
-from cashew.records import utc_now
+from cashew.records import STATED_KINDS, utc_now
 from cashew.store import backups as backup_files
 from cashew.store import legacy, schema
-from cashew.store.database import Database
+from cashew.store.database import Database, moment
+from cashew.store.sessions import Sessions
+from cashew.store.sources import Sources
+from cashew.text import traits
+from cashew.text.words import episode_anchor, fingerprint
 
 log = logging.getLogger("cashew")
 
@@ -31,7 +35,32 @@ def _to_4(db: Database) -> None:
     legacy.adopt_rows(db)
 
 
-STEPS: dict[int, Callable[[Database], None]] = {4: _to_4}
+def _to_5(db: Database) -> None:
+    db.run(schema.FORMAT_5)
+    # A chat message that was also stated outside a chat, as by `memory add`, is a fact.
+    db.run(
+        f"""UPDATE thought_nodes SET layer = 'episode', node_type = 'observation'
+        WHERE traits & {traits.OLD_EPISODE} AND id NOT IN (
+            SELECT node_id FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
+            WHERE node_id NOT NULL AND s.kind IN {STATED_KINDS});
+        UPDATE thought_nodes SET traits = traits & ~{traits.OLD_EPISODE} WHERE traits & {traits.OLD_EPISODE};
+        DELETE FROM derivation_edges WHERE kind = 'tension' AND EXISTS (
+            SELECT 1 FROM thought_nodes WHERE id IN (parent_id, child_id) AND layer = 'episode')"""
+    )
+    # Format 4 gave a message the identity of a fact with the same words.
+    for id_, content, project, said, old in db.rows(
+        "SELECT id, content, project, first_said_at, fingerprint FROM thought_nodes WHERE layer = 'episode'"
+    ):
+        if old == fingerprint(content, project):
+            new = fingerprint(content, project, episode_anchor(moment(said)))
+            db.run("UPDATE thought_nodes SET fingerprint = ? WHERE id = ?", (new, id_))
+    Sessions(db).record_missing()
+    Sources(db).read_again()
+    db.set_meta("adopt_projects", 1)  # that takes git, so `learn/projects.py` does it once the brain is open
+    db.new_epoch()
+
+
+STEPS: dict[int, Callable[[Database], None]] = {4: _to_4, 5: _to_5}
 
 
 def inspect(db: Database) -> tuple[int, bool]:
@@ -74,8 +103,8 @@ def migrate(db: Database, *, create: bool, embeddings: bool, backups: Path | Non
             os.chmod(db.path, 0o600)
         _use_wal(db)
         db.run("PRAGMA foreign_keys=OFF")  # old brains hold edges to memories that they have deleted
-        for number, step in STEPS.items():
-            with db.writing():
+        with db.writing():
+            for number, step in STEPS.items():
                 if db.value("PRAGMA user_version") < number:  # another process may have got there first
                     if empty and embeddings:
                         db.run(schema.EMBEDDINGS)

@@ -139,3 +139,23 @@ CREATE VIRTUAL TABLE cashew_fts USING fts5(
     text, content='', contentless_delete=1, tokenize='porter unicode61 remove_diacritics 2'
 );
 """
+
+FORMAT_5 = """
+ALTER TABLE thought_nodes ADD COLUMN layer TEXT NOT NULL DEFAULT 'fact' CHECK (layer IN ('rule','fact','episode'));
+-- When the user last moved it to another project.
+ALTER TABLE thought_nodes ADD COLUMN scoped_at REAL NOT NULL DEFAULT 0;
+CREATE INDEX cashew_nodes_rules ON thought_nodes(num) WHERE layer = 'rule';
+
+-- A session's episodes are those that its source mentions. Its title is made from the ones that a reader may see.
+CREATE TABLE cashew_sessions (
+    id TEXT PRIMARY KEY, source_id INTEGER NOT NULL UNIQUE REFERENCES cashew_sources(id) ON DELETE CASCADE,
+    agent TEXT NOT NULL, project TEXT, branch TEXT, folder TEXT, started_at REAL NOT NULL, ended_at REAL NOT NULL
+);
+
+-- A project's other names: its first commit, and every id that it had before.
+CREATE TABLE cashew_project_names (name TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+-- What git said about a folder, which holds until its `stamp` changes. `earlier` is its project under another remote.
+CREATE TABLE cashew_folders (
+    folder TEXT PRIMARY KEY, project TEXT NOT NULL, stamp TEXT NOT NULL, first_commit TEXT, earlier TEXT
+) WITHOUT ROWID;
+"""

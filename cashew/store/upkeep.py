@@ -40,13 +40,8 @@ def rebuild_indexes(store: Store) -> None:
         for page in store.memories.pages(EVERYTHING):
             for memory in page:
                 store.memories.reindex(memory.id)
-                store.db.run_many(
-                    "INSERT OR IGNORE INTO cashew_entities VALUES (?, ?)",
-                    [
-                        (name, memory.num)
-                        for name in traits.entities(memory.content, turn=bool(memory.traits & traits.TURN))
-                    ],
-                )
+                if not memory.policy.is_record:
+                    store.keywords.add_entities(memory.num, traits.entities(memory.content))
         if store.vectors.model:
             store.vectors.rebuild_index()
 

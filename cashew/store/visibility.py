@@ -3,9 +3,13 @@
 from functools import lru_cache
 
 from cashew.records import View
-from cashew.text import traits
 
 _HAS_TAG = "instr(',' || coalesce({n}.tags, '') || ',', {tag})"
+
+# A view may name a project by its id, by one of its folders, or by an id that it had before.
+_PROJECT = """coalesce(
+    (SELECT project FROM cashew_folders WHERE folder = {name}),
+    (SELECT project FROM cashew_project_names WHERE name = {name}), {name})"""
 
 # When a memory was last said, as far as was known at a time.
 _SAID_BY = """coalesce(
@@ -29,7 +33,9 @@ def visible(view: View, n: str = "n") -> str:
     if tagged:
         conditions.append(f"({' OR '.join(tagged)})")
     if view.only_turns:
-        conditions.append(f"{n}.traits & {traits.TURN}")
+        conditions.append(f"{n}.layer = 'episode'")
+    if view.layers:
+        conditions.append(_one_of(f"{n}.layer", view.layers))
     if view.types:
         conditions.append(_one_of(f"{n}.node_type", view.types))
     if view.domain is not None:
@@ -37,7 +43,8 @@ def visible(view: View, n: str = "n") -> str:
     if view.agent is not None:
         conditions.append(f"{n}.agent IS {_literal(view.agent)}")
     if view.project is not None:
-        conditions.append(f"({n}.project IS NULL OR {n}.project = {_literal(view.project)})")
+        projects = ", ".join(_PROJECT.format(name=_literal(name)) for name in (view.project, *view.also_projects))
+        conditions.append(f"({n}.project IS NULL OR {n}.project IN ({projects}))")
     return " AND ".join([f"{n}.num IS NOT NULL", *conditions])
 
 

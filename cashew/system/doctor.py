@@ -4,36 +4,23 @@ import os
 import shlex
 import shutil
 import stat
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
 from datetime import timedelta
-from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 
-from cashew import __version__, paths
+from cashew import __version__, clients, paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
 from cashew.capture import queue
 from cashew.clients import hermes
-from cashew.clients.claude_code import settings as claude_settings
 from cashew.config import Caller, Settings, load_settings
 from cashew.daemon import launch, worker
 from cashew.embed import make_embedder, onnx
 from cashew.errors import CashewError, ModelUnavailable, NoBrain
 from cashew.llm import NO_LLM, make_model, provider_of
-from cashew.records import utc_now
+from cashew.records import Finding, utc_now
 from cashew.system import schedule
 from cashew.text.display import plural
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    status: Literal["ok", "note", "problem", "fixed"]
-    detail: str
-    fix: str = ""
-    mend: Callable[[], object] | None = field(default=None, repr=False)  # only where that is safe
 
 
 def _brain(caller: Caller, settings: Settings) -> Iterator[Finding]:
@@ -60,11 +47,30 @@ def _brain(caller: Caller, settings: Settings) -> Iterator[Finding]:
             yield Finding(
                 "vectors", "problem", detail, "Run `cashew migrate-embeddings`.", brain.migrate_embeddings
             )
+        yield from _projects(brain)
         newest = max((path.stat().st_mtime for path in brain.backups()), default=None)
         if newest is None or newest < (utc_now() - timedelta(days=7)).timestamp():
             yield Finding("backups", "note", "none in the last week", "Run `cashew backup`.", brain.backup)
         else:
             yield Finding("backups", "ok", f"{len(brain.backups())} in {brain.backup_folder}")
+
+
+def _projects(brain: Brain) -> Iterator[Finding]:
+    for project in brain.projects():
+        if project.folders and project.missing == project.folders:
+            yield Finding(
+                "projects",
+                "note",
+                f"{project.id} has {plural(project.memories, 'memory')}, but {', '.join(project.missing)} is gone",
+                f"If it has moved, run `cashew project merge {shlex.quote(project.id)} NEW_FOLDER`.",
+            )
+    for known in brain.changed_remotes():
+        yield Finding(
+            "projects",
+            "note",
+            f"{known.folder} was {known.earlier} and is now {known.project}; it sees the memories of both",
+            f"If they are one project, run `cashew project merge {shlex.join([known.earlier or '', known.project])}`.",
+        )
 
 
 def _model(caller: Caller, settings: Settings) -> Iterator[Finding]:
@@ -105,43 +111,9 @@ def _daemon(caller: Caller, settings: Settings) -> Iterator[Finding]:
         yield Finding("daemon", "ok", f"running as process {status['pid']}")
 
 
-def _unusable(caller: Caller, command: list[str]) -> str | None:
-    """What is wrong with the flags in a hook's command."""
-    flags = dict(pairwise(command))
-    try:
-        load_settings(
-            replace(caller, db=flags.get("--db"), config=flags.get("--config"), workspace=flags.get("--workspace"))
-        )
-    except CashewError as error:
-        return str(error)
-    return None
-
-
 def _hooks(caller: Caller, settings: Settings) -> Iterator[Finding]:
-    files = {claude_settings.settings_path(scope, caller.cwd, caller.env) for scope in ("user", "project", "local")}
-    found = {
-        path: commands
-        for path in sorted(files)
-        if (commands := claude_settings.installed(claude_settings.read(path)))
-    }
-    if not found:
-        yield Finding("hooks", "note", "not installed in Claude Code", "Run `cashew install claude-code`.")
-    for path, commands in found.items():
-        if commands.keys() != claude_settings.EVENTS.keys() or not all(
-            shutil.which(shlex.split(c)[0]) for c in commands.values()
-        ):
-            yield Finding(
-                "hooks",
-                "problem",
-                f"those in {path} are incomplete or name a missing program",
-                "Run `cashew install claude-code`.",
-            )
-        elif fault := _unusable(caller, shlex.split(commands["UserPromptSubmit"])):
-            yield Finding("hooks", "problem", f"those in {path} fail: {fault}", "Or install them again.")
-        elif claude_settings.read(path).get("disableAllHooks"):
-            yield Finding("hooks", "problem", f"{path} switches all hooks off", "Remove disableAllHooks there.")
-        else:
-            yield Finding("hooks", "ok", str(path))
+    for name in clients.NAMES:
+        yield from clients.load(name).check(caller)
     log = Path(paths.home(caller.env, "logs", "hook.log"))
     since = f"{utc_now() - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
     if recent := [

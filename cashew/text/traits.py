@@ -5,7 +5,7 @@ import re
 from cashew.text.dates import MONTHS, NUMBERS, WEEKDAYS
 from cashew.text.words import CHATTER, STOP, identifiers, words
 
-TURN = 1  # a chat message, to be read with its neighbours
+OLD_EPISODE = 1  # how format 4 and its exports marked a chat message
 GENERATED = 2
 ASKS = 4  # holds a question
 ENDS_ASKING = 8
@@ -55,8 +55,8 @@ def names(text: str, *, sentence_starts: bool) -> list[str]:
     return found
 
 
-def entities(text: str, *, turn: bool) -> list[str]:
-    found = [" ".join(words(token)) for token in identifiers(text)] + names(text, sentence_starts=not turn)
+def entities(text: str) -> list[str]:
+    found = [" ".join(words(token)) for token in identifiers(text)] + names(text, sentence_starts=True)
     return list(dict.fromkeys(found))[:MAX_ENTITIES]
 
 

@@ -182,3 +182,8 @@ def sentence_wordings(text: str) -> list[str]:
 def fingerprint(text: str, project: str | None = None, anchor: str | None = None) -> str:
     """The identity of a memory. `anchor` keeps apart equal words that mean different things in different places."""
     return digest(canonical(text), project, anchor)
+
+
+def episode_anchor(when: object) -> str:
+    """The same words said at another time are another episode."""
+    return f"at {when}"

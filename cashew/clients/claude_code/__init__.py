@@ -1,1 +1,100 @@
-"""Claude Code."""
+"""Claude Code: its hook events here, its transcripts and its settings files in the modules beside."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from cashew import paths
+from cashew.clients import HookEvent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any
+
+    from cashew.clients.protocol import Edit
+    from cashew.config import Caller
+    from cashew.records import Finding, Session
+    from cashew.text.jsonl import Event
+
+NAME = "claude-code"
+TITLE = "Claude Code"
+KIND = "claude_code"
+TRANSCRIPTS = "Claude Code transcripts, such as ~/.claude/projects"
+SKIPPED_FOLDERS = ("subagents",)
+# The hook's verb for each event.
+EVENTS = {
+    "UserPromptSubmit": "prompt",
+    "SessionStart": "session-start",
+    "Stop": "capture",
+    "PreCompact": "capture",
+    "SessionEnd": "capture",
+}
+
+
+def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
+    event = HookEvent()
+    event.session = str(payload.get("session_id") or "")
+    event.folder = payload.get("cwd") or os.getcwd()
+    prompt = (payload.get("prompt") or "").strip()
+    bare_command = prompt.startswith("/") and " " not in prompt
+    if not bare_command and not prompt.startswith("<task-notification>"):
+        event.prompt = prompt
+    if payload.get("transcript_path"):
+        event.transcript = paths.resolve(payload["transcript_path"], event.folder, env)
+    event.last_answer = payload.get("last_assistant_message") or ""
+    event.context_lost = (
+        payload.get("source") in ("clear", "compact")
+        or payload.get("reason") == "clear"
+        or payload.get("hook_event_name") == "PreCompact"
+    )
+    return event
+
+
+def render(verb: str, context: str) -> str:
+    name = next(name for name in EVENTS if EVENTS[name] == verb)
+    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
+
+
+def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
+    project = os.path.join(env.get("CLAUDE_PROJECT_DIR") or event.folder, ".claude")
+    for folder in (paths.claude_home(env), project):
+        for file in (os.path.join(folder, name) for name in ("settings.json", "settings.local.json")):
+            if os.path.isfile(file):
+                with open(file, encoding="utf-8", errors="replace") as text:
+                    if any('"command"' in line and "cashew-hook" in line for line in text):
+                        return True
+    return False
+
+
+def is_transcript(file_name: str) -> bool:
+    return file_name.endswith(".jsonl") and file_name != "history.jsonl"
+
+
+def recognises(line: Event) -> bool:
+    return line.get("type") in ("user", "assistant") and "message" in line
+
+
+def read_session(lines: Iterator[Event]) -> Session:
+    from cashew.clients.claude_code import transcript
+
+    return transcript.parse(lines)
+
+
+def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
+    from cashew.clients.claude_code import settings
+
+    return settings.install(settings.settings_path(scope, caller), flags, dry_run=dry_run)
+
+
+def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
+    from cashew.clients.claude_code import settings
+
+    return settings.uninstall(settings.settings_path(scope, caller), dry_run=dry_run)
+
+
+def check(caller: Caller) -> Iterator[Finding]:
+    from cashew.clients.claude_code import settings
+
+    return settings.check(caller)

@@ -3,40 +3,30 @@
 import json
 import os
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from cashew import paths
-from cashew.errors import BadConfig, BadSource
+from cashew.clients.claude_code import EVENTS
+from cashew.clients.protocol import Edit
+from cashew.config import Caller, load_settings
+from cashew.errors import BadConfig, BadSource, CashewError
 from cashew.programs import bundled, script
-from cashew.records import utc_now
+from cashew.records import Finding, utc_now
 from cashew.text.decode import decode
 
-EVENTS = {
-    "UserPromptSubmit": "prompt",
-    "SessionStart": "session-start",
-    "Stop": "capture",
-    "PreCompact": "capture",
-    "SessionEnd": "capture",
-}
 TIMEOUT = 5
 _SKILL_MARK = "<!-- Installed by `cashew install claude-code`. Remove this line to keep your edits. -->"
 
 
-@dataclass(frozen=True)
-class Edit:
-    path: str
-    changed: bool
-    backup: str | None
-    settings: dict[str, Any]
-
-
-def settings_path(scope: str, cwd: str, env: Mapping[str, str]) -> Path:
+def settings_path(scope: str, caller: Caller) -> Path:
     if scope == "user":
-        return Path(paths.claude_home(env), "settings.json")
-    return Path(cwd, ".claude", "settings.json" if scope == "project" else "settings.local.json")
+        return Path(paths.claude_home(caller.env), "settings.json")
+    return Path(caller.cwd, ".claude", "settings.json" if scope == "project" else "settings.local.json")
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -80,8 +70,12 @@ def _without_ours(settings: dict[str, Any], events: Sequence[str]) -> dict[str, 
         kept = []
         for group in hooks.pop(event):
             others = [handler for handler in _handlers(group) if not _is_ours(handler)]
-            kept += [group] if others == _handlers(group) else [{**group, "hooks": others}] * bool(others)
-        hooks |= {event: kept} if kept else {}
+            if others == _handlers(group):
+                kept.append(group)
+            elif others:
+                kept.append({**group, "hooks": others})
+        if kept:
+            hooks[event] = kept
     return {
         key: hooks if key == "hooks" else value
         for key, value in settings.items()
@@ -97,7 +91,7 @@ def _save(path: Path, before: dict[str, Any], after: dict[str, Any], dry_run: bo
             backup = f"{path}.{utc_now():%Y%m%dT%H%M%S%f}.bak"
             paths.write_atomically(backup, path.read_bytes().decode("utf-8", "surrogateescape"), mode)
         paths.write_atomically(path, json.dumps(after, indent=2, ensure_ascii=False) + "\n", mode)
-    return Edit(str(path), after != before, backup, after)
+    return Edit(str(path), after != before, backup, after, installed(after))
 
 
 def _skill(path: Path) -> Path | None:
@@ -132,3 +126,36 @@ def uninstall(path: Path, *, dry_run: bool) -> Edit:
         if not any(skill.parent.iterdir()):
             skill.parent.rmdir()
     return _save(path, before, _without_ours(before, list(installed(before))), dry_run)
+
+
+def _unusable(caller: Caller, command: list[str]) -> str | None:
+    """What is wrong with the flags in a hook's command."""
+    flags = dict(pairwise(command))
+    try:
+        load_settings(
+            replace(caller, db=flags.get("--db"), config=flags.get("--config"), workspace=flags.get("--workspace"))
+        )
+    except CashewError as error:
+        return str(error)
+    return None
+
+
+def check(caller: Caller) -> Iterator[Finding]:
+    files = {settings_path(scope, caller) for scope in ("user", "project", "local")}
+    found = {path: commands for path in sorted(files) if (commands := installed(read(path)))}
+    if not found:
+        yield Finding("hooks", "note", "not installed in Claude Code", "Run `cashew install claude-code`.")
+    for path, commands in found.items():
+        if commands.keys() != EVENTS.keys() or not all(shutil.which(shlex.split(c)[0]) for c in commands.values()):
+            yield Finding(
+                "hooks",
+                "problem",
+                f"those in {path} are incomplete or name a missing program",
+                "Run `cashew install claude-code`.",
+            )
+        elif fault := _unusable(caller, shlex.split(commands["UserPromptSubmit"])):
+            yield Finding("hooks", "problem", f"those in {path} fail: {fault}", "Or install them again.")
+        elif read(path).get("disableAllHooks"):
+            yield Finding("hooks", "problem", f"{path} switches all hooks off", "Remove disableAllHooks there.")
+        else:
+            yield Finding("hooks", "ok", str(path))

@@ -2,30 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from cashew.ingest.logs import LINE, Event, Transcript, log_reader
-from cashew.ingest.messages import Message, live_ids, mapping, objects, role_of, string, text_of
-from cashew.ingest.reader import files
-from cashew.records import Skipped
+from cashew.records import Message, Session
 from cashew.text.dates import maybe_time
+from cashew.text.fields import live_ids, mapping, objects, role_of, string, text_of
+from cashew.text.jsonl import OFFSET, Event
 from cashew.text.words import digest
+from cashew.text.wrappers import unwrapped
 
-_TAGS = (
-    "cashew-memory|system-reminder|user-prompt-submit-hook|session-start-hook|command-(?:name|message|args)|tick|goal"
-    "|local-command-(?:stdout|stderr|caveat)|ide_opened_file|ide_selection|task-notification|bash-(?:input|stdout|stderr)"
-)
-_WRAPPED = re.compile(
-    rf"<({_TAGS})(?: [^<>]*)?>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]*\]|=== GRAPH OVERVIEW "
-    r"===.*?(?:=== END CONTEXT ===|\Z)",
-    re.S,
-)
 _OURS = re.compile("<cashew-memory>|=== RELEVANT CONTEXT ===")
 _NOT_SPEECH = ("isMeta", "isSidechain", "teamName", "isCompactSummary", "isApiErrorMessage")
-
-
-def unwrapped(text: str) -> str:
-    return _WRAPPED.sub("", text).strip()
 
 
 def _by_human(entry: Event) -> bool:
@@ -50,8 +36,8 @@ def _speech(entry: Event) -> tuple[object, str]:
     return entry.get("type"), text_of(message.get("content"))
 
 
-def parse(entries: Iterator[Event]) -> Transcript:
-    transcript = Transcript()
+def parse(entries: Iterator[Event]) -> Session:
+    session = Session()
     parents: dict[str, str] = {}
     spoken: dict[str, Message] = {}
     leaves = []
@@ -61,33 +47,18 @@ def parse(entries: Iterator[Event]) -> Transcript:
         who, text = _speech(entry)
         id_ = string(entry.get("uuid")) or digest(text, string(entry.get("timestamp")))
         parents[id_] = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
-        transcript.cwd = transcript.cwd or string(entry.get("cwd"))
+        session.folder = session.folder or string(entry.get("cwd"))
+        session.id = string(entry.get("sessionId")) or session.id
+        session.branch = string(entry.get("gitBranch")) or session.branch
         results = [block.get("content") for block in objects(mapping(entry.get("message")).get("content"))]
         shown = [text, *map(text_of, [mapping(entry.get("attachment")).get("content"), *results])]
-        transcript.recalled += filter(_OURS.search, shown)
+        session.recalled += filter(_OURS.search, shown)
         if role := role_of(who):
             leaves.append(id_)
             if text := unwrapped(text):
-                spoken[id_] = Message(id_, role, text, maybe_time(entry.get("timestamp")))
-                transcript.places[id_] = entry.get(LINE, 0), string(entry.get("cwd"))
+                time, folder = maybe_time(entry.get("timestamp")), string(entry.get("cwd"))
+                spoken[id_] = Message(id_, role, text, time, folder, entry.get(OFFSET, 0))
     live = set(live_ids(parents, reversed(leaves)))
-    transcript.messages = [message for id_, message in spoken.items() if id_ in live]
-    transcript.withdrawn = spoken.keys() - live
-    return transcript
-
-
-def _find(root: Path) -> Iterator[Path | Skipped]:
-    return files(
-        root,
-        lambda name: name.endswith(".jsonl") and name != "history.jsonl",
-        lambda path, _: path.name == "subagents",
-    )
-
-
-READER = log_reader(
-    "claude_code",
-    "Claude Code transcripts, such as ~/.claude/projects",
-    _find,
-    lambda entry: entry.get("type") in ("user", "assistant") and "message" in entry,
-    parse,
-)
+    session.messages = [message for id_, message in spoken.items() if id_ in live]
+    session.withdrawn = spoken.keys() - live
+    return session

@@ -1,6 +1,5 @@
 """Looking after a brain: single memories, agents, exports and backups."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cashew.brain.base import Base, locate
 from cashew.config import Caller, load_settings
 from cashew.config.values import duration
-from cashew.errors import BadInput, ModelUnavailable, NotFound
+from cashew.errors import BadInput, ModelUnavailable
 from cashew.records import (
     EVERYTHING,
     LIVE,
@@ -19,21 +18,19 @@ from cashew.records import (
     Learned,
     Memory,
     Progress,
+    Project,
     View,
     clean_tags,
     no_progress,
-    utc_now,
 )
 from cashew.store import Store, backups, upkeep
-from cashew.store.migrations import is_brain
+from cashew.store.projects import Folder
 
 if TYPE_CHECKING:
     from cashew.learn.control import Purged
 
-log = logging.getLogger("cashew")
 
-
-class Tending(Base):
+class Maintenance(Base):
     def _change(self, memory_id: str, action: Callable[..., None], *arguments: object) -> Memory:
         with self.store.writing():
             memory = self.store.memories.get(memory_id)
@@ -78,6 +75,23 @@ class Tending(Base):
             raise BadInput("The new text is empty. To remove the memory, use `cashew memory forget`.")
         return edit(self._writer(), self.store.memories.get(memory_id), text, type, domain)
 
+    def move(self, memory_id: str, project: str | None) -> Memory:
+        """Move a memory, with its history, to a project; with None, make it hold everywhere."""
+        from cashew.learn.scope import move_by_user
+
+        return self._change(memory_id, move_by_user, self._projects.id_of(project))
+
+    def projects(self, view: View = LIVE) -> list[Project]:
+        """Those that have memories, the largest first."""
+        return self._projects.all(view)
+
+    def merge_projects(self, old: str, new: str) -> int:
+        """Make one project a part of another, for good. Returns how many memories moved."""
+        return self._projects.merge(old, new)
+
+    def changed_remotes(self) -> list[Folder]:
+        return self._projects.with_changed_remote()
+
     def hold(self, entering: Iterable[str], leaving: Iterable[str]) -> None:
         """Move memories into working memory, and out of it. Only short-term ones change tier."""
         with self.store.db.bookkeeping(5):
@@ -114,12 +128,12 @@ class Tending(Base):
 
         # On a connection of its own, so that what the caller writes meanwhile does not join its snapshot.
         with closing(Store.open(self.path, create=False)) as snapshot:
-            yield from records(snapshot, view)
+            yield from records(snapshot, self.scoped(view))
 
     def export_vault(self, folder: str | os.PathLike[str], view: View = LIVE) -> int:
         from cashew.exchange.export import write_vault
 
-        return write_vault(self.store, view, Path(folder))
+        return write_vault(self.store, self.scoped(view), Path(folder))
 
     def merge(self, open_lines: Callable[[], Iterable[str]], progress: Progress = no_progress) -> Learned:
         """Merge in another brain's export. `open_lines` gives its lines, and is called more than once."""
@@ -160,45 +174,16 @@ class Tending(Base):
         What has been purged stays purged, if the brain still tells. Returns the backup, and where the replaced
         content is kept.
         """
+        from cashew.learn.restore import restore_backup
+
         settings = load_settings(caller)
-        path, folder = (
-            locate(caller, settings),
-            Path(settings.database.backup_dir) if settings.database.backup_dir else None,
-        )
-        backup = backup or next(
-            (file for file, _, label in reversed(backups.existing(path, folder)) if not label), None
-        )
-        if backup is None:
-            raise NotFound(
-                f"There is no backup in {backups.folder_for(path, folder)}. Name one: `cashew restore FILE`."
-            )
-        if not is_brain(backup) or backup.resolve() == path.resolve():
-            raise BadInput(
-                f"{backup} is not a backup that this release can read. `cashew backup --stats` lists them."
-            )
-        kept = backups.restore(path, backup, folder, utc_now())
-        if (erased := upkeep.purged_in(kept) if kept else []) is None:
-            log.warning(
-                "The damaged brain no longer tells what was purged from it. Anything purged since this backup was "
-                "made is back: purge it again."
-            )
-        elif erased:
-            with cls.open(path, caller=caller, settings=settings) as brain:
-                for id_ in brain.store.memories.matching(erased).values():
-                    if brain.store.memories.field(id_, "content"):
-                        brain.purge(id_)
-        return backup, kept
+        folder = Path(settings.database.backup_dir) if settings.database.backup_dir else None
+        return restore_backup(locate(caller, settings), backup, folder)
 
     def prune_backups(self, retention: str | None = None) -> list[Path]:
         """Delete routine backups that have expired, except the newest."""
-        routine = [
-            (path, time) for path, time, label in backups.existing(self.path, self.backup_folder) if not label
-        ]
         oldest = self.clock() - duration(retention or self.settings.backup.retention)
-        expired = [path for path, time in routine[:-1] if time < oldest]
-        for path in expired:
-            path.unlink()
-        return expired
+        return backups.delete_expired(self.path, self.backup_folder, oldest)
 
     def trim_journal(self, days: float) -> int:
         return self.store.journal.trim(self.clock() - timedelta(days=days))

@@ -12,18 +12,18 @@ from cashew.embed.base import Embedder, Matrix
 FEW = 64  # more would keep the daemon from its recalls, and pay for loading the model anyway
 
 
-class BorrowedEmbedder:
+class DaemonEmbedder:
     def __init__(self, own: Embedder, socket: str, flags: Mapping[str, Any]) -> None:
         self.name = own.name
-        self._own, self._socket, self._flags, self._borrow = own, socket, flags, True
+        self._own, self._socket, self._flags, self._use_daemon = own, socket, flags, True
 
     def embed(self, texts: Sequence[str]) -> Matrix:
-        if self._borrow and len(texts) <= FEW:
+        if self._use_daemon and len(texts) <= FEW:
             with suppress(OSError):
                 reply = client.send(
                     self._socket, client.request("embed_batch", self._flags, texts=list(texts), model=self.name), 10
                 )
                 if reply["ok"]:
                     return np.array(reply["result"], np.float32)
-        self._borrow = False
+        self._use_daemon = False
         return self._own.embed(texts)

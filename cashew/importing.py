@@ -1,44 +1,51 @@
 """One ingest: joins a reader, which knows the files, to the sync, which knows the brain."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cashew.errors import BadSource
+from cashew import paths, repository
+from cashew.errors import BadInput, BadSource, NotFound
 from cashew.ingest import choose_reader
 from cashew.learn import sync as syncing
+from cashew.learn.identity import item_of
 from cashew.learn.sync import Sync
-from cashew.learn.writer import Writer, item_of
-from cashew.records import Document, Learned, Skipped, clean_tags
+from cashew.learn.writer import Writer
+from cashew.llm import Model
+from cashew.records import Document, Learned, Progress, Skipped, clean_tags
 from cashew.store.sources import Known
 from cashew.text.decode import storable
 from cashew.text.display import count_tokens
 from cashew.text.words import digest
 
+AGENT_FILES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
+
 
 class Import:
     def __init__(
-        self, writer: Writer, path: Path, kind: str | None, tags: tuple[str, ...], allow_empty: bool
+        self,
+        writer: Writer,
+        path: Path,
+        kind: str | None,
+        tags: tuple[str, ...],
+        project: str | None,
+        allow_empty: bool,
     ) -> None:
-        self._writer, self._sources, self._path, self._tags, self._allow_empty = (
-            writer,
-            writer.store.sources,
-            path,
-            tags,
-            allow_empty,
-        )
+        self._writer, self._sources = writer, writer.store.sources
+        self._path, self._allow_empty = path, allow_empty
         self._root = storable(str(path))
         if not kind and path.is_dir() and next(path.iterdir(), None) is None and self._sources.under(self._root):
             kind = self._sources.kind_of(self._root)
         self._reader = choose_reader(path, kind)
         # A folder that was imported as private stays so for the files that are added to it.
         self._tags = tags or clean_tags(writer.store.db.meta(f"tags of {self._root}"))
+        self._project = project or writer.store.db.meta(f"project of {self._root}")
         self._present: set[str] = set()
 
     def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
         # Other tags, or doing without the LLM, call for a second look at a source that has not changed.
-        kind, options = self._reader.kind, digest(*self._tags, "llm" if report.llm else "")[:8] + "|"
+        kind, options = self._reader.kind, digest(*self._tags, self._project, "llm" if report.llm else "")[:8] + "|"
         known = {source.locator: source for source in self._sources.under(self._root, kind)}
 
         def seen(locator: str) -> str:
@@ -58,12 +65,27 @@ class Import:
                 twins = self._sources.with_digest(kind, item.digest)
                 if old := next((twin for twin in twins if not os.path.lexists(twin.locator)), None):
                     self._sources.rename(old.id, item.source)
-            drafts = (
-                [replace(draft, tags=(*draft.tags, *self._tags)) for draft in item.drafts]
-                if self._tags
-                else item.drafts
-            )
-            yield replace(item, drafts=drafts, version=options + item.version)
+            yield replace(self._as_asked(item), version=options + item.version)
+
+    def _as_asked(self, document: Document) -> Document:
+        """The document with the import's tags, and in its project."""
+        project = self._project or self._repository_of(Path(document.source.locator))
+        if not (self._tags or project):
+            return document
+        drafts = [
+            replace(draft, tags=(*draft.tags, *self._tags), project=project or draft.project, item=item_of(draft))
+            for draft in document.drafts
+        ]
+        return replace(document, drafts=drafts, project=project)
+
+    def _repository_of(self, file: Path) -> str | None:
+        """Instructions for agents hold for the repository that they are in, unless they are the user's own."""
+        home = paths.user_home(self._writer.env)
+        own = (paths.claude_home(self._writer.env), f"{home}/.codex", f"{home}/.gemini")
+        if file.name.lower() not in AGENT_FILES or str(file.parent) in map(os.path.realpath, own):
+            return None
+        checkout = repository.locate(str(file.parent), os.path.realpath(home))
+        return checkout.folder if checkout else None
 
     def _vanished(self, report: Learned) -> list[Known]:
         """The sources that are gone for certain: not those that merely could not be read."""
@@ -82,8 +104,9 @@ class Import:
             if source.locator not in self._present and not f"{source.locator}/".startswith(unread)
         ]
 
-    def preview(self, sync: Sync) -> Learned:
+    def preview(self, model: Model | None) -> Learned:
         """What `run` would do, in pieces of text rather than memories."""
+        sync = Sync(self._writer, model)
         report = Learned(llm=sync.report.llm)
         for document in self._documents(report, rename=False):
             unread = [draft for draft, _ in sync.unread(document)]
@@ -98,7 +121,14 @@ class Import:
         report.retired += sum(len(self._sources.items(source.id)) for source in self._vanished(report))
         return report
 
-    def run(self, sync: Sync) -> Learned:
+    def run(self, model: Model | None, confirm: Callable[[int], bool] | None, progress: Progress) -> Learned:
+        if model and confirm:
+            tokens = self.preview(model).usage.input_tokens
+            if tokens > self._writer.settings.llm.confirm_tokens and not confirm(tokens):
+                raise BadInput("Nothing was imported. Pass --yes to send it to the LLM, or --no-llm to do without.")
+        sync = Sync(self._writer, model, progress=progress)
+        if self._project:
+            self._writer.store.db.set_meta(f"project of {self._root}", self._project)
         if self._tags:
             self._writer.store.db.set_meta(f"tags of {self._root}", ",".join(self._tags))
         report = sync.run(self._documents(sync.report, rename=True))
@@ -107,3 +137,16 @@ class Import:
         if self._reader.mirrors and self._writer.store.db.meta("links_due"):
             report.edges += syncing.link_notes(self._writer, self._sources.under(self._root, self._reader.kind))
         return report
+
+
+def take_back(writer: Writer, root: str) -> int:
+    store = writer.store
+    known = store.sources.under(root) or store.sources.under(os.path.realpath(root))
+    if not root or not known:
+        raise NotFound(f"Nothing was imported from {root!r}. `cashew sources list` shows what was.")
+    with store.writing():
+        store.sources.read_again()  # another export may hold the same conversations
+        for name in (root, os.path.realpath(root)):
+            store.db.set_meta(f"tags of {name}", None)
+            store.db.set_meta(f"project of {name}", None)
+        return syncing.drop_sources(writer, known)

@@ -1,0 +1,51 @@
+"""What a client's module offers. The hook imports such a module, so it loads anything heavy only where it is used."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from cashew.clients import HookEvent
+from cashew.config import Caller
+from cashew.records import Finding, Session
+from cashew.text.jsonl import Event
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What installing or uninstalling did to a client's settings file."""
+
+    path: str
+    changed: bool
+    backup: str | None
+    settings: dict[str, Any]
+    hooks: dict[str, str] = field(repr=False)  # our command for each event
+
+
+class Client(Protocol):
+    NAME: str  # as in `cashew install NAME`
+    TITLE: str
+    KIND: str  # as in `cashew ingest KIND`
+    TRANSCRIPTS: str  # its line in `cashew ingest --list`
+    SKIPPED_FOLDERS: tuple[str, ...]  # among its transcripts
+
+    def parse_event(self, payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent: ...
+
+    def render(self, verb: str, context: str) -> str:
+        """What the hook `verb` prints to put this before the model."""
+
+    def runs_twice(self, event: HookEvent, env: Mapping[str, str]) -> bool:
+        """For a plugin's hook: whether a settings file has the same one."""
+
+    def is_transcript(self, file_name: str) -> bool: ...
+
+    def recognises(self, line: Event) -> bool:
+        """Whether a line could only be from this client's transcript."""
+
+    def read_session(self, lines: Iterator[Event]) -> Session: ...
+
+    def install(self, scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
+        """`flags` go into each hook's command."""
+
+    def uninstall(self, scope: str, caller: Caller, *, dry_run: bool) -> Edit: ...
+
+    def check(self, caller: Caller) -> Iterator[Finding]: ...

@@ -1,0 +1,137 @@
+"""What the disk and git say about a folder.
+
+`locate` only looks at files, so it is cheap enough for every prompt. `identify` starts git, and its answer holds
+until the checkout's stamp changes.
+"""
+
+import logging
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+log = logging.getLogger("cashew")
+GIT_SECONDS = 10
+COMMIT = "commit:"
+_SCP_LIKE = re.compile(r"(?:[^/]*@)?([^/:@]+):(.*)")  # git@host:owner/name
+
+
+@dataclass(frozen=True)
+class Checkout:
+    folder: str  # for a worktree, its main checkout
+    git_dir: str
+    stamp: str  # changes with the remotes, with the first commit, and when another repository takes the folder
+    superproject: str | None  # for a submodule, the folder of the repository that it is in
+
+
+@dataclass(frozen=True)
+class Identity:
+    remote: str | None
+    first_commit: str | None
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8", "surrogateescape").strip()
+    except OSError:
+        return ""
+
+
+def _top(folder: Path, home: str) -> Path | None:
+    """Dotfiles kept in git do not make the whole home folder one project."""
+    return next(
+        (top for top in (folder, *folder.parents) if str(top) != home and os.path.exists(top / ".git")), None
+    )
+
+
+def _stamp(git_dir: Path) -> str:
+    try:
+        config = (git_dir / "config").stat()
+    except OSError:
+        return "unreadable"
+    has_commits = any((git_dir / "refs").glob("heads/*")) or os.path.exists(git_dir / "packed-refs")
+    return f"{config.st_ino}:{config.st_mtime_ns}:{has_commits}"
+
+
+def locate(folder: str, home: str = "") -> Checkout | None:
+    """The checkout that holds a folder."""
+    top = _top(Path(os.path.realpath(folder)), home)
+    if top is None:
+        return None
+    git_dir, main = top / ".git", top
+    if pointer := _text(git_dir).removeprefix("gitdir:").strip():  # a worktree or a submodule
+        git_dir = Path(os.path.realpath(top / pointer))
+    if common := _text(git_dir / "commondir"):  # a worktree
+        git_dir = Path(os.path.realpath(git_dir / common))
+        main = git_dir.parent if git_dir.name == ".git" else git_dir
+    return Checkout(str(main), str(git_dir), _stamp(git_dir), _superproject(top, home))
+
+
+def _superproject(top: Path, home: str) -> str | None:
+    outer = _top(top.parent, home)
+    if outer is None or outer == top:
+        return None
+    listed = re.findall(r"^\s*path\s*=\s*(.*?)\s*$", _text(outer / ".gitmodules"), re.M)
+    return str(outer) if str(top.relative_to(outer)) in listed else None
+
+
+def _git(*arguments: str) -> list[str]:
+    """The lines that git prints; none if it fails, as it does where there is no commit yet."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            ["git", *arguments], stdin=subprocess.DEVNULL, capture_output=True, env=env, timeout=GIT_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        log.warning("Cannot run git (%s), so this project is known by its folder alone.", error)
+        return []
+    return [] if done.returncode else done.stdout.decode("utf-8", "replace").splitlines()
+
+
+def normalised(url: str) -> str | None:
+    """One spelling for a remote's SSH and HTTPS addresses, without credentials. None if it is not an address."""
+    if "://" in url:
+        # A password may hold any character, so everything up to the last @ goes before the rest is parsed.
+        try:
+            parts = urlsplit("//" + url.partition("://")[2].rpartition("@")[2])
+        except ValueError:
+            return None
+        host, path = parts.hostname, parts.path
+    elif match := _SCP_LIKE.fullmatch(url):
+        host, path = match[1], match[2]
+    else:
+        return None
+    if not host:
+        return None
+    host, path = host.lower().removeprefix("ssh.").removeprefix("www."), path.strip("/").removesuffix(".git")
+    # Azure DevOps and Bitbucket Server put a word into the path of one of the two addresses.
+    path = re.sub(r"^(?:v3|scm)/|(?<=/)_git/", "", path)
+    return f"{host}/{path}".lower()
+
+
+def _remote(checkout: Checkout, hops: int = 3) -> str | None:
+    lines = _git("config", "--file", f"{checkout.git_dir}/config", "--get-regexp", r"^remote\..*\.url$")
+    urls = dict(line.partition(" ")[::2] for line in reversed(lines))
+    url = urls.get("remote.origin.url") or next((urls[key] for key in sorted(urls)), None)
+    if not url:
+        return None
+    if address := normalised(url):
+        return address
+    if "://" in url and not url.startswith("file://"):
+        return None
+    path = os.path.realpath(os.path.join(checkout.folder, url.removeprefix("file://"))).removesuffix("/.git")
+    if os.path.exists(f"{path}/.git"):  # a clone of another checkout is the project that that one is
+        source = locate(path)
+        return _remote(source, hops - 1) if source and hops else None
+    if path.endswith(".git") or os.path.exists(f"{path}/HEAD"):
+        return f"file:{path.removesuffix('.git')}"
+    return None
+
+
+@lru_cache(maxsize=64)
+def identify(checkout: Checkout) -> Identity:
+    first = _git("--git-dir", checkout.git_dir, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+    return Identity(_remote(checkout), COMMIT + first[0][:16] if first else None)

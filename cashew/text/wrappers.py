@@ -1,0 +1,17 @@
+"""Text that a client or a hook put into a message, and that nobody said."""
+
+import re
+
+_TAGS = (
+    "cashew-memory|system-reminder|user-prompt-submit-hook|session-start-hook|command-(?:name|message|args)|tick|goal"
+    "|local-command-(?:stdout|stderr|caveat)|ide_opened_file|ide_selection|task-notification|bash-(?:input|stdout|stderr)"
+)
+_WRAPPED = re.compile(
+    rf"<({_TAGS})(?: [^<>]*)?>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]*\]|=== GRAPH OVERVIEW "
+    r"===.*?(?:=== END CONTEXT ===|\Z)",
+    re.S,
+)
+
+
+def unwrapped(text: str) -> str:
+    return _WRAPPED.sub("", text).strip()
