@@ -1,0 +1,109 @@
+"""Cashew's hooks inside the real Claude Code. Only the model is scripted."""
+
+import subprocess
+
+import pytest
+from real_claude import (
+    RealClaude,
+    allow,
+    bash,
+    edit_file,
+    read_file,
+    read_jsonl,
+    reject,
+    subagent,
+    text_of,
+    tool,
+    write_file,
+    write_plan,
+)
+
+DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
+QUESTION = "Which database does billing use?"
+SSH = "git@git.example.com:acme/api.git"
+HTTPS = "https://git.example.com/acme/api"
+
+
+@pytest.fixture
+def claude(tmp_path):
+    return RealClaude(tmp_path / "claude")
+
+
+@pytest.fixture
+def installed(claude, cashew, daemon):
+    """The hooks, with a warm daemon, so that none gives up while the model loads."""
+    cashew("install", "claude-code")
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def new_repository(folder, remote):
+    git("init", folder)
+    git("-C", folder, "commit", "--allow-empty", "--message", f"Start {remote}")
+    git("-C", folder, "remote", "add", "origin", remote)
+    return folder
+
+
+def clone(repository, folder, remote):
+    git("clone", repository, folder)
+    git("-C", folder, "remote", "set-url", "origin", remote)
+    return folder
+
+
+@pytest.fixture
+def decided(installed, claude, cashew, tmp_path):
+    """A repository in which the user typed the decision."""
+    folder = new_repository(tmp_path / "work" / "api", SSH)
+    with claude.terminal("Understood.", cwd=folder) as terminal:
+        terminal.type(DECISION)
+        terminal.wait_for("Understood.")
+    cashew("capture")
+    return folder
+
+
+def test_a_decision_reaches_a_later_session_but_not_another_repository_of_that_name(decided, claude, tmp_path):
+    assert DECISION in claude.run(QUESTION, "Let me see.", cwd=decided).seen
+    unrelated = new_repository(tmp_path / "hobby" / "api", "git@git.example.com:ada/api.git")
+    seen = claude.run(QUESTION, "Let me see.", cwd=unrelated).seen
+    assert QUESTION in seen and "finance needs joins" not in seen
+
+
+def test_a_decision_reaches_a_session_in_another_clone(decided, claude, tmp_path):
+    second = clone(decided, tmp_path / "review" / "api-copy", HTTPS)
+    assert DECISION in claude.run(QUESTION, "Let me see.", cwd=second).seen
+
+
+def test_a_session_with_tools_and_a_subagent_runs_undisturbed(installed, claude, cashew, tmp_path):
+    folder = new_repository(tmp_path / "api", SSH)
+    check, task = folder / "check.sh", "Find out which port the check prints."
+    run = claude.run(
+        "Make the check pass.",
+        ["I will write it first.", write_file(check, "exit 3\n")],
+        bash("sh check.sh"),
+        edit_file(check, "exit 3", "echo port 8081"),
+        subagent(task, read_file(check), bash("sh check.sh"), "It prints the port of the gateway."),
+        "The check passes.",
+        cwd=folder,
+    )
+    cashew("capture")
+    assert run.events[-1]["result"] == "The check passes."
+    assert "Exit code 3" in text_of(run.turns()[2])
+    assert "port 8081" in text_of(run.turns(task)[-1])
+    assert "the port of the gateway" in text_of(run.turns()[-1])
+    assert len(run.subagent_transcripts) == 1
+    stops = [entry for entry in read_jsonl(run.transcript) if entry.get("subtype") == "stop_hook_summary"]
+    assert [(stop["hookErrors"], stop["preventedContinuation"]) for stop in stops] == [([], False)]
+
+
+def test_the_hooks_leave_permissions_and_plans_to_the_user(installed, claude, tmp_path):
+    folder = new_repository(tmp_path / "api", SSH)
+    plan, comment = "Add the invoices table.", "We never commit scratch files."
+    replies = write_plan(plan), tool("ExitPlanMode"), bash("touch scratch"), "I will leave it out."
+    with claude.converse(*replies, cwd=folder, flags=["--permission-mode", "plan"], allowed=()) as conversation:
+        conversation.say("Plan the invoices.", allow(), reject(comment))
+    results = [entry.get("toolUseResult") for entry in read_jsonl(conversation.run.transcript)]
+    assert plan in [result.get("plan") for result in results if isinstance(result, dict)]
+    assert comment in conversation.run.seen and not (folder / "scratch").exists()
