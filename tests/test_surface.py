@@ -336,14 +336,14 @@ def test_the_entry_points_of_an_old_install():
 @pytest.mark.parametrize(
     ("changed", "breaks"),
     [
-        (lambda query, limit=5, layer=None, *, view=None, more=1: None, False),
+        (lambda query, limit=5, _added=None, *, view=None, more=1: None, False),
         (lambda query="", limit=5, view=None: None, False),
-        (lambda query, layer=None, limit=5, *, view=None: None, True),
+        (lambda query, _added=None, limit=5, *, view=None: None, True),
         (lambda query, limit=6, *, view=None: None, True),
         (lambda text, limit=5, *, view=None: None, True),
         (lambda query, limit=5: None, True),
         (lambda query, *, limit=5, view=None: None, True),
-        (lambda query, limit=5, *, layer, view=None: None, True),
+        (lambda query, limit=5, *, _added, view=None: None, True),
     ],
 )
 def test_only_changes_that_break_a_caller_count(changed, breaks):
