@@ -102,7 +102,7 @@ def project_of(folder: str) -> str | None:
     """The git repository that holds a folder, as its main checkout's path. Worktrees share one."""
     from cashew.repository import locate
 
-    checkout = locate(folder)
+    checkout = locate(folder, os.path.realpath(user_home(os.environ)))
     return checkout.folder if checkout else None
 
 

@@ -136,7 +136,7 @@ def new_repository(folder, remote=None):
     """A real one, with a first commit of its own."""
     folder.mkdir(parents=True)
     git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", str(folder))
+    git(folder, "commit", "--allow-empty", "-m", os.urandom(8).hex())
     if remote:
         git(folder, "remote", "add", "origin", remote)
     return folder

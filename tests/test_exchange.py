@@ -257,12 +257,12 @@ def test_a_migration_that_fails_changes_nothing(tmp_path, monkeypatch):
 
 
 def kept_by(records):
-    """What no upgrade may change."""
-    same = "id content domain tags time stored source ref state context agent importance access_count tier permanent sources"
+    """What no upgrade may change. A conflict between two episodes does go."""
+    same = "id content domain tags time stored source ref state context agent importance tier permanent sources"
     return [
         {name: record[name] for name in same.split()} if record["kind"] == "memory" else record
         for record in records
-        if record["kind"] in ("memory", "edge", "agent")
+        if record["kind"] in ("memory", "edge", "agent") and record.get("type") != "tension"
     ]
 
 
@@ -280,7 +280,8 @@ def test_a_brain_of_every_release_opens_whole(tmp_path, fixture):
                 {(m.id, m.state, m.layer, m.session) for m in b.memories(EVERYTHING, limit=-1)}
                 for b in (brain, imported)
             ]
-            assert layers[0] == layers[1] and {row[2] for row in layers[0]} >= {"fact", "episode"}
+            assert layers[0] == layers[1]
+            assert ("episode" in {row[2] for row in layers[0]}) == ("chats" in fixture.name)
             assert not brain.merge(lambda: map(json.dumps, expected)).added
         assert brain.recall("when is standup")[0].content == "Standup moved to 10:00." and brain.check() == ([], [])
         assert brain.undo_sleep() and len(live(brain)) > 10

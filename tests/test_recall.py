@@ -6,7 +6,7 @@ from helpers import FACTS, export, texts, tuned, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cashew import Brain, View
+from cashew import Brain
 from cashew.records import Agent
 from cashew.text.dates import find_period
 
@@ -77,7 +77,7 @@ def test_the_walk_finds_the_answer_after_a_question(brain, tmp_path, cashew):
 def test_assent_never_outranks_the_statement_before_it(brain, tmp_path):
     chats(brain, tmp_path, ["I bought a yellow kayak at the market.", "ok", "nice", "cool"])
     assert brain.recall("yellow kayak from the market")[0].ref == "c0m0"
-    assert len(brain.leads("yellow kayak from the market", View())[0]) == 1
+    assert len(brain.recall("yellow kayak from the market", min_relevance=brain.settings.hook.relevance)) == 1
 
 
 def test_the_walk_finds_the_second_fact_about_a_person(brain):

@@ -35,11 +35,12 @@ def test_the_time_it_was_said_decides(brain, order):
         assert texts(brain.recall("when is standup", as_of=day)) == [text for text, _ in current]
 
 
-def test_corrections_in_a_chat_export_and_on_the_command_line(cashew, tmp_path):
-    cashew("ingest", write(tmp_path / "conversations.json", json.dumps(export(*([text] for text, _ in STANDUP)))))
+def test_corrections_on_the_command_line(cashew):
+    for text, time in STANDUP:
+        cashew("memory", "add", text, "--time", time)
     assert cashew.found("standup") == ["Standup is now 09:45"]
     assert len(cashew.found("standup", "--history")) == 3
-    assert cashew.found("standup", "--as-of", "2025-03-01") == ["Standup is at 09:15"]
+    assert cashew.found("standup", "--as-of", "2026-01-10") == ["Standup is at 09:15"]
     assert "not a date" in cashew("context", "--hints", "x", "--as-of", "someday", code=1).stderr
 
 

@@ -34,9 +34,9 @@ class Writing(Base):
     ) -> Remembered:
         """Store one statement verbatim, but for secrets. If it is known, that memory is strengthened.
 
-        `about` may give `type`, `domain`, `project`, `agent`, `time` (when it was said), `importance`, and `rule=True`
-        for a standing instruction.
-        `supersedes` is the id of a memory that this one replaces. With `llm`, the LLM settles possible conflicts.
+        `about` may give `type`, `domain`, `project`, `agent`, `time` (when it was said), `importance`,
+        and `rule=True` for a standing instruction. `supersedes` is the id of a memory that this one replaces.
+        With `llm`, the LLM settles possible conflicts.
         """
         from cashew.learn.remember import remember, template
 

@@ -148,7 +148,7 @@ class Conversation:
     def learning(self) -> bool:
         return not all(future.done() for future in self._pending)
 
-    def settle(self, *, wait: bool) -> list[str]:
+    def failures(self, *, wait: bool) -> list[str]:
         """What went wrong in the background since the last call."""
         done = [future for future in self._pending if wait or future.done()]
         self._pending = [future for future in self._pending if future not in done]

@@ -100,10 +100,9 @@ class Repl:
                 failed = True
                 if isinstance(error, BadInput) and self._unanswered == line:  # it would be refused again
                     self._unanswered = ""
-                self._note(
-                    f"{error}" + " Your message is kept; /retry sends it again." * (self._unanswered == line), "red"
-                )
-            for failure in self._chat.settle(wait=False):
+                advice = " Your message is kept; /retry sends it again." if self._unanswered == line else ""
+                self._note(f"{error}{advice}", "red")
+            for failure in self._chat.failures(wait=False):
                 self._note(failure, "red")
         for failure in self._finish():
             failed = True
@@ -114,7 +113,7 @@ class Repl:
         try:
             if self._chat.learning and sys.stdin.isatty():
                 self._note("Learning from the last turns. Ctrl-C leaves that to the next chat.")
-            return self._chat.settle(wait=True)
+            return self._chat.failures(wait=True)
         except KeyboardInterrupt:
             self._chat.clear()
             os._exit(0)  # the turns are queued on disk; an ordinary exit would wait for the LLM
@@ -126,7 +125,7 @@ class Repl:
         if wants.isalpha() and not argument:
             raise BadInput(f"Write it as {name} {wants}.")
         if name in ("/recall", "/stats", "/compact", "/switch", "/clear"):  # these should see the last turn
-            for failure in self._chat.settle(wait=True):
+            for failure in self._chat.failures(wait=True):
                 self._note(failure, "red")
         if text := run(argument):
             self._out.print(printable(text), soft_wrap=not self._out.is_terminal)

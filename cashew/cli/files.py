@@ -96,9 +96,9 @@ def backup(session: Session, stats: bool, cleanup: bool, retention: str | None, 
         made = None if stats or cleanup else brain.backup()
         deleted = [] if stats else brain.prune_backups(retention)
         kept = brain.backups()
-    lines = [f"Backed up to {made}."] * bool(made) + [f"Deleted {plural(len(deleted), 'expired backup')}."] * bool(
-        deleted or cleanup
-    )
+    lines = [f"Backed up to {made}."] if made else []
+    if deleted or cleanup:
+        lines.append(f"Deleted {plural(len(deleted), 'expired backup')}.")
     if stats:
         lines = [f"{path.stat().st_size / 1e6:8.1f} MB  {path}" for path in kept] or [
             "There are no backups. `cashew backup` makes one."
@@ -124,7 +124,7 @@ def restore(session: Session, file: Path | None, as_json: bool) -> None:
     show(
         as_json,
         {"restored": str(used), "previous": kept and str(kept)},
-        f"Restored {used}." + f" What it replaced is at {kept}." * bool(kept),
+        f"Restored {used}. What it replaced is at {kept}." if kept else f"Restored {used}.",
     )
 
 

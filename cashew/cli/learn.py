@@ -46,7 +46,8 @@ def report(learned: Learned, as_json: bool) -> None:
         else ""
     )
     details = [f"{count:,} {what}" for what, count in counts.items() if count]
-    details += [f"{plural(learned.unchanged_sources, 'file')} unchanged"] * bool(learned.unchanged_sources)
+    if learned.unchanged_sources:
+        details.append(f"{plural(learned.unchanged_sources, 'file')} unchanged")
     how = f"with {learned.llm}" if learned.llm else "without an LLM"
     text = f"Stored {plural(len(learned.added), 'new memory')}{read}, {how}" + (
         f": {', '.join(details)}." if details else "."
@@ -174,10 +175,9 @@ def ingest(
         f"Would read {plural(learned.pending, 'new piece')} from "
         f"{plural(learned.documents, f'{learned.kind} document')}"
     )
-    text += (
-        f" and retire up to {learned.retired:,}."
-        + f" That is about {learned.usage.input_tokens:,} tokens for {learned.llm}." * bool(learned.llm)
-    )
+    text += f" and retire up to {learned.retired:,}."
+    if learned.llm:
+        text += f" That is about {learned.usage.input_tokens:,} tokens for {learned.llm}."
     show(
         as_json,
         learned,

@@ -67,12 +67,12 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
             for id_ in stored.conflicts
             if (old := brain.get(id_)).state == "live"
         ]
-        lines += ["A later statement corrects it, so it is kept as history."] * (stored.state == "superseded")
-    for warning in [
-        *stored.warnings,
-        *["A secret was redacted before storing."] * (stored.content.count(MARK) > text.count(MARK)),
-    ]:
+        if stored.state == "superseded":
+            lines.append("A later statement corrects it, so it is kept as history.")
+    for warning in stored.warnings:
         say(warning)
+    if stored.content.count(MARK) > text.count(MARK):
+        say("A secret was redacted before storing.")
     show(as_json, stored, "\n".join(lines))
 
 
@@ -148,16 +148,10 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
         *(f"{name:10}{one_line(value)}" for name, value in facts.items() if value),
     ]
     for title, rows in sections.items():
-        lines += (
-            [
-                "",
-                title,
-                *(f"  {one_line(row)}" for row in rows[:20]),
-                *[f"  and {len(rows) - 20} more"] * (len(rows) > 20),
-            ]
-            if rows
-            else []
-        )
+        if rows:
+            lines += ["", title, *(f"  {one_line(row)}" for row in rows[:20])]
+        if len(rows) > 20:
+            lines.append(f"  and {len(rows) - 20} more")
     show(
         as_json,
         to_json(m) | {key: value for key, value in to_json(detail).items() if key != "memory"},

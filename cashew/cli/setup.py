@@ -176,10 +176,11 @@ def doctor(session: Session, fix: bool, as_json: bool) -> int:
     from cashew.system.doctor import examine
 
     findings = list(examine(session.caller, fix=fix))
-    lines = [
-        f"{f.status:9}{f.check:13}{f.detail}" + f"\n{'':22}{f.fix}" * bool(f.fix and f.status != "ok")
-        for f in findings
-    ]
+    lines = []
+    for finding in findings:
+        lines.append(f"{finding.status:9}{finding.check:13}{finding.detail}")
+        if finding.fix and finding.status != "ok":
+            lines.append(f"{'':22}{finding.fix}")
     healthy = all(finding.status != "problem" for finding in findings)
     show(as_json, {"ok": healthy, "checks": findings}, "\n".join(lines))
     return int(not healthy)

@@ -21,18 +21,24 @@ if TYPE_CHECKING:
 def by_phase(r: Report) -> str:
     aside = ", ".join(f"{count} {fault}" for fault, count in r.vectors_set_aside.items() if count)
     phases = {
-        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} "
-        f"memories, by {r.path}" + f" (set aside: {aside})" * bool(aside),
-        "links": f"{r.cross_links_created:,} made" + ", up to the cap" * r.cross_link_capped,
+        "pairs": f"{r.cross_link_candidates:,} found among {r.nodes_selected:,} memories, by {r.path}",
+        "links": f"{r.cross_links_created:,} made",
         "duplicates": f"{r.dedup_nodes_merged:,} merged",
         "topics": f"{r.topics}",
-        "fading": f"{r.nodes_archived:,} archived, {r.nodes_gc_decayed:,} decayed"
-        + f", {r.nodes_erased:,} erased" * bool(r.nodes_erased),
+        "fading": f"{r.nodes_archived:,} archived, {r.nodes_gc_decayed:,} decayed",
         "permanence": f"{r.nodes_made_long_term:,} now long-term, {r.nodes_made_permanent:,} permanent",
         "core": f"{r.core_promoted} promoted, {r.core_demoted} demoted",
         "dream": r.dream_id or ("failed" if r.dream_error else "none"),
-        "vectors": f"{r.orphans_embedded:,} added" + f", {r.orphans_left:,} still missing" * bool(r.orphans_left),
+        "vectors": f"{r.orphans_embedded:,} added",
     }
+    if aside:
+        phases["pairs"] += f" (set aside: {aside})"
+    if r.cross_link_capped:
+        phases["links"] += ", up to the cap"
+    if r.nodes_erased:
+        phases["fading"] += f", {r.nodes_erased:,} erased"
+    if r.orphans_left:
+        phases["vectors"] += f", {r.orphans_left:,} still missing"
     return "\n".join(f"  {name + ':':12}{text}" for name, text in phases.items())
 
 
@@ -187,11 +193,12 @@ def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: li
 
     with session.brain() as brain:
         changes = brain.audit(EVERYTHING.without(exclude_tags), limit=limit, cycle=cycle)
-    lines = [
-        f"{c.time:%Y-%m-%d %H:%M}  {m.id}  {c.action}: {one_line(c.reason)}" + f" (sleep {c.cycle})" * bool(c.cycle)
-        + f"\n    {clip(one_line(m.content), 25)}" * bool(m.content)
-        for c, m in changes
-    ]  # fmt: skip
+    lines = []
+    for change, memory in changes:
+        line = f"{change.time:%Y-%m-%d %H:%M}  {memory.id}  {change.action}: {one_line(change.reason)}"
+        lines.append(f"{line} (sleep {change.cycle})" if change.cycle else line)
+        if memory.content:
+            lines.append(f"    {clip(one_line(memory.content), 25)}")
     show(
         as_json,
         {"changes": [to_json(c) | {"content": m.content} for c, m in changes]},

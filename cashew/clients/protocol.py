@@ -1,4 +1,4 @@
-"""What a client's module offers. The hook imports such a module, so it loads anything heavy only where it is used."""
+"""What a client's module offers. The hook imports it, so it loads anything heavy only where that is used."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

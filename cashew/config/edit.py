@@ -25,7 +25,9 @@ def template() -> str:
         *sections, name = key.split(".")
         for depth, section in enumerate(sections):
             if sections[: depth + 1] != previous[: depth + 1]:
-                lines += [""] * (depth == 0) + [f"# {'  ' * depth}{section}:"]
+                if depth == 0:
+                    lines.append("")
+                lines.append(f"# {'  ' * depth}{section}:")
         lines.append(f"# {'  ' * len(sections)}{name}: {json.dumps(entry.default)}  # {entry.metadata['doc']}")
         previous = sections
     return "\n".join(lines) + "\n"
@@ -46,7 +48,9 @@ def full_key(name: str, provider: str) -> str:
 
 
 def masked(key: str, value: Any) -> Any:
-    return f"****{value[-4:] * (len(value) >= 20)}" if KEYS[key].metadata.get("secret") and value else value
+    if not (value and KEYS[key].metadata.get("secret")):
+        return value
+    return f"****{value[-4:]}" if len(value) >= 20 else "****"
 
 
 def written(caller: Caller, key: str) -> Any:

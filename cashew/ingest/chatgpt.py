@@ -44,7 +44,7 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
     leaves = [id_ for id_ in reversed(nodes) if id_ not in inner] or list(nodes)[-1:]
     times = {id_: maybe_time(mapping(nodes[id_].get("message")).get("create_time")) for id_ in leaves}
     leaves.sort(key=lambda id_: (time := times[id_]) is not None and time.timestamp(), reverse=True)
-    live = live_ids(parents, [current] * (current in nodes) + leaves)
+    live = live_ids(parents, [current, *leaves] if current in nodes else leaves)
     title = scrub(string(conversation.get("title")))
     name = string(conversation.get("conversation_id") or conversation.get("id")) or digest(title, *list(nodes)[:2])
     return Document(

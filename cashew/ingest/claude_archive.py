@@ -24,7 +24,7 @@ def _live(by_id: dict[str, dict[str, Any]], current: str) -> list[str]:
         key=lambda id_: (time := maybe_time(by_id[id_].get("created_at"))) is not None and time.timestamp(),
         reverse=True,
     )
-    return live_ids(parents, [current] * (current in by_id) + leaves)
+    return live_ids(parents, [current, *leaves] if current in by_id else leaves)
 
 
 def _convert(conversation: dict[str, Any], root: str) -> Document:

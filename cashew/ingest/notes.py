@@ -74,7 +74,8 @@ def _ignoring(root: Path, vault: bool) -> Callable[[Path, bool], bool]:
     def ignored(path: Path, is_folder: bool) -> bool:
         for folder in path.parents[: len(path.parts) - len(root.parts)]:  # the nearest file decides
             if spec := rules(folder):
-                verdict = spec.check_file(_name(path.relative_to(folder).as_posix()) + "/" * is_folder).include
+                name = _name(path.relative_to(folder).as_posix())
+                verdict = spec.check_file(f"{name}/" if is_folder else name).include
                 if verdict is not None:
                     return verdict
         return False
@@ -152,7 +153,8 @@ def _links(text: str) -> tuple[str, ...]:
     for target in [*targets, *map(unquote, _MARKDOWN_LINK.findall(text))]:
         name, *headings = (part.strip() for part in _name(target).casefold().split("#"))
         heading = headings[-1] if headings and not headings[-1].startswith("^") else ""
-        links.append(re.sub(r"^(?:\.{0,2}/)+|\.md$", "", name) + f"#{heading}" * bool(heading))
+        name = re.sub(r"^(?:\.{0,2}/)+|\.md$", "", name)
+        links.append(f"{name}#{heading}" if heading else name)
     return tuple(dict.fromkeys(filter(None, links)))
 
 

@@ -41,9 +41,8 @@ def statements(text: str, template: Draft) -> list[Draft]:
     told: set[str] = set()
     for block in blocks(textwrap.dedent(scrub(text))):
         # A heading is kept as a statement of its own only if it reads like one.
-        titles = [
-            title for title in (*block.headings, *[block.text] * (block.kind == "heading")) if title not in told
-        ]
+        headings = (*block.headings, block.text) if block.kind == "heading" else block.headings
+        titles = [title for title in headings if title not in told]
         told.update(titles)
         drafts += [
             replace(template, text=title) for title in titles if len(title.split()) > 3 and _SENTENCE.search(title)

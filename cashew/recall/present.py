@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from cashew.layers import FACT
 from cashew.recall.overview import Overview
 from cashew.records import Hit, Memory
 from cashew.text.display import clip, count_tokens, inert, one_line, plural
@@ -46,10 +47,18 @@ def fit(
 
 def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
     """What a reader must know before trusting a memory."""
-    found = [memory.state] * (memory.state != "live") + ["generated"] * memory.generated
-    found += [f"by {memory.agent}"] if memory.agent else []
-    conflicts = memory.conflicts if isinstance(memory, Hit) else conflicts
-    return found + [f"may conflict with {', '.join(conflicts[:2])}"] * bool(conflicts)
+    found = []
+    if memory.state != "live":
+        found.append(memory.state)
+    if memory.layer != FACT:
+        found.append(memory.layer)
+    if memory.generated:
+        found.append("generated")
+    if memory.agent:
+        found.append(f"by {memory.agent}")
+    if conflicts := memory.conflicts if isinstance(memory, Hit) else conflicts:
+        found.append(f"may conflict with {', '.join(conflicts[:2])}")
+    return found
 
 
 def _placed(memory: Memory, text: str) -> str:
@@ -82,11 +91,8 @@ def context(
     summary: Overview, recent: Sequence[Memory], hits: Sequence[Hit] | None, budget: int, explain: bool
 ) -> Context:
     types = ", ".join(f"{count:,} {one_line(kind)}" for kind, count in list(summary.types.items())[:3])
-    head = [
-        "=== GRAPH OVERVIEW ===",
-        f"Graph: {plural(summary.nodes, 'node')}, {plural(summary.edges, 'edge')}."
-        + f" Types: {types}." * bool(types),
-    ]
+    size = f"Graph: {plural(summary.nodes, 'node')}, {plural(summary.edges, 'edge')}."
+    head = ["=== GRAPH OVERVIEW ===", f"{size} Types: {types}." if types else size]
     if summary.topics:
         head.append(
             clip("Topics: " + "; ".join(f"{t.label} ({t.size:,})" for t in summary.topics[:6]), budget // 12)
@@ -114,9 +120,10 @@ def listing(memories: Sequence[Memory]) -> str:
             *(f"#{tag}" for tag in memory.tags),
             *marks(memory),
         ]
-        facts += ["pinned"] * memory.permanent + (
-            [f"relevance {memory.relevance:.2f}"] if isinstance(memory, Hit) else []
-        )
+        if memory.permanent:
+            facts.append("pinned")
+        if isinstance(memory, Hit):
+            facts.append(f"relevance {memory.relevance:.2f}")
         entries.append(
             f"{'  '.join(map(one_line, facts))}\n    {_placed(memory, clip(one_line(memory.content), 100))}"
         )

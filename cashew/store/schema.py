@@ -154,7 +154,8 @@ CREATE TABLE cashew_sessions (
 
 -- A project's other names: its first commit, and every id that it had before.
 CREATE TABLE cashew_project_names (name TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
--- What git said about a folder, which holds until its `stamp` changes. `earlier` is its project under another remote.
+-- What git said about a folder, which holds until its `stamp` changes.
+-- `earlier` is its project under another remote.
 CREATE TABLE cashew_folders (
     folder TEXT PRIMARY KEY, project TEXT NOT NULL, stamp TEXT NOT NULL, first_commit TEXT, earlier TEXT
 ) WITHOUT ROWID;

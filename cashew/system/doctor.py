@@ -69,7 +69,7 @@ def _projects(brain: Brain) -> Iterator[Finding]:
             "projects",
             "note",
             f"{known.folder} was {known.earlier} and is now {known.project}; it sees the memories of both",
-            f"If they are one project, run `cashew project merge {shlex.join([known.earlier or '', known.project])}`.",
+            f"If they are one, run `cashew project merge {shlex.join([known.earlier or '', known.project])}`.",
         )
 
 

@@ -46,7 +46,7 @@ def block(brain: Path, caller: Caller, settings: Settings) -> list[str]:
     variables = locations(caller)
     if settings.llm.provider.startswith("claude") and (claude := shutil.which("claude")):
         variables["PATH"] = f"{os.path.dirname(claude)}:/usr/local/bin:/usr/bin:/bin"
-    config = ["--config", caller.config_path] * os.path.exists(caller.config_path)
+    config = ["--config", caller.config_path] if os.path.exists(caller.config_path) else []
     prefix = [
         "/usr/bin/env",
         *(f"{name}={value}" for name, value in variables.items()),
