@@ -22,7 +22,6 @@ POLICY = {
     EPISODE: Policy(opens_sessions=False, answers_prompts=False, is_record=True, reconciled=False, fades=False),
 }
 LAYERS = tuple(POLICY)
-OPENING = tuple(layer for layer in LAYERS if POLICY[layer].opens_sessions)
 ANSWERING = tuple(layer for layer in LAYERS if POLICY[layer].answers_prompts)
 RECORDS = tuple(layer for layer in LAYERS if POLICY[layer].is_record)
 RECONCILED = tuple(layer for layer in LAYERS if POLICY[layer].reconciled)

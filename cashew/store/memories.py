@@ -17,7 +17,7 @@ from cashew.text.words import content_words, sentence_wordings, wording
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
     n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
-    n.speaker, n.layer, (SELECT id FROM cashew_sessions WHERE source_id = n.source_id)"""
+    n.speaker, n.layer, (SELECT id FROM cashew_sessions WHERE source_id = n.source_id AND n.layer = 'episode')"""
 _UNSEARCHED = {
     "importance",
     "fitness",
