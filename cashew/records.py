@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
@@ -162,6 +163,7 @@ class Draft:
     derived_from: tuple[str, ...] = ()  # memory ids
     supersedes: str | None = None
     item: str | None = None  # the piece of the source that it came from, if not the text itself
+    undated: bool = False  # `time` is only its file's, which says nothing about the order of its statements
 
     @property
     def layer(self) -> str:
@@ -179,6 +181,7 @@ class Source:
     root: str = ""  # what the user asked to import; `sources remove` takes it back as a whole
     title: str = ""
     names: tuple[str, ...] = ()  # what other notes may call it in links
+    replaced_by: str = ""  # the note that it says it is superseded by, by one of that note's `names`
 
 
 MANUAL = Source("manual", "manual")
@@ -207,6 +210,7 @@ class Session:
     agent: str = ""
     branch: str = ""
     recalled: list[str] = field(default_factory=list)  # our own output, as the agent was shown it
+    left_out: Counter[str] = field(default_factory=Counter)  # how many lines hold nothing to keep, by reason
 
 
 @dataclass(frozen=True)
@@ -311,6 +315,7 @@ class Learned:
     llm: str | None = None
     llm_failures: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    lines_left_out: dict[str, int] = field(default_factory=dict)  # of transcripts, by reason
 
 
 @dataclass(frozen=True)

@@ -226,6 +226,10 @@ class Memories:
             flags |= traits.BY_ASSISTANT
         if draft.form == "generated":
             flags |= traits.GENERATED
+        if draft.form == "note":
+            flags |= traits.IN_DOCUMENT
+        if draft.undated:
+            flags |= traits.UNDATED
         said, num = (draft.time or now).astimezone(UTC), self.last_num() + 1
         row = {
             "id": memory_id,

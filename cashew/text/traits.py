@@ -15,6 +15,8 @@ HAS_NUMBER = 64
 FIRST_PERSON = 128
 LEANS_BACK = 256  # opens with a word that points at the sentence before
 BY_ASSISTANT = 512
+IN_DOCUMENT = 1024  # a piece of a note
+UNDATED = 2048  # its time is only that of its file
 
 _PERIOD = (
     f"night|morning|week|weekend|month|year|spring|summer|autumn|fall|winter|{'|'.join(d[:3] for d in WEEKDAYS)}"
