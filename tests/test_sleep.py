@@ -379,6 +379,23 @@ def test_only_the_cycle_without_vectors_calls_the_protocols_own_methods(embeddin
         assert list(brain.export()) == before
 
 
+def test_a_subclass_that_finds_its_own_pairs_still_gets_a_whole_cycle():
+    with Brain.open(embeddings=False) as brain:
+        first, second = (brain.remember(text).id for text in FACTS[:2])
+
+        class Own(SleepProtocol):
+            def find_cross_link_candidates(self):
+                return [CrossLinkCandidate(first, second, 0.5, "cross_link")]
+
+            def garbage_collect(self, metrics, k_nodes=20):
+                self.examined = set(metrics)
+                return []
+
+        protocol = Own()
+        assert protocol.run_sleep_cycle()["cross_links_created"] == 1
+        assert protocol.examined == {first, second}
+
+
 def test_the_cycle_without_vectors_obeys_its_options():
     with Brain.open(embeddings=False) as brain:
         brain.extract("\n".join(BRIDGE))

@@ -1,20 +1,13 @@
 """Consolidating: sleep, think, and settling conflicts."""
 
-import json
-import tempfile
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cashew.brain.base import Base
-from cashew.errors import BadInput
-from cashew.records import LIVE, Edge, Memory, View
+from cashew.records import LIVE, Memory, View
 
 if TYPE_CHECKING:
     from cashew.sleep.cycle import Report
     from cashew.sleep.think import Material, Thought
-
-SHOWN = 5
 
 
 class Sleeping(Base):
@@ -23,17 +16,11 @@ class Sleeping(Base):
 
         `options` are those of `cashew.sleep.cycle.Options`. A dry run works on a copy, and has no dream.
         """
-        from cashew.sleep.cycle import Options, run_cycle
-        from cashew.store import Store, backups
+        from cashew.sleep.cycle import Options, run_cycle, run_on_copy
 
-        if not dry_run:
-            return run_cycle(self._writer(), Options(model=self.llm() if llm else None, **options))
-        with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".dry-run-") as folder:
-            copy = Store.open(backups.create(self.store.db, Path(folder), self.clock()))
-            with Sleeping(
-                copy, self.settings, env=self.env, clock=self.clock, embedder=self.space.embedder
-            ) as scratch:
-                return scratch.sleep(llm=False, **options)
+        if dry_run:
+            return run_on_copy(self._writer(), Options(**options))
+        return run_cycle(self._writer(), Options(model=self.llm() if llm else None, **options))
 
     def undo_sleep(self, cycle: int | None = None) -> int:
         """Take back the newest cycle, and return its number. With `cycle`, only if that is still the newest."""
@@ -52,30 +39,20 @@ class Sleeping(Base):
 
     def think_material(self, mode: str = "general", view: View = LIVE) -> "Material":
         """Fresh memories to think about, for callers who are an LLM. Give the answer to `take_insights`."""
-        from cashew.sleep.think import gather
+        from cashew.sleep.reflection import gather_for_model
 
-        return gather(self._writer(), view.without(self.settings.privacy.llm_exclude_tags), mode)
+        return gather_for_model(self._writer(), view, mode)
 
     def take_insights(self, answer: Any) -> "Thought":
-        from cashew.sleep.think import keep_insights
+        from cashew.sleep.reflection import keep_answer
 
-        return keep_insights(self._writer(), answer, json.loads(self.store.db.meta("pondered") or "[]"))
+        return keep_answer(self._writer(), answer)
 
     def think(self, mode: str = "general", view: View = LIVE, *, llm: bool = True) -> "Thought":
         """With an LLM: settle open conflicts and store new insights. Always: report bridges and what stays open."""
-        from cashew.learn.judge import judge
-        from cashew.sleep import think
+        from cashew.sleep.reflection import run_think_cycle
 
-        writer, model, thought = self._writer(), self.llm() if llm else None, think.Thought()
-        if model:
-            material = self.think_material(mode, view)
-            thought = think.think(writer, model, material) if len(material.memories) > 1 else thought
-            disputes = [Edge(older.id, newer.id, "tension") for older, newer in self.conflicts(view)]
-            judge(self.store, model, disputes, self.settings, self.clock(), thought.learned)
-            thought.learned = replace(thought.learned, llm=model.name, usage=model.usage)
-        thought.bridges = think.bridges(writer, view, SHOWN) if mode == "general" else []
-        thought.conflicts = self.conflicts(view)
-        return thought
+        return run_think_cycle(self._writer(), self.llm() if llm else None, view, mode)
 
     def conflicts(self, view: View = LIVE, limit: int = 30) -> list[tuple[Memory, Memory]]:
         """Pairs that may contradict each other, each as the older and the newer."""
@@ -85,13 +62,6 @@ class Sleeping(Base):
 
     def settle(self, winner: str, loser: str, *, keep_both: bool = False) -> None:
         """Say which of two memories is true, or that both are."""
-        from cashew.learn import judge, truth
+        from cashew.sleep.reflection import resolve_conflict
 
-        with self.store.writing():
-            first, second = (self.store.memories.by_prefix(id_, LIVE) for id_ in (winner, loser))
-            if first.id == second.id:
-                raise BadInput("Name two different memories.")
-            if keep_both:
-                judge.keep_both(self.store, first, second, "the user keeps both", self.clock())
-            else:
-                truth.overrule(self.store, first, second, "settled by the user", self.settings, self.clock())
+        resolve_conflict(self._writer(), winner, loser, keep_both=keep_both)
