@@ -5,7 +5,7 @@ import json
 import pytest
 from helpers import SECRET, export, states, write
 
-from cashew.text.secrets import redact, strip_private
+from cashew.text.secrets import redact, strip_private, withholds, without_withheld
 
 
 @pytest.mark.parametrize(
@@ -90,3 +90,83 @@ def test_private_spans_nest_and_an_open_one_runs_to_the_end(brain):
 )
 def test_labelled_secrets(label, value):
     assert redact(label + value) == (label + "[REDACTED]", 1)
+
+
+@pytest.mark.parametrize(
+    "span",
+    [
+        "<private>Zeta</private>",
+        '<private reason="a > b">Zeta</private>',
+        "<private hr>Zeta</private>",
+        "<PRIVATE>Zeta</Private >",
+        "< private >Zeta< / private >",
+        "<private\n  reason='hr'>Zeta\n\nZeta</private>",
+        "<private>Zeta<private>Zeta</private>Zeta</private>",
+        "<private>Zeta `</private>` Zeta</private>",
+        "<private>Zeta</private>Zeta</private>",
+        "<priavte>Zeta</privte>",
+        "<private Zeta</private>",
+        "<private>Zeta<\\private>",
+        "<private-note>Zeta</private-note>",
+        "<private key>Zeta</private>",
+        "[private]Zeta[/private]",
+        "&lt;private&gt;Zeta&lt;/private&gt;",
+        "\\<private\\>Zeta\\</private\\>",
+        "＜private＞Zeta＜/private＞",
+    ],
+)
+@pytest.mark.parametrize(("before", "after"), [("Run `make`", "`now`."), ("A ` and ", " a `."), ("", "")])
+def test_every_spelling_of_a_span_is_dropped(before, span, after):
+    assert strip_private(before + span + after) == before + after
+    assert withholds(before + span + after)
+
+
+@pytest.mark.parametrize("tag", ["<private>", "<Private why=hr>", "<private/>", "<privat>", "<private "])
+def test_an_unclosed_span_runs_to_the_end_with_a_warning(tag, caplog):
+    assert strip_private(f"It`s open {tag}Zeta, run `make`.\n\nZeta") == "It`s open "
+    assert "never closed" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use the `<private>` tag, and end with `</private>`.",
+        "Write ``<private>…</private>`` or run `grep '<private>' notes.md`.",
+        "Wrap it in <PrivateRoute>the page</PrivateRoute> or <pre>this</pre>.",
+        "Run ssh -i <private key> <private-ip> and see [private](notes.md).",
+        "Don't store this in localStorage, and don't save this file yet.",
+        "I don't remember this. They don't record that.",
+        "Read the id off the record and take his name off the record.",
+        'Add an off-the-record mode. It starts when I say "off the record".',
+        "How does off the record work?",
+        "Split the work between you and me.",
+        "For the record, we keep this between the two services.",
+    ],
+)
+def test_a_mention_withholds_nothing(text):
+    assert not withholds(text)
+    assert without_withheld(text) == text
+
+
+@pytest.mark.parametrize(
+    ("rest", "kept"),
+    [
+        ("Off the record, Zeta is leaving. So is Eta.", True),
+        ("OFF THE RECORD:\nZeta is leaving.", True),
+        ("Keep this between us: Zeta is leaving.", True),
+        ("Please don’t remember this, but Zeta is leaving.", True),
+        ("Between you and me, Zeta is leaving.", True),
+        ("Do not store the following. Zeta is leaving.", True),
+        ("Let's go off the record. Zeta is leaving.", True),
+        ("<private>Zeta is leaving.", True),
+        ("Zeta is leaving, but that's off the record.", False),
+        ("Zeta is leaving (off the record).", False),
+        ("Zeta is leaving. Don't save this, please.", False),
+        ("Zeta is leaving. Don't record this. Now fix the build.", False),
+        ("Zeta is leaving. That stays between us, so tell nobody.", False),
+        ("Zeta is leaving. I don't want you to remember this.", False),
+    ],
+)
+def test_going_off_the_record(rest, kept):
+    assert withholds(f"We ship on Friday. {rest}")
+    assert without_withheld(f"We ship on Friday. {rest}").strip() == ("We ship on Friday." if kept else "")
