@@ -1,11 +1,12 @@
 """One ingest: joins a reader, which knows the files, to the sync, which knows the brain."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cashew import paths, repository
+from cashew import paths, privacy, repository
 from cashew.errors import BadInput, BadSource, NotFound
 from cashew.ingest import choose_reader
 from cashew.learn import sync as syncing
@@ -20,6 +21,13 @@ from cashew.text.display import count_tokens
 from cashew.text.words import digest
 
 AGENT_FILES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
+
+
+def _applying(by_path: dict[str, str], place: str) -> list[str]:
+    """The values for a path and for the folders that it is in, the nearest first."""
+    if not by_path:
+        return []
+    return [by_path[str(path)] for path in (Path(place), *Path(place).parents) if str(path) in by_path]
 
 
 class Import:
@@ -38,14 +46,22 @@ class Import:
         if not kind and path.is_dir() and next(path.iterdir(), None) is None and self._sources.under(self._root):
             kind = self._sources.kind_of(self._root)
         self._reader = choose_reader(path, kind)
-        # A folder that was imported as private stays so for the files that are added to it.
-        self._tags = tags or clean_tags(writer.store.db.meta(f"tags of {self._root}"))
-        self._project = project or writer.store.db.meta(f"project of {self._root}")
+        # What a path was imported with applies to files that are added later. A tag that hides them always stays.
+        self._tags_of, self._project_of = self._sources.remembered("tags"), self._sources.remembered("project")
+        if tags:
+            hiding = privacy.guarded(clean_tags(self._tags_of.get(self._root)), writer.settings)
+            self._tags_of[self._root] = ",".join(clean_tags([*tags, *hiding]))
+        if project:
+            self._project_of[self._root] = project
         self._present: set[str] = set()
 
+    def _options(self, report: Learned) -> str:
+        """Other tags, another project or doing without the LLM call for a second look at an unchanged source."""
+        chosen = [*_applying(self._tags_of, self._root), *_applying(self._project_of, self._root)]
+        return digest(*chosen, "llm" if report.llm else "")[:8] + "|"
+
     def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
-        # Other tags, or doing without the LLM, call for a second look at a source that has not changed.
-        kind, options = self._reader.kind, digest(*self._tags, self._project, "llm" if report.llm else "")[:8] + "|"
+        kind, options = self._reader.kind, self._options(report)
         known = {source.locator: source for source in self._sources.under(self._root, kind)}
 
         def seen(locator: str) -> str:
@@ -58,6 +74,8 @@ class Import:
                 report.skipped.append(item)
                 continue
             self._present.add(item.source.locator)
+            if isinstance(item, Document) and item.session:
+                report.lines_left_out = dict(item.session.left_out + Counter(report.lines_left_out))
             if not isinstance(item, Document):
                 report.unchanged_sources += 1
                 continue
@@ -69,11 +87,14 @@ class Import:
 
     def _as_asked(self, document: Document) -> Document:
         """The document with the import's tags, and in its project."""
-        project = self._project or self._repository_of(Path(document.source.locator))
-        if not (self._tags or project):
+        locator = document.source.locator
+        place = locator if os.path.isabs(locator) else self._root  # a chat has no path of its own
+        tags = clean_tags(_applying(self._tags_of, place))
+        project = next(iter(_applying(self._project_of, place)), None) or self._repository_of(Path(locator))
+        if not (tags or project):
             return document
         drafts = [
-            replace(draft, tags=(*draft.tags, *self._tags), project=project or draft.project, item=item_of(draft))
+            replace(draft, tags=(*draft.tags, *tags), project=project or draft.project, item=item_of(draft))
             for draft in document.drafts
         ]
         return replace(document, drafts=drafts, project=project)
@@ -127,10 +148,8 @@ class Import:
             if tokens > self._writer.settings.llm.confirm_tokens and not confirm(tokens):
                 raise BadInput("Nothing was imported. Pass --yes to send it to the LLM, or --no-llm to do without.")
         sync = Sync(self._writer, model, progress=progress)
-        if self._project:
-            self._writer.store.db.set_meta(f"project of {self._root}", self._project)
-        if self._tags:
-            self._writer.store.db.set_meta(f"tags of {self._root}", ",".join(self._tags))
+        self._sources.remember("tags", self._root, self._tags_of.get(self._root))
+        self._sources.remember("project", self._root, self._project_of.get(self._root))
         report = sync.run(self._documents(sync.report, rename=True))
         if vanished := self._vanished(report):
             report.retired += syncing.drop_sources(self._writer, vanished)
@@ -147,6 +166,6 @@ def take_back(writer: Writer, root: str) -> int:
     with store.writing():
         store.sources.read_again()  # another export may hold the same conversations
         for name in (root, os.path.realpath(root)):
-            store.db.set_meta(f"tags of {name}", None)
-            store.db.set_meta(f"project of {name}", None)
+            store.sources.remember("tags", name, None)
+            store.sources.remember("project", name, None)
         return syncing.drop_sources(writer, known)

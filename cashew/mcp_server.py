@@ -25,6 +25,7 @@ _SHOWN = (
     "relevance",
     "generated",
     "conflicts",
+    "overrides",
 )
 
 

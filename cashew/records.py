@@ -82,6 +82,8 @@ class Hit(Memory):
     path: list[str]  # the ids that the walk passed on its way here, seed first
     signals: dict[str, float]  # what each signal added to the rank
     conflicts: list[str]  # visible memories that may contradict this one
+    overrides: list[str] = field(default_factory=list)  # memories for everywhere that it corrects in its project
+    overridden_by: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,7 @@ class Remembered(Memory):
     superseded: list[str]
     conflicts: list[str]
     warnings: list[str]
+    overrides: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ EVERYTHING = View(states=STATES)
 
 @dataclass(frozen=True)
 class Edge:
-    """`parent` is the earlier memory, the cause or the origin; for `supersedes` it is the correction."""
+    """`parent` is the earlier memory, the cause or the origin; but in `supersedes` and `overrides`, the new."""
 
     parent: str
     child: str

@@ -137,6 +137,10 @@ class Space:
         done = self.renew(missing := self.missing(), progress)
         return done, len(missing) - done
 
+    def refresh(self) -> None:
+        """Embed again what has had words taken out. Should that fail, the next sleep does it."""
+        self.renew(self._store.vectors.take_discarded())
+
     def renew(self, nums: Sequence[int], progress: Progress = no_progress) -> int:
         """Embed these memories as they now stand, a batch a commit. Returns how many got a vector."""
         store, done = self._store, 0

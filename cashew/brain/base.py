@@ -87,11 +87,20 @@ class Base:
         brain = cls(store, settings, env=caller.env, clock=clock, embedder=embedder, model_fn=model_fn)
         try:
             brain.adopt_vectors(progress)
-            brain._projects.adopt_folders()
+            brain._finish_upgrade()
         except BaseException:
             brain.close()
             raise
         return brain
+
+    def _finish_upgrade(self) -> None:
+        if self.store.db.meta("finish_upgrade"):
+            from cashew.learn.hiding import hide_old_copies
+
+            self._projects.adopt_folders()
+            hide_old_copies(self.store, self.settings, self.clock())
+            self.store.db.set_meta("finish_upgrade", 0)
+            self.space.refresh()
 
     def adopt_vectors(self, progress: Progress = no_progress) -> None:
         """After an upgrade: keep the old vectors that are of our model, and compute the rest."""

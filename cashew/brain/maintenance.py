@@ -27,7 +27,7 @@ from cashew.store import Store, backups, upkeep
 from cashew.store.projects import Folder
 
 if TYPE_CHECKING:
-    from cashew.learn.control import Purged
+    from cashew.learn.hiding import Purged
 
 
 class Maintenance(Base):
@@ -35,13 +35,20 @@ class Maintenance(Base):
         with self.store.writing():
             memory = self.store.memories.get(memory_id)
             action(self.store, memory, *arguments, self.clock())
-            return self.store.memories.get(memory.id)
+        self.space.refresh()
+        return self.store.memories.get(memory.id)
 
     def forget(self, memory_id: str) -> Memory:
         """Hide a memory everywhere, even from a later ingest of its source. `restore` brings it back."""
-        from cashew.learn.control import forget
+        from cashew.learn.hiding import forget
 
         return self._change(memory_id, forget)
+
+    def forgotten_with(self, memory_id: str) -> list[Memory]:
+        """What `forget` hid along with a memory, because it holds its words or was made from it."""
+        from cashew.learn.hiding import forgotten_with
+
+        return forgotten_with(self.store, memory_id)
 
     def restore(self, memory_id: str) -> Memory:
         from cashew.learn.control import restore
@@ -57,13 +64,15 @@ class Maintenance(Base):
     def retag(self, memory_id: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> Memory:
         from cashew.learn.control import retag
 
-        return self._change(memory_id, retag, clean_tags(add), clean_tags(remove))
+        return self._change(memory_id, retag, clean_tags(add), clean_tags(remove), self.settings)
 
     def purge(self, memory_id: str) -> "Purged":
         """Erase a memory's text from the file for good, and name what else still holds it."""
-        from cashew.learn.control import purge
+        from cashew.learn.hiding import purge
 
-        return purge(self.store, self.store.memories.get(memory_id), self.backup_folder, self.clock())
+        purged = purge(self.store, self.store.memories.get(memory_id), self.backup_folder, self.clock())
+        self.space.refresh()
+        return purged
 
     def edit(
         self, memory_id: str, text: str | None = None, *, type: str | None = None, domain: str | None = None
@@ -73,7 +82,9 @@ class Maintenance(Base):
 
         if text is not None and not text.strip():
             raise BadInput("The new text is empty. To remove the memory, use `cashew memory forget`.")
-        return edit(self._writer(), self.store.memories.get(memory_id), text, type, domain)
+        edited = edit(self._writer(), self.store.memories.get(memory_id), text, type, domain)
+        self.space.refresh()
+        return edited
 
     def move(self, memory_id: str, project: str | None) -> Memory:
         """Move a memory, with its history, to a project; with None, make it hold everywhere."""
@@ -174,11 +185,16 @@ class Maintenance(Base):
         What has been purged stays purged, if the brain still tells. Returns the backup, and where the replaced
         content is kept.
         """
-        from cashew.learn.restore import restore_backup
+        from cashew.exchange.restore import restore_backup
 
         settings = load_settings(caller)
         folder = Path(settings.database.backup_dir) if settings.database.backup_dir else None
-        return restore_backup(locate(caller, settings), backup, folder)
+        path = locate(caller, settings)
+        used, kept, purges = restore_backup(path, backup, folder)
+        if purges:
+            with cls.open(path, caller=caller, settings=settings) as brain:
+                brain.merge(purges.copy)
+        return used, kept
 
     def prune_backups(self, retention: str | None = None) -> list[Path]:
         """Delete routine backups that have expired, except the newest."""

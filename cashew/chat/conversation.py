@@ -14,6 +14,7 @@ from cashew.errors import BadConfig, BadInput
 from cashew.llm import NO_LLM, Message, Model
 from cashew.recall import present
 from cashew.records import LIVE, Agent, Hit, Memory
+from cashew.text.dates import local
 from cashew.text.display import count_tokens
 from cashew.text.secrets import scrub
 from cashew.text.words import is_chatter
@@ -95,7 +96,7 @@ class Conversation:
     def _request(self, text: str) -> tuple[str, list[Message]]:
         persona = f"You are {self.agent.name}. {self.agent.role}" if self.agent else PERSONA
         leads = present.leads(self.working_memory(), self.window // 3)[1]
-        system = f"{persona}\nToday is {self.brain.clock():%A %Y-%m-%d}.\n\n{leads}".strip()
+        system = f"{persona}\nToday is {local(self.brain.clock()):%A %Y-%m-%d}.\n\n{leads}".strip()
         room = self.window - count_tokens(system) - count_tokens(text)
         if room < 0:
             raise BadInput(

@@ -10,6 +10,7 @@ from cashew.cli import options
 from cashew.cli.options import command
 from cashew.cli.session import Session, read_text, say, show
 from cashew.cli.sleep import sleep
+from cashew.text.dates import day_of, local
 from cashew.text.display import clip, dumps, one_line
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
             f"{'Remembered' if stored.outcome == 'added' else 'Already known, and strengthened'} {_brief(stored)}"
         ]
         lines += [f"It supersedes {_brief(brain.get(id_))}" for id_ in stored.superseded]
+        lines += [f"In this project it overrides {_brief(brain.get(id_))}" for id_ in stored.overrides]
         lines += [
             f"It may conflict with {_brief(old)}"
             for id_ in stored.conflicts
@@ -134,13 +136,13 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
         "project": m.project,
         "session": m.session,
         "agent": m.agent,
-        "said": f"{m.time:%Y-%m-%d %H:%M} UTC",
+        "said": f"{local(m.time):%Y-%m-%d %H:%M %Z}",
         "strength": f"{m.tier}, importance {m.importance:.2f}, used {m.access_count} times",
     }
     sections = {
-        "Sources": [f"{s.time:%Y-%m-%d}  {s.source}" + (f" ({s.ref})" if s.ref else "") for s in detail.sources],
+        "Sources": [f"{day_of(s.time)}  {s.source}" + (f" ({s.ref})" if s.ref else "") for s in detail.sources],
         "Edges": [f"{n.kind:10} {'→' if n.outgoing else '←'} {_brief(n.memory)}" for n in detail.neighbours],
-        "Changes": [f"{c.time:%Y-%m-%d}  {c.action}: {c.reason}" for c in detail.changes],
+        "Changes": [f"{day_of(c.time)}  {c.action}: {c.reason}" for c in detail.changes],
     }
     lines = [
         m.content or "(purged)",
@@ -228,20 +230,20 @@ def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
     with session.brain() as brain:
         if not purge:
             gone = brain.forget(id)
-            show(
-                as_json,
-                {"id": gone.id, "state": gone.state},
-                f"Forgot {gone.id}. `cashew memory restore {gone.id}` brings it back.",
-            )
+            copies = [copy.id for copy in brain.forgotten_with(gone.id)]
+            lines = [f"Forgot {gone.id}. `cashew memory restore {gone.id}` brings it back."]
+            lines += [f"Also forgot {id_}, which holds its words or was made from it." for id_ in copies]
+            show(as_json, {"id": gone.id, "state": gone.state, "copies": copies}, "\n".join(lines))
             return
         purged = brain.purge(id)
-        lines = [f"Purged {purged.id} from the file, its indexes and its WAL."]
-        lines += [f"Derived from it, or quoting it: {id_}" for id_ in purged.derived]
-        show(
-            as_json,
-            purged,
-            "\n".join([*lines, *(f"This backup still holds it: {path}" for path in purged.backups)]),
-        )
+    lines = [f"Purged {purged.id} from the file, its indexes and its WAL."]
+    for other in purged.derived:
+        if other in purged.quoting:
+            lines.append(f"{other} still quotes it, inside a sentence of its own. Purge that too, if it should go.")
+        else:
+            lines.append(f"Its words are also gone from {other}.")
+    lines += [f"This backup still holds it: {path}" for path in purged.backups]
+    show(as_json, purged, "\n".join(lines))
 
 
 @memory.command()
@@ -251,7 +253,10 @@ def restore(session: Session, id: str, as_json: bool) -> None:
     """Bring back a memory that was forgotten, superseded, merged or decayed."""
     with session.brain() as brain:
         restored = brain.restore(id)
-    show(as_json, restored, f"Restored {_brief(restored)}")
+        rivals = [n.memory for n in brain.show(restored.id).neighbours if n.kind == "tension"]
+    lines = [f"Restored {_brief(restored)}"]
+    lines += [f"It conflicts with {_brief(rival)}; `cashew memory settle` ends that." for rival in rivals]
+    show(as_json, restored, "\n".join(lines))
 
 
 def _pinning(pinned: bool, help: str) -> Any:

@@ -11,6 +11,7 @@ from cashew.cli.learn import tell_about_llm
 from cashew.cli.options import command
 from cashew.cli.session import Session, read_json, show, step_back
 from cashew.errors import CashewError
+from cashew.text.dates import day_of, local
 from cashew.text.display import clip, dumps, one_line, plural
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def complete_sleep(session: Session) -> None:
 
 
 def _line(memory: Memory) -> str:
-    return f"{memory.id}  {memory.time:%Y-%m-%d}  {clip(one_line(memory.content), 40)}"
+    return f"{memory.id}  {day_of(memory.time)}  {clip(one_line(memory.content), 40)}"
 
 
 @command(example="cashew think --mode tension\ncashew think --prepare-only")
@@ -195,7 +196,7 @@ def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: li
         changes = brain.audit(EVERYTHING.without(exclude_tags), limit=limit, cycle=cycle)
     lines = []
     for change, memory in changes:
-        line = f"{change.time:%Y-%m-%d %H:%M}  {memory.id}  {change.action}: {one_line(change.reason)}"
+        line = f"{local(change.time):%Y-%m-%d %H:%M}  {memory.id}  {change.action}: {one_line(change.reason)}"
         lines.append(f"{line} (sleep {change.cycle})" if change.cycle else line)
         if memory.content:
             lines.append(f"    {clip(one_line(memory.content), 25)}")

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta, timezone, tzinfo
 from typing import Any
 
 from cashew import privacy
@@ -14,7 +14,8 @@ from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
 from cashew.recall import present
-from cashew.records import Clock, View, to_json
+from cashew.records import Clock, View, to_json, utc_now
+from cashew.text.dates import ZONE
 from cashew.text.display import clip, one_line
 from cashew.text.secrets import scrub
 
@@ -32,10 +33,20 @@ def caller_of(request: Request) -> Caller:
     return Caller(**request["caller"]) if "caller" in request else Caller(db=request.get("db"))
 
 
+def _zone_of(request: Request) -> tzinfo | None:
+    """None if the caller's time zone is ours."""
+    name = request.get("caller", {}).get("env", {}).get("TZ")
+    if "utc_offset" not in request or name == os.environ.get("TZ"):
+        return None
+    from dateutil.tz import gettz
+
+    return gettz(name or "/etc/localtime") or timezone(timedelta(seconds=request["utc_offset"]))
+
+
 def clock_of(request: Request) -> Clock:
-    """The caller's time zone decides what "yesterday" is."""
-    zone = timezone(timedelta(seconds=request.get("utc_offset", 0)), "caller")
-    return lambda: datetime.now(zone)
+    """The caller's time zone decides what "yesterday" is, and how this thread shows dates from here on."""
+    ZONE.set(_zone_of(request))
+    return utc_now
 
 
 def may_create(request: Request, settings: Settings) -> bool:

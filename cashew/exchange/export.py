@@ -8,8 +8,10 @@ from typing import Any
 
 from cashew import paths
 from cashew.errors import BadInput
+from cashew.layers import POLICY
 from cashew.records import PRIVATE, Memory, View, to_json
 from cashew.store import Store
+from cashew.text.dates import day_of
 from cashew.text.display import one_line
 
 # Beyond what a Memory shows, another brain needs these columns to merge it.
@@ -28,21 +30,29 @@ CARRIED = (
 )
 
 
+def memory_records(store: Store, memories: list[Memory]) -> Iterator[dict[str, Any]]:
+    ids = [memory.id for memory in memories]
+    carried, provenance = store.memories.fields(ids, *CARRIED), store.sources.provenance(ids)
+    for memory in memories:
+        sync = dict(zip(CARRIED, carried[memory.id], strict=True))
+        sync["withdrawals"] = to_json(store.sources.withdrawals(memory.id))
+        if not memory.content:
+            sync["sentences"] = store.sentences.of(memory.id)
+        yield {"kind": "memory", **to_json(memory), "sources": to_json(provenance[memory.id]), "sync": sync}
+
+
 def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
     """Memories, then edges, projects, sessions and agents, all from one snapshot."""
     projects: set[str] = set()
     transcripts: set[tuple[str, str]] = set()
     with store.reading():
         for page in store.memories.pages(view):
-            ids = [memory.id for memory in page]
-            carried, provenance = store.memories.fields(ids, *CARRIED), store.sources.provenance(ids)
-            for memory in page:
-                sync = dict(zip(CARRIED, carried[memory.id], strict=True))
-                yield {"kind": "memory", **to_json(memory), "sources": to_json(provenance[memory.id]), "sync": sync}
-                if memory.project:
-                    projects.add(memory.project)
-                if memory.policy.is_record:
-                    transcripts.update((mention["kind"], mention["source"]) for mention in provenance[memory.id])
+            for record in memory_records(store, page):
+                yield record
+                if record["project"]:
+                    projects.add(record["project"])
+                if POLICY[record["layer"]].is_record:
+                    transcripts.update((mention["kind"], mention["source"]) for mention in record["sources"])
         for edge in store.edges.all(view):
             yield {
                 "kind": "edge",
@@ -95,7 +105,7 @@ def write_vault(store: Store, view: View, folder: Path) -> int:
             properties = {
                 "id": memory.id,
                 "type": memory.type,
-                "date": f"{memory.time:%Y-%m-%d}",
+                "date": day_of(memory.time),
                 "tags": tags,
                 "state": memory.state,
                 "generator": "cashew",

@@ -9,11 +9,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from cashew import privacy
 from cashew.errors import BadSource
 from cashew.exchange.parse import Incoming, ProjectNames, SessionDetails, parsed
 from cashew.layers import RECORDS, RULE
-from cashew.learn import scope, truth
+from cashew.learn import hiding, scope, truth
+from cashew.learn.sync import REPLACED
 from cashew.learn.writer import Entry, Writer
 from cashew.records import EVERYTHING, Agent, Edge, Learned, Progress, Source
 from cashew.store import Store, upkeep
@@ -77,8 +77,16 @@ def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Pro
     with store.writing():
         store.sessions.record_missing()
         _apply_corrections(writer, ids, keepers, report)
+        if store.sentences.any():  # a purge must reach the copies that only one of the two brains had
+            pages = (
+                store.memories.pages(EVERYTHING)
+                if purged
+                else [list(store.memories.many(report.added, EVERYTHING).values())]
+            )
+            purged |= hiding.cut_purged(store, (memory for page in pages for memory in page), writer.clock())
     if purged:
         upkeep.scrub_file(store)
+    writer.space.refresh()
     return report
 
 
@@ -123,17 +131,18 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     if not item.draft.text and not fresh and vouched > theirs["state_at"]:
         report.unchanged += 1  # said anew here since it was purged there
         return False
-    stated = [mention.time.timestamp() for mention in store.sources.mentions(id_)]
-    # A source that stopped saying it outranks whatever was said before then.
-    ended = max(
-        theirs["state_at"] if item.state == "superseded" and not item.mentions else 0,
-        ours["state_at"] if before.state == "superseded" and not stated else 0,
-    )
-    retired = ended > max([vouched, *(mention[3] for mention in item.mentions), *([] if fresh else stated)])
-    if retired or (fresh and item.mentions):
+    read_here = store.sources.read_here(id_) if not fresh else []
+    if fresh and (item.mentions or item.withdrawals):
         store.sources.disown(id_)
-    for source, key, ref, time in [] if retired else item.mentions:
+    for source, key, ref, time in item.mentions:
         store.sources.mention(store.sources.ensure(source), key, id_, said_at=time, ref=ref)
+    # Another brain took back its own copy of a file. The one that was read here still says what it says.
+    withdrawals = [
+        (locator, key, at, max(at, restated) if locator in read_here else restated)
+        for locator, key, at, restated in item.withdrawals
+    ]
+    store.sources.apply_withdrawals(id_, withdrawals)
+    retired = store.sources.first_mention(id_) is None
     store.memories.add_tags(id_, item.draft.tags, now)
     if theirs["scoped_at"] > ours["scoped_at"]:
         scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
@@ -157,8 +166,8 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     state, at = before.state, ours["state_at"]
     if max(forgotten, default=0) > vouched or not (item.draft.text and before.content):
         state, at = "forgotten", max(forgotten, default=0)
-    elif retired:
-        state, at = "superseded", ended
+    elif retired and before.state != "merged":
+        state, at = "superseded", max(ours["state_at"], theirs["state_at"])
     elif fresh and item.state == "decayed":
         state, at = item.state, theirs["state_at"]
     elif before.state == "forgotten" or (before.state == "decayed" and item.state != "decayed"):
@@ -167,12 +176,17 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
         store.memories.set_state(id_, state, "in an imported brain", now)
         store.memories.update(id_, state_at=at)
     if erase := not item.draft.text and bool(before.content or fresh):
-        upkeep.erase(store, id_)
+        store.sentences.add(id_, item.sentences)
+        hiding.erase_everywhere(store, before, now)
+    elif state == "forgotten" and before.state != "forgotten":
+        hiding.forget(store, before, now)
+    if item.draft.tags != tuple(before.tags):
+        hiding.keep_private(store, id_, writer.settings, now)
     if not fresh and store.memories.get(id_) != before:
         report.reinforced.append(id_)
     elif not fresh:
         report.unchanged += 1
-    return erase and not fresh
+    return erase
 
 
 def _add_edges(writer: Writer, edges: list[Edge]) -> int:
@@ -212,12 +226,17 @@ def _apply_corrections(writer: Writer, ids: dict[str, str], keepers: dict[str, s
     times = store.memories.fields(ends, "said_at", "vouched_at")
     for edge in edges:
         winner, loser = (
-            (edge.child, edge.parent) if times[edge.child][0] > times[edge.parent][0] else (edge.parent, edge.child)
+            (edge.child, edge.parent)
+            if times[edge.child][0] > times[edge.parent][0] and edge.reason != REPLACED
+            else (edge.parent, edge.child)
         )
         store.edges.remove([edge])
         overruled = times[loser][1] > times[winner][0]  # the user restored the loser since
-        if not overruled:
+        if overruled:
+            store.edges.add([Edge(loser, winner, "tension", reason="restored by the user")], now)
+        else:
             store.edges.add([replace(edge, parent=winner, child=loser)], now)
-            store.memories.add_tags(winner, privacy.guarded(store.memories.get(loser).tags, writer.settings), now)
+            for version in (winner, loser):
+                hiding.keep_private(store, version, writer.settings, now)
     report.superseded += truth.settle(store, ends | set(ids.values()), now)
     store.index.graph_changed()

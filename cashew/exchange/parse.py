@@ -15,7 +15,18 @@ from cashew.text.dates import parse_time
 from cashew.text.decode import storable
 from cashew.text.words import episode_anchor, fingerprint
 
-_EDGE_KINDS = ("semantic", "temporal", "entity", "causal", "link", "derived", "supersedes", "tension")
+_EDGE_KINDS = (
+    "semantic",
+    "temporal",
+    "entity",
+    "causal",
+    "link",
+    "derived",
+    "supersedes",
+    "tension",
+    "compatible",
+    "overrides",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,8 @@ class Incoming:
     tier: str
     times: dict[str, float]
     mentions: list[tuple[Source, str, str | None, float]]
+    withdrawals: list[tuple[str, str, float, float]]
+    sentences: list[str]  # of a purged memory, their hashes
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,14 @@ def _layer(record: dict[str, Any], flags: int) -> str:
     return EPISODE if flags & traits.OLD_EPISODE and not stated else FACT
 
 
+def _form(record: dict[str, Any], flags: int) -> Any:
+    if (layer := _layer(record, flags)) != FACT:
+        return "rule" if layer == RULE else "turn"
+    if record.get("generated"):
+        return "generated"
+    return "note" if flags & traits.IN_DOCUMENT else "statement"
+
+
 def _text(value: Any) -> str | None:
     if value is not None and not isinstance(value, str):
         raise TypeError(f"{value!r} should be text")
@@ -73,18 +94,14 @@ def _memory(record: dict[str, Any]) -> Incoming:
     flags, time = int(sync.get("traits") or 0), parse_time(record["time"]) if record.get("time") else None
     if state not in STATES or record["content"] is None:
         raise ValueError(f"it needs content, and a state among {', '.join(STATES)}")
-    forms: dict[str, Any] = {
-        EPISODE: "turn",
-        RULE: "rule",
-        FACT: "generated" if record.get("generated") else "statement",
-    }
     draft = Draft(
         text=_text(record["content"]) or "",
-        form=forms[_layer(record, flags)],
+        form=_form(record, flags),
         role="assistant" if flags & traits.BY_ASSISTANT else "user",
         tags=clean_tags(record.get("tags")),
         time=time,
         importance=_fraction(record.get("importance") or 0.5),
+        undated=bool(flags & traits.UNDATED),
         heading=_text(sync.get("heading")),
         speaker=_text(sync.get("speaker")),
         **{name: _text(record.get(name)) for name in ("type", "domain", "ref", "context", "project", "agent")},  # type: ignore[arg-type]
@@ -107,6 +124,12 @@ def _memory(record: dict[str, Any]) -> Incoming:
     identity = _text(sync.get("fingerprint")) or fingerprint(draft.text or str(record.get("id")), draft.project)
     if draft.policy.is_record and identity == fingerprint(draft.text, draft.project):  # as format 4 made it
         identity = fingerprint(draft.text, draft.project, episode_anchor(moment(times["first_said_at"])))
+    withdrawals = [
+        (_text(locator) or "", _text(item) or "", float(at), float(restated))
+        for locator, item, at, restated in sync.get("withdrawals") or ()
+    ]
+    if state == "superseded" and not mentions and not withdrawals:  # format 4 does not say which source it was
+        withdrawals = [(_text(record.get("source")) or "", "", times["state_at"], 0.0)]
     return Incoming(
         _text(record.get("id")) or "",
         draft,
@@ -118,6 +141,8 @@ def _memory(record: dict[str, Any]) -> Incoming:
         _text(record.get("tier")) or "short-term",
         times,
         mentions,
+        withdrawals,
+        [_text(key) or "" for key in sync.get("sentences") or ()],
     )
 
 

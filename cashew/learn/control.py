@@ -1,40 +1,18 @@
-"""What the user does to single memories: forget, restore, pin, purge."""
+"""What the user does to single memories: restore, pin, tag, edit. Hiding them is in `hiding.py`."""
 
-from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
-from cashew.errors import BadInput, CashewError
+from cashew.config import Settings
+from cashew.errors import BadInput
 from cashew.layers import RULE
+from cashew.learn import hiding, truth
 from cashew.learn.writer import Writer
-from cashew.records import EVERYTHING, MANUAL, Draft, Learned, Memory, clean_tags
-from cashew.store import Store, backups, upkeep
-from cashew.store.database import Database
+from cashew.privacy import folded
+from cashew.records import LIVE, MANUAL, Draft, Edge, Learned, Memory, clean_tags
+from cashew.store import Store, upkeep
+from cashew.text.secrets import strip_private
 
-
-@dataclass(frozen=True)
-class Purged:
-    id: str
-    derived: list[str]  # memories made from it, or that quote it
-    backups: list[str]  # files that still hold it
-
-
-def _with_duplicates(store: Store, memory: Memory) -> list[Memory]:
-    """A memory and everything merged with it: they are one thought."""
-    while keeper := store.memories.field(memory.id, "keeper"):
-        memory = store.memories.get(keeper)
-    family = [memory]
-    for member in family:
-        family += store.memories.merged_into(member.id)
-    return family
-
-
-def forget(store: Store, memory: Memory, now: datetime) -> None:
-    with store.writing():
-        for member in _with_duplicates(store, memory):
-            if member.state != "forgotten":
-                keeper = store.memories.field(member.id, "keeper")
-                store.memories.set_state(member.id, "forgotten", "by the user", now, keeper=keeper)
+MAX_MEMORY_CHARS = 1_000_000
 
 
 def restore(store: Store, memory: Memory, now: datetime) -> None:
@@ -42,9 +20,18 @@ def restore(store: Store, memory: Memory, now: datetime) -> None:
     if not memory.content:
         raise BadInput(f"{memory.id} was purged, so its text is gone. Add it again with `cashew memory add`.")
     with store.writing():
-        store.edges.remove(
-            edge for edge in store.edges.touching([memory.id], "supersedes") if edge.child == memory.id
+        corrections = [edge for edge in store.edges.touching([memory.id], "supersedes") if edge.child == memory.id]
+        store.edges.remove(corrections)
+        # Two versions are now live, and only the user can say which is true.
+        later = store.memories.many(
+            {id_ for edge in corrections for id_ in store.memories.versions(edge.parent)}, LIVE
         )
+        store.edges.add([Edge(memory.id, id_, "tension", reason="restored by the user") for id_ in later], now)
+        for copy in hiding.forgotten_with(store, memory.id):
+            store.memories.update(copy.id, vouched_at=now.timestamp())
+            store.memories.set_state(copy.id, "live", f"{hiding.ALONG_WITH}{memory.id}", now)
+            truth.settle(store, [copy.id], now)
+        store.sources.read_again()  # so that its words return to its children's context
         if not store.sources.first_mention(memory.id):
             store.sources.mention(store.sources.ensure(MANUAL), memory.id, memory.id, said_at=now.timestamp())
         if memory.state != "live":
@@ -69,41 +56,31 @@ def pin(store: Store, memory: Memory, pinned: bool, now: datetime) -> None:
         store.journal.note(memory.id, "pinned" if pinned else "unpinned", "by the user", now)
 
 
-def retag(store: Store, memory: Memory, add: tuple[str, ...], remove: tuple[str, ...], now: datetime) -> None:
+def retag(
+    store: Store, memory: Memory, add: tuple[str, ...], remove: tuple[str, ...], settings: Settings, now: datetime
+) -> None:
     """A tag spreads to what derives from the memory. Taking it off again is left to the user, one by one."""
     with store.writing():
-        if dropped := sorted(set(clean_tags(remove)) & set(memory.tags)):
+        unwanted = set(map(folded, remove))
+        if dropped := [tag for tag in memory.tags if unwanted.intersection(map(folded, clean_tags(tag)))]:
             store.memories.update(
                 memory.id, tags=",".join(tag for tag in memory.tags if tag not in dropped) or None
             )
             store.journal.note(memory.id, "untagged", ", ".join(dropped), now)
-        store.memories.add_tags(memory.id, add, now)
+        if add:
+            store.memories.add_tags(memory.id, add, now)
+            hiding.keep_private(store, memory.id, settings, now)
 
 
-def purge(store: Store, memory: Memory, backup_folder: Path | None, now: datetime) -> Purged:
-    with store.writing():
-        family = _with_duplicates(store, memory)
-        forget(store, memory, now)
-        for member in family:
-            upkeep.erase(store, member.id)
-            store.journal.note(member.id, "purged", "by the user", now)
-    upkeep.scrub_file(store)
-    texts = [member.content for member in family if member.content]
-    related = {id_ for member in family for id_ in store.memories.descendants(member.id)}
-    related.update(quoting.id for text in texts for quoting in store.memories.with_text(EVERYTHING, text))
-    files = [path for path, _, _ in backups.existing(store.path, backup_folder) if _holds(path, texts)]
-    derived = sorted(id_ for id_, found in store.memories.many(related, EVERYTHING).items() if found.content)
-    return Purged(memory.id, derived, [str(path) for path in files])
-
-
-def _holds(path: Path, texts: list[str]) -> bool:
-    db = Database(path, create=False)
-    try:
-        return any(upkeep.holds_text(db, text) for text in texts)
-    except CashewError:
-        return True  # it cannot be read, so it cannot be cleared
-    finally:
-        db.close()
+def storable_statement(text: str) -> str:
+    """What is left of a statement that the user typed, without its private spans."""
+    if not text.strip() or len(text) > MAX_MEMORY_CHARS:
+        raise BadInput(
+            f"A memory needs from 1 to {MAX_MEMORY_CHARS:,} characters. For long text use `cashew extract`."
+        )
+    if not (text := strip_private(text)).strip():
+        raise BadInput("All of it is inside <private>, so nothing was stored. To keep it, tag it vault:private.")
+    return text
 
 
 def correctable(memory: Memory) -> Memory:
@@ -121,7 +98,7 @@ def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain
         raise BadInput(f"{old.id} is forgotten. Bring it back first with `cashew memory restore {old.id}`.")
     if text is not None or kind:
         correctable(old)
-    if text is not None and text != old.content:
+    if text is not None and (text := storable_statement(text)) != old.content:
         draft = Draft(
             text=text,
             form="rule" if old.layer == RULE else "statement",
@@ -139,8 +116,7 @@ def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain
         memory_id = entry.memory_id or old.id
         if memory_id == old.id:  # only its spelling changed, so it is still the same memory
             with store.writing():
-                store.memories.update(old.id, content=entry.draft.text)
-                store.memories.reindex(old.id)
+                upkeep.rewrite(store, old.id, content=entry.draft.text)
     if changes := {name: value for name, value in (("node_type", kind), ("domain", domain)) if value}:
         with store.writing():
             store.memories.update(memory_id, **changes)

@@ -11,7 +11,7 @@ from cashew.errors import BadInput, LLMFailure
 from cashew.learn.identity import item_of
 from cashew.llm import Model, strict_object
 from cashew.records import TYPES, Draft, clean_tags
-from cashew.text.dates import maybe_time
+from cashew.text.dates import local, maybe_time
 
 _TEXTS = {"type": "array", "items": {"type": "string"}}
 SCHEMA = strict_object(
@@ -57,7 +57,7 @@ def prompt(drafts: Sequence[Draft], settings: Settings, now: datetime) -> str:
 
 def passages(drafts: Sequence[Draft], now: datetime) -> str:
     rows = (
-        {"n": n, "role": d.role, "said": f"{d.time or now:%A %Y-%m-%d}", "under": d.context, "text": d.text}
+        {"n": n, "role": d.role, "said": f"{local(d.time or now):%A %Y-%m-%d}", "under": d.context, "text": d.text}
         for n, d in enumerate(drafts)
     )
     return "\n".join(

@@ -1,23 +1,69 @@
-"""Keeping what the user forgot from returning when its source is reworded or rearranged."""
+"""Keeping hidden words out of new text, when their source is reworded, renamed or rearranged."""
 
-from collections.abc import Container
+from collections.abc import Sequence
 from dataclasses import replace
 
+from cashew import privacy
+from cashew.learn.copies import without_leads
+from cashew.learn.hiding import cut_out
 from cashew.learn.identity import item_of, means_something_alone
-from cashew.records import Draft
-from cashew.text.sentences import sentences
-from cashew.text.words import stands_alone, wording
+from cashew.learn.writer import Writer
+from cashew.records import EVERYTHING, Document, Draft
+from cashew.text.words import full_sentences, stands_alone, wording
 
 
-def without_forgotten(draft: Draft, banned: Container[str]) -> Draft | None:
-    """The draft less its sentences with a `banned` wording; None if that is all it says."""
-    if wording(draft.text) in banned and means_something_alone(draft):
-        return None
-    text = draft.text
-    for sentence in sentences(text):
-        if stands_alone(sentence) and wording(sentence) in banned:
-            before, _, after = text.partition(sentence)
-            text = before + after.lstrip()
-    if text == draft.text:
+def without_forgotten(writer: Writer, draft: Draft, locator: str) -> Draft | None:
+    """The draft less its forgotten sentences; None if that is all it says.
+
+    What was purged stays out everywhere. What was only forgotten stays out of its own project.
+    """
+    parts = {wording(text): text for text in full_sentences(draft.text)}
+    whole = wording(draft.text) if means_something_alone(draft) else ""
+    project, banned = writer.project_id(draft.project), set()
+    for owner in writer.store.sentences.owners([whole, *parts]):
+        elsewhere = stands_alone(draft.text) and (owner.purged or owner.project == project)
+        if owner.forgotten and (owner.source == locator or elsewhere):
+            banned.add(owner.wording)
+    if not banned:
         return draft
-    return replace(draft, text=text.strip(), item=item_of(draft)) if text.strip() else None
+    rest = "" if whole in banned else cut_out(draft.text, (parts[key] for key in banned))
+    return replace(draft, text=rest, item=item_of(draft)) if any(map(str.isalnum, rest)) else None
+
+
+def without_hidden_leads(writer: Writer, document: Document) -> Document:
+    """Take the text of each forgotten or private piece out of the contexts of the others."""
+    store, settings = writer.store, writer.settings
+    statements = [draft for draft in document.drafts if not draft.policy.is_record]
+    known = store.sources.find(document.source.kind, document.source.locator)
+    items = store.sources.items(known.id) if known and statements else {}
+    hidden: list[tuple[str, set[str] | None]] = []  # each text, with the tags that hide it; None if it is forgotten
+    common = privacy.guarded(_shared_tags(statements), settings)
+    for draft in statements if store.sentences.any() else []:
+        stored = store.memories.many(items.get(item_of(draft), ()), EVERYTHING).values()
+        owners = store.sentences.owners(map(wording, [draft.text, *full_sentences(draft.text)]))
+        tags = privacy.guarded((tag for owner in owners for tag in privacy.clean_tags(owner.tags)), settings)
+        if (
+            any(m.state == "forgotten" for m in stored)
+            or without_forgotten(writer, draft, document.source.locator) is not draft
+        ):
+            hidden.append((draft.text, None))
+        elif tags - common:
+            hidden.append((draft.text, tags))
+    if not hidden:
+        return document
+    return replace(document, drafts=[_stripped(draft, hidden) for draft in document.drafts])
+
+
+def _shared_tags(drafts: Sequence[Draft]) -> set[str]:
+    return set.intersection(*(set(privacy.clean_tags(draft.tags)) for draft in drafts)) if drafts else set()
+
+
+def _stripped(draft: Draft, hidden: list[tuple[str, set[str] | None]]) -> Draft:
+    texts = [text for text, tags in hidden if text != draft.text and (tags is None or not tags <= set(draft.tags))]
+    return replace(
+        draft,
+        item=item_of(draft),
+        context=without_leads(draft.context, texts),
+        heading=without_leads(draft.heading, texts),
+        ref=without_leads(draft.ref, texts),
+    )

@@ -28,7 +28,7 @@ Answer with JSON only: {"verdicts": [{"n": 0, "relation": "..."}]}"""
 
 
 def keep_both(store: Store, first: Memory, second: Memory, reason: str, now: datetime) -> None:
-    store.edges.remove([Edge(first.id, second.id, "tension"), Edge(second.id, first.id, "tension")])
+    store.edges.add([Edge(first.id, second.id, "compatible")], now)
     store.journal.note(second.id, "reviewed", f"no conflict with {first.id}: {reason}", now)
     store.index.graph_changed()
 

@@ -140,11 +140,9 @@ class Projects:
 
     def adopt_folders(self) -> None:
         """After an upgrade from format 4, where a project was a path: find each path's repository."""
-        if self._store.db.meta("adopt_projects"):
-            for name in self._names.in_use():
-                if (project := self.id_of(name)) and os.path.isdir(name):
-                    self.absorb(name, project)
-            self._store.db.set_meta("adopt_projects", 0)
+        for name in self._names.in_use():
+            if (project := self.id_of(name)) and os.path.isdir(name):
+                self.absorb(name, project)
 
     def all(self, view: View) -> list[Project]:
         """Those that have memories, the largest first."""

@@ -8,17 +8,14 @@ from typing import Any
 
 from cashew.errors import BadInput
 from cashew.layers import RECONCILED
-from cashew.learn import control
+from cashew.learn import control, hiding
 from cashew.learn.judge import judge
 from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import LIVE, MANUAL, Draft, Learned, Remembered, clean_tags
 from cashew.text.dates import parse_time
 from cashew.text.decode import storable
-from cashew.text.secrets import strip_private
 from cashew.text.words import digest
-
-MAX_MEMORY_CHARS = 1_000_000
 
 
 def template(
@@ -56,12 +53,7 @@ def remember(
 ) -> Remembered:
     """`model` is only asked for if there is a possible conflict to judge."""
     store, report = writer.store, Learned()
-    if "</private" in text.lower() and not (text := strip_private(text)).strip():
-        raise BadInput("All of it is inside <private>, so nothing was stored. To keep it, tag it vault:private.")
-    if not text.strip() or len(text) > MAX_MEMORY_CHARS:
-        raise BadInput(
-            f"A memory needs from 1 to {MAX_MEMORY_CHARS:,} characters. For long text use `cashew extract`."
-        )
+    text = control.storable_statement(text)
     draft = replace(about, text=text, item=digest(about.time.isoformat()) if about.time else os.urandom(8).hex())
     if supersedes:
         old = control.correctable(store.memories.get(supersedes))
@@ -74,6 +66,11 @@ def remember(
         outcome="added" if report.added else "reinforced",
         superseded=[id_ for id_ in report.superseded if id_ != entry.memory_id],
         conflicts=[edge.parent if edge.child == entry.memory_id else edge.child for edge in conflicts],
+        overrides=[
+            e.child
+            for e in store.edges.touching([entry.memory_id or ""], "overrides")
+            if e.parent == entry.memory_id
+        ],
         warnings=report.llm_failures,
     )
 
@@ -85,4 +82,4 @@ def mirror(writer: Writer, new: str | None, old: str | None, about: dict[str, An
     if new:
         remember(writer, new, template(**about), gone, lambda: None)
     elif gone and new is None:
-        control.forget(writer.store, found[0], writer.clock())
+        hiding.forget(writer.store, found[0], writer.clock())

@@ -12,19 +12,19 @@ from itertools import pairwise
 
 from cashew import privacy
 from cashew.errors import LLMFailure
-from cashew.learn import distil, scope, truth
-from cashew.learn.forgotten import without_forgotten
+from cashew.learn import distil, hiding, scope, truth
+from cashew.learn.forgotten import without_forgotten, without_hidden_leads
 from cashew.learn.identity import item_of
 from cashew.learn.judge import judge
 from cashew.learn.writer import Entry, Writer
 from cashew.llm import Model
-from cashew.records import EVERYTHING, Document, Draft, Edge, Learned, Progress, Session, no_progress
+from cashew.records import Document, Draft, Edge, Learned, Progress, Session, no_progress
 from cashew.store.sources import Known
+from cashew.text import traits
 from cashew.text.secrets import scrub
-from cashew.text.words import jaccard, stems
 
 BATCH = 256
-REWORDED = 0.3  # word overlap
+REPLACED = "its note is superseded"
 GIVE_UP_AFTER = 3  # LLM failures in a row
 
 
@@ -75,6 +75,7 @@ class Sync:
                 waiting = (*self._embedding.finished, *self._batch.finished)
                 if any(other.source.locator == document.source.locator for other in waiting):
                     self._advance()
+                document = without_hidden_leads(self._writer, document)
                 unread = self.unread(document)
                 self.report.unchanged += len(document.drafts) - len(unread)
                 for entries in self._entries(document, self._not_forgotten(document, unread)):
@@ -92,9 +93,10 @@ class Sync:
         return self.report
 
     def _not_forgotten(self, document: Document, unread: list[tuple[Draft, str]]) -> list[tuple[Draft, str]]:
-        if not (unread and (banned := self._store.memories.forgotten_in(document.source.locator))):
+        if not self._store.sentences.any():
             return unread
-        left = [(without_forgotten(draft, banned), previous) for draft, previous in unread]
+        locator = document.source.locator
+        left = [(without_forgotten(self._writer, draft, locator), previous) for draft, previous in unread]
         self.report.forgotten += sum(new is not old for (new, _), (old, _) in zip(left, unread, strict=True))
         return [(draft, previous) for draft, previous in left if draft]
 
@@ -157,6 +159,7 @@ class Sync:
             moved = [num for document in batch.finished for num in self._finish(document)]
             store.index.graph_changed()
         writer.space.renew(moved)
+        writer.space.refresh()
         if self._model and self._failures < GIVE_UP_AFTER:
             judge(store, self._model, conflicts, writer.settings, now, self.report)
         self._progress("Storing", len(self.report.added) + len(self.report.reinforced), None)
@@ -173,10 +176,13 @@ class Sync:
         chain = [memory_id for item in pieces for memory_id in items.get(item, ())]
         self.report.edges += store.edges.add((Edge(a, b, "temporal") for a, b in pairwise(chain)), now)
         moved: set[str] = set()
+        tagged: set[str] = set()
         if (known := store.sources.find(document.source.kind, document.source.locator)) and known.digest:
             for item, draft in pieces.items():
                 for memory_id in items.get(item, ()):
-                    store.memories.add_tags(memory_id, draft.tags, now)
+                    if store.memories.add_tags(memory_id, draft.tags, now):
+                        tagged.add(memory_id)
+                    self._follow_date(memory_id, source_id, draft)
                 ref, context = (scrub(text) if text else None for text in (draft.ref, draft.context))
                 if items.get(item) and store.sources.describe_again(source_id, item, ref, context):
                     moved.update(id_ for id_ in items[item] if store.memories.field(id_, "content"))
@@ -185,8 +191,7 @@ class Sync:
             if document.complete
             else store.sources.items_with_ref(source_id, document.withdrawn)
         )
-        dropped = store.sources.drop_items(source_id, gone)
-        self._pass_on_privacy(dropped, chain)
+        dropped = store.sources.drop_items(source_id, gone, now)
         if document.project:
             self._move_into(self._writer.project_id(document.project), chain, source_id)
         if any(draft.policy.is_record for draft in document.drafts):
@@ -196,11 +201,20 @@ class Sync:
             )
         before = store.memories.fields(moved, "num", "context")
         self.report.retired += truth.unsourced(store, moved | dropped, now)
+        for memory_id in dropped | tagged:  # a private piece that was reworded is still private
+            hiding.keep_private(store, memory_id, self._writer.settings, now)
         store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
         if document.source.names:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
         self.report.documents += bool(document.drafts)
         return [row[0] for id_, row in store.memories.fields(moved, "num", "context").items() if row != before[id_]]
+
+    def _follow_date(self, memory_id: str, source_id: int, draft: Draft) -> None:
+        """A piece that was dated by its file takes the date that its note turns out to give it."""
+        main, flags = self._store.memories.fields([memory_id], "source_id", "traits")[memory_id]
+        if main == source_id and flags & traits.UNDATED and draft.time and not draft.undated:
+            said = draft.time.timestamp()
+            self._store.memories.update(memory_id, traits=flags & ~traits.UNDATED, said_at=said, first_said_at=said)
 
     def _move_into(self, project: str | None, ids: Sequence[str], source_id: int) -> None:
         """Move what an earlier import of this source stored elsewhere, unless the user placed it."""
@@ -209,22 +223,13 @@ class Sync:
             if row[0] == source_id and not row[1] and row[2] != project:
                 scope.move(self._store, memories.get(id_), project, "with its source", self._writer.clock())
 
-    def _pass_on_privacy(self, dropped: set[str], present: Sequence[str]) -> None:
-        """A private piece that was reworded is still private."""
-        memories, settings = self._store.memories, self._writer.settings
-        for old in memories.many(dropped, EVERYTHING).values():
-            if guarded := privacy.guarded(old.tags, settings):
-                for new in memories.many(present, EVERYTHING).values():
-                    if new.num > old.num and jaccard(stems(old.content), stems(new.content)) >= REWORDED:
-                        memories.add_tags(new.id, guarded, self._writer.clock())
-
 
 def drop_sources(writer: Writer, sources: Sequence[Known]) -> int:
     """Take back what these sources stated. Returns how many memories that retired."""
     store, affected = writer.store, set()
     with store.writing():
         for source in sources:
-            affected |= store.sources.drop_items(source.id, store.sources.items(source.id))
+            affected |= store.sources.drop_items(source.id, store.sources.items(source.id), writer.clock())
             store.sources.remove(source.id)
         return truth.unsourced(store, affected, writer.clock())
 
@@ -243,6 +248,32 @@ def link_notes(writer: Writer, notes: Sequence[Known]) -> int:
                 under = (id_ for id_, ref in outline if heading and heading in (ref or "").casefold())
                 edges.append(Edge(memory_id, next(under, outline[0][0]), "link"))
     with store.writing():
+        for note in notes:
+            _follow_replacement(writer, note, by_name.get(note.replaced_by))
         store.index.graph_changed()
         store.db.set_meta("links_due", 0)
         return store.edges.add(edges, writer.clock())
+
+
+def _follow_replacement(writer: Writer, note: Known, successor_id: int | None) -> None:
+    """A note that says it is superseded becomes the history of its successor, section by section."""
+    store, now = writer.store, writer.clock()
+    pieces = store.sources.outline(note.id)
+    successor = store.sources.outline(successor_id) if successor_id and successor_id != note.id else []
+    by_section = {_section(ref): id_ for id_, ref in reversed(successor)}
+    own = store.memories.fields((id_ for id_, _ in pieces), "vouched_at") if successor else {}
+    shared = {id_ for id_, _ in successor}
+    wanted = {
+        Edge(by_section.get(_section(ref), successor[-1][0]), id_, "supersedes", reason=REPLACED)
+        for id_, ref in pieces
+        if successor and id_ not in shared and not own[id_][0]
+    }
+    ids = {id_ for id_, _ in pieces}
+    present = {e for e in store.edges.touching(ids, "supersedes") if e.reason == REPLACED and e.child in ids}
+    store.edges.remove(present - wanted)
+    store.edges.add(wanted - present, now)
+    truth.settle(store, {edge.child for edge in wanted ^ present}, now)
+
+
+def _section(ref: str | None) -> str:
+    return (ref or "").rpartition(" › ")[2].casefold()

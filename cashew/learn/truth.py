@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from cashew.config import Settings
-from cashew.privacy import guarded
+from cashew.learn.hiding import keep_private
 from cashew.records import Edge, Memory
 from cashew.store import Store
 
@@ -23,7 +23,8 @@ def supersede(
         e for e in store.edges.touching([loser.id], "tension", "supersedes") if {e.parent, e.child} == pair
     )
     store.edges.add([Edge(winner.id, loser.id, "supersedes", reason=reason)], now)
-    store.memories.add_tags(winner.id, guarded(loser.tags, settings), now)
+    for version in (loser, winner):
+        keep_private(store, version.id, settings, now)
     if loser.permanent and not winner.permanent:
         store.memories.update(winner.id, permanent=1)
     return settle(store, [loser.id, winner.id], now)

@@ -12,8 +12,9 @@ import numpy as np
 from cashew.config import Settings
 from cashew.embed.base import Matrix
 from cashew.layers import RECONCILED, RULE
-from cashew.learn import identity, link, truth
+from cashew.learn import hiding, identity, link, truth
 from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
+from cashew.learn.compare import Relation, relate
 from cashew.learn.identity import item_of
 from cashew.learn.projects import Projects
 from cashew.learn.reconcile import reconcile
@@ -24,7 +25,7 @@ from cashew.store import Store
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, jaccard, stems
+from cashew.text.words import content_words, full_sentences, jaccard, sentence_wordings, stems, wording
 
 NOMINEES = 8
 WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
@@ -51,6 +52,18 @@ def _clean(text: str | None) -> str | None:
 def _entities(text: str, given: Sequence[str]) -> tuple[str, ...]:
     named = [word for name in given for word in content_words(_clean(name) or "")]
     return tuple(dict.fromkeys([*named, *traits.entities(text[:2000])]))[: traits.MAX_ENTITIES]
+
+
+def _overrides(memory: Memory, similar: Sequence[Memory]) -> list[Edge]:
+    """A project's correction of what holds everywhere hides nothing, since other projects still go by that."""
+    if not memory.project or memory.generated or memory.traits & traits.BY_ASSISTANT:
+        return []
+    return [
+        Edge(memory.id, other.id, "overrides")
+        for other in similar
+        if other.project is None and other.time <= memory.time
+        if relate(other.content, memory.content) >= Relation.CONFLICT
+    ]
 
 
 class Writer:
@@ -127,7 +140,7 @@ class Writer:
                 memory = store.memories.insert(entry.draft, entry.fingerprint, origin, now, entry.memory_id or "")
                 entry.memory_id = known[entry.fingerprint] = memory.id
                 self._mention(entry, source_id, now)
-                if said_anew:
+                if said_anew or (revive and store.sentences.owners(sentence_wordings(memory.content))):
                     store.memories.update(memory.id, vouched_at=now.timestamp())
                 added.append((entry, memory))
                 report.added.append(memory.id)
@@ -139,16 +152,28 @@ class Writer:
                 store.vectors.add(embedded, now)
             if store.vectors.enabled:
                 report.unembedded += len(added) - len(embedded)
-            # A sentence that is private anywhere is private everywhere.
-            texts = [e.draft.text for e in entries if e.draft.text and identity.means_something_alone(e.draft)]
-            for group in store.memories.worded(texts).values():
-                tags = guarded((tag for memory in group for tag in memory.tags), self.settings)
-                for memory in (memory for memory in group if not tags <= set(memory.tags)):
-                    store.memories.add_tags(memory.id, tags, now)
+            self._guard(entries, now)
             conflicts = self._connect([pair for pair in added if pair[1].policy.reconciled], now, report)
             for entry in entries:
                 self._obey(entry, entries, now, report)
             return conflicts
+
+    def _guard(self, entries: Sequence[Entry], now: datetime) -> None:
+        """A sentence that is private anywhere is private everywhere."""
+        store = self.store
+        stored = [entry for entry in entries if entry.memory_id and entry.draft.text]
+        texts = [entry.draft.text for entry in stored if identity.means_something_alone(entry.draft)]
+        for group in store.memories.worded(texts).values():
+            tags = guarded((tag for memory in group for tag in memory.tags), self.settings)
+            for memory in (memory for memory in group if not tags <= set(memory.tags)):
+                store.memories.add_tags(memory.id, tags, now)
+        for entry in stored if store.sentences.any() else []:
+            owners = store.sentences.owners(map(wording, full_sentences(entry.draft.text)))
+            tags = guarded((tag for owner in owners for tag in clean_tags(owner.tags)), self.settings)
+            store.memories.add_tags(entry.memory_id or "", tags, now)
+        for entry in stored:
+            if guarded(entry.draft.tags, self.settings):
+                hiding.keep_private(store, entry.memory_id or "", self.settings, now)
 
     def _mention(self, entry: Entry, source_id: int, now: datetime) -> bool:
         draft = entry.draft
@@ -176,6 +201,7 @@ class Writer:
         if not self._mention(entry, source_id, now):
             report.unchanged += 1
             return
+        store.sources.restated(memory_id, entry.source.locator, now)
         said = (draft.time or now).timestamp()
         store.memories.update(
             memory_id,
@@ -245,6 +271,7 @@ class Writer:
             tensions = reconcile(store, memory, closeness, self.settings, now, report)
             edges = [
                 *tensions,
+                *_overrides(memory, [other for other, _ in closeness]),
                 *link.semantic(memory, similar, link_floor),
                 *link.entity(store, memory, entry.draft.entities),
                 *link.causal(store, memory, [other for other, _ in similar], previous),
@@ -272,6 +299,10 @@ class Writer:
         )
         if draft.supersedes and draft.supersedes != memory_id:
             winner, loser = store.memories.get(memory_id), store.memories.get(draft.supersedes)
+            if winner.project and not loser.project:
+                store.edges.add([Edge(winner.id, loser.id, "overrides")], now)
+                store.memories.add_tags(winner.id, guarded(loser.tags, self.settings), now)
+                return
             truth.overrule(store, winner, loser, "stated by the user", self.settings, now)
             if loser.id not in report.superseded:
                 report.superseded.append(loser.id)
@@ -281,4 +312,6 @@ class Writer:
     ) -> tuple[list[Entry], list[Edge]]:
         entries = [self.prepare(draft, source) for draft in drafts]
         self.embed(entries, revive=revive)
-        return entries, self.commit(entries, report, revive=revive)
+        conflicts = self.commit(entries, report, revive=revive)
+        self.space.refresh()
+        return entries, conflicts

@@ -8,6 +8,7 @@ from typing import TypeVar
 from cashew.layers import FACT
 from cashew.recall.overview import Overview
 from cashew.records import Hit, Memory
+from cashew.text.dates import day_of
 from cashew.text.display import clip, count_tokens, inert, one_line, plural
 
 M = TypeVar("M", bound=Memory)
@@ -56,6 +57,10 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
         found.append("generated")
     if memory.agent:
         found.append(f"by {memory.agent}")
+    if isinstance(memory, Hit) and memory.overrides:
+        found.append(f"in its project it overrides {', '.join(memory.overrides[:2])}")
+    if isinstance(memory, Hit) and memory.overridden_by:
+        found.append(f"overridden in a project by {', '.join(memory.overridden_by[:2])}")
     if conflicts := memory.conflicts if isinstance(memory, Hit) else conflicts:
         found.append(f"may conflict with {', '.join(conflicts[:2])}")
     return found
@@ -66,7 +71,7 @@ def _placed(memory: Memory, text: str) -> str:
 
 
 def _recent_line(n: int, memory: Memory, text: str) -> str:
-    details = ", ".join([f"{memory.time:%Y-%m-%d}", *marks(memory)])
+    details = ", ".join([day_of(memory.time), *marks(memory)])
     return f"{n}. [{one_line(memory.type)}] {_placed(memory, text)} ({details})"
 
 
@@ -74,7 +79,7 @@ def _hit_line(n: int, hit: Hit, text: str, explain: bool) -> str:
     source = clip(one_line(os.path.basename(hit.source or "") or "unknown"), 12)
     details = [
         f"id {hit.id}",
-        f"{hit.time:%Y-%m-%d}",
+        day_of(hit.time),
         f"source {source}",
         f"domain {hit.domain or 'none'}",
         *marks(hit),
@@ -115,7 +120,7 @@ def listing(memories: Sequence[Memory]) -> str:
     for memory in memories:
         facts = [
             memory.id,
-            f"{memory.time:%Y-%m-%d}",
+            day_of(memory.time),
             memory.type,
             *(f"#{tag}" for tag in memory.tags),
             *marks(memory),
@@ -138,7 +143,7 @@ def leads(
     def line(n: int, memory: M, text: str) -> str:
         score = f"relevance {memory.relevance:.2f}" if isinstance(memory, Hit) else memory.type
         warnings = marks(memory, (conflicts or {}).get(memory.id, ()))
-        facts = [score, f"{memory.time:%Y-%m-%d}", f"id {memory.id}", *warnings]
+        facts = [score, day_of(memory.time), f"id {memory.id}", *warnings]
         return inert(f"- {_placed(memory, text)} ({', '.join(facts)})")
 
     frame = f"<{WRAPPER}>\n{opening}\n{{}}\n</{WRAPPER}>"

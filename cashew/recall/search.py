@@ -14,11 +14,12 @@ from cashew.recall.query import parse
 from cashew.recall.seeds import Seeder
 from cashew.recall.signals import DAY, Candidates
 from cashew.recall.walk import ASSOCIATIONS, Graph
-from cashew.records import Hit, View
+from cashew.records import Edge, Hit, View
 from cashew.space import Space
 from cashew.store import Store
 from cashew.store.index import Mask, top
 from cashew.text import traits
+from cashew.text.dates import local
 
 POOL = 50  # matches taken by meaning, and as many by words
 SPREADING = 30  # of those, how many hand score to their neighbours in the source
@@ -28,7 +29,7 @@ UNRELATED = 0.35  # relevance
 UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
 # The lead in score with which an older memory stays above a newer one, by the edge between them.
-SINGLED_OUT = {"supersedes": np.inf, "tension": 7.5, "semantic": 1.5}
+SINGLED_OUT = {"supersedes": np.inf, "overrides": np.inf, "tension": 7.5, "semantic": 1.5}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def survey(
     off = settings.disable
     query = parse(
         text,
-        now.astimezone() if now.tzinfo is UTC else now,
+        local(now) if now.tzinfo is UTC else now,
         (lambda _: []) if "speaker" in off else store.keywords.speakers,
     )
     store.index.sync()
@@ -123,6 +124,7 @@ def search(
         rivals = _newer_first(store, found, order[:limit].tolist(), scores, store.index.mask(view), agent)
         order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
         memories = store.memories.many((pool.nodes[at].id for at in order), view)
+        overriding = _overriding(store, list(memories), view)
     hits = []
     for at, likelihood in zip(
         order.tolist(), relevance.along(own[order], scores[order], connected[order]).tolist(), strict=True
@@ -142,9 +144,17 @@ def search(
                 path=path,
                 signals={name: round(value, 2) for name, value in grouped.items() if abs(value) >= 0.005},
                 conflicts=rivals.get(memory.id, []),
+                overrides=[edge.child for edge in overriding if edge.parent == memory.id],
+                overridden_by=[edge.parent for edge in overriding if edge.child == memory.id],
             )
         )
     return hits
+
+
+def _overriding(store: Store, ids: list[str], view: View) -> list[Edge]:
+    edges = store.edges.touching(ids, "overrides")
+    seen = store.memories.many((id_ for edge in edges for id_ in (edge.parent, edge.child)), view) if edges else {}
+    return [edge for edge in edges if edge.parent in seen and edge.child in seen]
 
 
 def _connected(found: Survey) -> Floats:
@@ -162,7 +172,7 @@ def _newer_first(
 ) -> dict[str, list[str]]:
     """Of two rivals or look-alikes, lift the newer above the older. Returns who conflicts with whom."""
     pool, named = found.pool, found.evidence["identifier"]
-    edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes")
+    edges = store.edges.touching((pool.nodes[at].id for at in best), "tension", "supersedes", "overrides")
     statements = {pool.nodes[at].id for at in best if not pool.records[at]}
     alike = store.edges.touching(statements, "semantic") if len(statements) > 1 else []
     edges += [edge for edge in alike if {edge.parent, edge.child} <= statements]
@@ -188,7 +198,7 @@ def _newer_first(
             continue  # they are not known to conflict, so the agent's own keeps its place
         old, new = pool.position.get(older.id), pool.position.get(newer.id)
         # A query that singles out the older one, by an identifier or its very value, still gets it first.
-        if old is None or new is None or (named[old] > named[new] and edge.kind != "supersedes"):
+        if old is None or new is None or (named[old] > named[new] and edge.kind not in ("supersedes", "overrides")):
             continue
         if scores[old] - scores[new] < lead:
             scores[new] = max(scores[new], scores[old] + 0.001)

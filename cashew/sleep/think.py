@@ -12,6 +12,7 @@ from cashew.learn.writer import Writer
 from cashew.llm import Model, strict_object
 from cashew.records import EVERYTHING, Draft, Learned, Memory, Source, View
 from cashew.store import Store
+from cashew.text.dates import day_of
 from cashew.text.display import clip, one_line
 from cashew.text.words import jaccard, stems
 
@@ -88,7 +89,7 @@ class Thought:
 
 def _lines(memories: Sequence[Memory]) -> str:
     rows = (
-        {"id": m.id, "type": m.type, "domain": m.domain, "said": f"{m.time:%Y-%m-%d}", "text": clip(m.content, 200)}
+        {"id": m.id, "type": m.type, "domain": m.domain, "said": day_of(m.time), "text": clip(m.content, 200)}
         for m in memories
     )
     return "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)

@@ -13,6 +13,7 @@ from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
 from cashew.store.memories import Memories
 from cashew.store.projects import ProjectNames
+from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
 from cashew.store.topics import Topics
@@ -32,6 +33,7 @@ class Store:
         self.memories = Memories(db, self.journal, self.keywords)
         self.edges = Edges(db)
         self.sources = Sources(db)
+        self.sentences = Sentences(db)
         self.sessions = Sessions(db)
         self.projects = ProjectNames(db)
         self.vectors = Vectors(db)

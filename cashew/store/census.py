@@ -51,5 +51,6 @@ class Census:
         return dict(zip(("nodes", "embedded", "recent", "permanent", "core"), (n or 0 for n in row), strict=True))
 
     def by_day(self, view: View) -> dict[str, int]:
-        sql = f"SELECT date(first_said_at, 'unixepoch'), count(*) FROM thought_nodes n WHERE {visible(view)}"
+        day = "date(first_said_at, 'unixepoch', 'localtime')"
+        sql = f"SELECT {day}, count(*) FROM thought_nodes n WHERE {visible(view)}"
         return dict(self._db.rows(f"{sql} GROUP BY 1 ORDER BY 1"))

@@ -36,12 +36,20 @@ class Edges:
         """Returns how many were new."""
         stamp, added = now.isoformat(timespec="seconds"), 0
         for edge in edges:
-            if edge.parent != edge.child:
+            if edge.kind == "compatible":
+                self.remove([Edge(edge.parent, edge.child, "tension"), Edge(edge.child, edge.parent, "tension")])
+            if edge.parent != edge.child and not (edge.kind == "tension" and self._compatible(edge)):
                 added += self._db.run(
                     _ADD_CAPPED if capped and edge.kind in CAPPED else f"{_ADD} VALUES (?, ?, ?, ?, ?, ?, ?)",
                     (edge.parent, edge.child, edge.kind, round(edge.weight, 4), edge.reason or None, stamp, cycle),
                 )
         return added
+
+    def _compatible(self, edge: Edge) -> bool:
+        """Whether somebody has said that both ends are true."""
+        return any(
+            {e.parent, e.child} == {edge.parent, edge.child} for e in self.touching([edge.parent], "compatible")
+        )
 
     def remove(self, edges: Iterable[Edge]) -> None:
         self._db.run_many(

@@ -36,6 +36,14 @@ class Journal:
         )
         return [Change(moment(at), *rest) for at, *rest in rows]
 
+    def last_hidden_for(self, reason: str) -> list[str]:
+        """The memories that were last forgotten for this reason."""
+        return self._db.column(
+            """SELECT node_id FROM cashew_journal j WHERE reason = ? AND id = (
+                SELECT max(id) FROM cashew_journal WHERE node_id = j.node_id AND action = 'forgotten')""",
+            (reason,),
+        )
+
     def trim(self, before: datetime) -> int:
         """Drop old rows, except each memory's newest, which explains its state."""
         return self._db.run(

@@ -12,7 +12,7 @@ from cashew.store.keywords import Keywords
 from cashew.store.visibility import visible
 from cashew.text import traits
 from cashew.text.dates import maybe_time
-from cashew.text.words import content_words, sentence_wordings, wording
+from cashew.text.words import content_words, wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
@@ -195,17 +195,6 @@ class Memories:
             found.setdefault(key, []).append(to_memory(row))
         return found
 
-    def forgotten_in(self, locator: str) -> set[str]:
-        """The wordings of what the user forgot from a source, whole and by sentence."""
-        found = set()
-        for whole, content, erased in self._db.rows(
-            "SELECT wording, content, iif(content = '', metadata ->> 'sentences', NULL) FROM thought_nodes"
-            " WHERE state = 'forgotten' AND source_file = ?",
-            (locator,),
-        ):
-            found.update([whole, *sentence_wordings(content), *(erased or "").split()])
-        return found
-
     def purged(self, fingerprints: Iterable[str]) -> dict[str, tuple[str, float]]:
         """Of these fingerprints, those whose text is gone, each with its id and when it was hidden."""
         rows = self._db.rows(
@@ -332,15 +321,18 @@ class Memories:
             (first, second),
         )
 
-    def add_tags(self, memory_id: str, tags: Iterable[str], now: datetime) -> None:
-        """Tag a memory and all that derives from it: any tag may be one that somebody excludes."""
-        if not (wanted := clean_tags(tags)):
-            return
+    def add_tags(self, memory_id: str, tags: Iterable[str], now: datetime) -> bool:
+        """Tag a memory and all that derives from it: somebody may exclude any tag. True if one was new."""
+        wanted, changed = clean_tags(tags), False
+        if not wanted:
+            return False
         for id_, (old,) in self.fields([memory_id, *self.descendants(memory_id)], "tags").items():
             if new := sorted(set(wanted) - set(clean_tags(old))):
                 self.update(id_, tags=",".join(clean_tags([old or "", *new])))
                 origin = "" if id_ == memory_id else f", inherited from {memory_id}"
                 self._journal.note(id_, "tagged", ", ".join(new) + origin, now)
+                changed = True
+        return changed
 
     def count_use(self, ids: Iterable[str], now: datetime) -> None:
         """Being shown strengthens a memory, and brings an archival one back."""
@@ -350,6 +342,23 @@ class Memories:
             f" importance = min(1, max(importance, 0.25) + {USE_GAIN}),"
             f" tier = iif(tier = 'archival', 'long-term', tier) WHERE id IN {EACH}",
             (now.astimezone(UTC).isoformat(), now.timestamp(), each(ids)),
+        )
+
+    def in_sources_of(self, memory_id: str, *, episodes: bool, retired: bool = False) -> list[Memory]:
+        """The episodes, or the statements, that the same files hold or have held."""
+        condition = "layer = 'episode'" if episodes else "layer != 'episode'"
+        if retired:
+            condition += " AND state = 'superseded'"
+        return self._select(
+            EVERYTHING,
+            f"""id != ?1 AND content != '' AND {condition} AND id IN (
+                WITH files(locator) AS (
+                    SELECT locator FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
+                    WHERE node_id = ?1 UNION SELECT source_file FROM thought_nodes WHERE id = ?1
+                    EXCEPT VALUES ('manual'), ('think'), ('sleep'), ('import'))
+                SELECT node_id FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
+                WHERE locator IN files UNION SELECT node_id FROM cashew_withdrawals WHERE locator IN files)""",
+            memory_id,
         )
 
     def with_text(self, view: View, text: str) -> list[Memory]:

@@ -11,14 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from cashew.errors import BrainBusy, CashewError, NotABrain
+from cashew.privacy import PRIVATE, clean_tags
 from cashew.records import STATED_KINDS, utc_now
 from cashew.store import backups as backup_files
 from cashew.store import legacy, schema
 from cashew.store.database import Database, moment
+from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
 from cashew.text import traits
-from cashew.text.words import episode_anchor, fingerprint
+from cashew.text.words import episode_anchor, fingerprint, sentence_wordings
 
 log = logging.getLogger("cashew")
 
@@ -33,6 +35,18 @@ def _to_4(db: Database) -> None:
     db.run(schema.TABLES)
     db.new_epoch()
     legacy.adopt_rows(db)
+
+
+def _note_hidden_sentences(db: Database) -> None:
+    for id_, content, whole, state, tags, erased in db.rows(
+        "SELECT id, content, wording, state, tags, iif(content = '', metadata ->> 'sentences', NULL)"
+        " FROM thought_nodes WHERE num NOT NULL AND (state = 'forgotten' OR tags NOT NULL)"
+    ):
+        private = PRIVATE in clean_tags(tags)
+        if private and PRIVATE not in tags.split(","):  # a spelling that format 4 took for another tag
+            db.run("UPDATE thought_nodes SET tags = tags || ',' || ? WHERE id = ?", (PRIVATE, id_))
+        if private or state == "forgotten":
+            Sentences(db).add(id_, sentence_wordings(content) if content else [whole, *(erased or "").split()])
 
 
 def _to_5(db: Database) -> None:
@@ -54,9 +68,19 @@ def _to_5(db: Database) -> None:
         if old == fingerprint(content, project):
             new = fingerprint(content, project, episode_anchor(moment(said)))
             db.run("UPDATE thought_nodes SET fingerprint = ? WHERE id = ?", (new, id_))
+    db.run(
+        f"""UPDATE thought_nodes SET traits = traits | {traits.IN_DOCUMENT | traits.UNDATED}
+        WHERE source_id IN (SELECT id FROM cashew_sources WHERE kind IN ('markdown', 'obsidian'));
+        INSERT INTO cashew_withdrawals SELECT id, coalesce(source_file, ''), '', state_at, 0 FROM thought_nodes n
+        WHERE state = 'superseded' AND NOT EXISTS (SELECT 1 FROM cashew_mentions WHERE node_id = n.id);
+        INSERT OR IGNORE INTO derivation_edges (parent_id, child_id, kind, weight)
+        SELECT n.id, j.node_id, 'compatible', 1 FROM cashew_journal j JOIN thought_nodes n
+        ON n.id = substr(j.reason, 18, instr(j.reason, ':') - 18) WHERE j.action = 'reviewed'"""
+    )
+    _note_hidden_sentences(db)
     Sessions(db).record_missing()
     Sources(db).read_again()
-    db.set_meta("adopt_projects", 1)  # that takes git, so `learn/projects.py` does it once the brain is open
+    db.set_meta("finish_upgrade", 1)  # what takes git or the settings is done once the brain is open
     db.new_epoch()
 
 

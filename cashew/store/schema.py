@@ -152,6 +152,21 @@ CREATE TABLE cashew_sessions (
     agent TEXT NOT NULL, project TEXT, branch TEXT, folder TEXT, started_at REAL NOT NULL, ended_at REAL NOT NULL
 );
 
+ALTER TABLE cashew_sources ADD COLUMN replaced_by TEXT NOT NULL DEFAULT '';
+
+-- The `wording` of each sentence of a memory that has been private, forgotten or purged, to know it in other texts.
+CREATE TABLE cashew_sentences (
+    wording TEXT NOT NULL, node_id TEXT NOT NULL, PRIMARY KEY (wording, node_id)
+) WITHOUT ROWID;
+CREATE INDEX cashew_sentences_node ON cashew_sentences(node_id);
+
+-- A source stopped stating a memory, and perhaps stated it again. Other brains need to know. An empty item is any.
+CREATE TABLE cashew_withdrawals (
+    node_id TEXT NOT NULL, locator TEXT NOT NULL, item TEXT NOT NULL, at REAL NOT NULL, restated_at REAL NOT NULL,
+    PRIMARY KEY (node_id, locator, item)
+) WITHOUT ROWID;
+CREATE INDEX cashew_withdrawals_locator ON cashew_withdrawals(locator);
+
 -- A project's other names: its first commit, and every id that it had before.
 CREATE TABLE cashew_project_names (name TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
 -- What git said about a folder, which holds until its `stamp` changes.

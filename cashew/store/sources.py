@@ -16,6 +16,7 @@ class Known(NamedTuple):
     version: str
     digest: str
     names: str  # JSON
+    replaced_by: str
 
 
 class Sources:
@@ -43,7 +44,8 @@ class Sources:
 
     def _known(self, condition: str, *arguments: object) -> list[Known]:
         rows = self._db.rows(
-            f"SELECT id, locator, version, digest, names FROM cashew_sources WHERE {condition}", arguments
+            f"SELECT id, locator, version, digest, names, replaced_by FROM cashew_sources WHERE {condition}",
+            arguments,
         )
         return list(map(Known._make, rows))
 
@@ -59,14 +61,28 @@ class Sources:
 
     def mark_read(self, source_id: int, source: Source, version: str, digest: str, now: datetime) -> None:
         self._db.run(
-            "UPDATE cashew_sources SET title = ?, names = ?, version = ?, digest = ?, read_at = ? WHERE id = ?",
-            (source.title, json.dumps(source.names), version, digest, now.timestamp(), source_id),
+            "UPDATE cashew_sources SET title = ?, names = ?, version = ?, digest = ?, read_at = ?,"
+            " replaced_by = ? WHERE id = ?",
+            (
+                source.title,
+                json.dumps(source.names),
+                version,
+                digest,
+                now.timestamp(),
+                source.replaced_by,
+                source_id,
+            ),
         )
 
     def rename(self, source_id: int, source: Source) -> None:
         self._db.run(
             "UPDATE thought_nodes SET source_file = ? WHERE state = 'forgotten'"
             " AND source_file = (SELECT locator FROM cashew_sources WHERE id = ?)",
+            (source.locator, source_id),
+        )
+        self._db.run(
+            "UPDATE OR REPLACE cashew_withdrawals SET locator = ?"
+            " WHERE locator = (SELECT locator FROM cashew_sources WHERE id = ?)",
             (source.locator, source_id),
         )
         self._db.run(
@@ -146,13 +162,75 @@ class Sources:
             )
         )
 
-    def drop_items(self, source_id: int, items: Iterable[str]) -> set[str]:
+    def drop_items(self, source_id: int, items: Iterable[str], now: datetime) -> set[str]:
         """Forget that a source holds these pieces. Returns the memories that they stated."""
+        keys = each(items)
+        self._db.run(
+            f"""INSERT OR REPLACE INTO cashew_withdrawals SELECT node_id, locator, item, ?, 0
+            FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
+            WHERE source_id = ? AND item IN {EACH} AND node_id NOT NULL""",
+            (now.timestamp(), source_id, keys),
+        )
         dropped = self._db.column(
             f"DELETE FROM cashew_mentions WHERE source_id = ? AND item IN {EACH} RETURNING node_id",
-            (source_id, each(items)),
+            (source_id, keys),
         )
         return set(filter(None, dropped))
+
+    def restated(self, memory_id: str, locator: str, now: datetime) -> None:
+        self._db.run(
+            "UPDATE cashew_withdrawals SET restated_at = ? WHERE node_id = ? AND locator = ?",
+            (now.timestamp(), memory_id, locator),
+        )
+
+    def withdrawals(self, memory_id: str) -> list[tuple[str, str, float, float]]:
+        """Locator, item, when it was withdrawn, and when it was stated again."""
+        return self._db.rows(
+            "SELECT locator, item, at, restated_at FROM cashew_withdrawals WHERE node_id = ?", (memory_id,)
+        )
+
+    def apply_withdrawals(self, memory_id: str, theirs: Iterable[tuple[str, str, float, float]]) -> None:
+        """Take over another brain's, and drop the mentions that they end."""
+        self._db.run_many(
+            "INSERT INTO cashew_withdrawals VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE"
+            " SET at = max(at, ?4), restated_at = max(restated_at, ?5)",
+            [(memory_id, *row) for row in theirs],
+        )
+        self._db.run(
+            """DELETE FROM cashew_mentions AS m WHERE node_id = ?1 AND EXISTS (
+                SELECT 1 FROM cashew_withdrawals w JOIN cashew_sources s USING (locator)
+                WHERE w.node_id = ?1 AND s.id = m.source_id AND w.at > w.restated_at
+                AND (w.item = m.item OR w.item = '' AND m.said_at <= w.at))""",
+            (memory_id,),
+        )
+
+    def read_here(self, memory_id: str) -> list[str]:
+        """The files that state a memory and that this brain has read itself."""
+        return self._db.column(
+            "SELECT locator FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id"
+            " WHERE node_id = ? AND read_at",
+            (memory_id,),
+        )
+
+    def places(self, memory_id: str) -> list[tuple[int, str, str | None, str | None]]:
+        """Source id, item, ref and context of each mention, as `describe_again` takes them."""
+        return self._db.rows(
+            "SELECT source_id, item, ref, context FROM cashew_mentions WHERE node_id = ?", (memory_id,)
+        )
+
+    def drop_title(self, source_id: int | None, title: str) -> None:
+        self._db.run("UPDATE cashew_sources SET title = '' WHERE id = ? AND title = ?", (source_id, title))
+
+    def remembered(self, what: str) -> dict[str, str]:
+        """The `tags` or the `project` that each path was imported with."""
+        prefix = f"{what} of "
+        rows = self._db.rows(
+            "SELECT key, value FROM cashew_meta WHERE instr(key, ?) = 1 AND value NOT NULL", (prefix,)
+        )
+        return {key.removeprefix(prefix): value for key, value in rows}
+
+    def remember(self, what: str, path: str, value: str | None) -> None:
+        self._db.set_meta(f"{what} of {path}", value)
 
     def first_mention(self, memory_id: str) -> dict[str, Any] | None:
         """The memory's own columns that describe its main source."""

@@ -1,13 +1,11 @@
 """Work on the whole file: checking it, rebuilding its indexes, and erasing text for good."""
 
-from pathlib import Path
-
-from cashew.errors import BrainBusy, Damaged, NotABrain
+from cashew.errors import BrainBusy
 from cashew.records import EVERYTHING
 from cashew.store import Store
 from cashew.store.database import Database
 from cashew.text import traits
-from cashew.text.words import sentence_wordings
+from cashew.text.words import sentence_wordings, wording
 
 
 def damage(store: Store) -> list[str]:
@@ -66,13 +64,25 @@ def erase(store: Store, memory_id: str) -> None:
     for table in ("embeddings", "vec_embeddings", "decay_audit"):  # the last two are cashew-brain's
         if db.has_table(table):
             db.run(f"DELETE FROM {table} WHERE node_id = ?", (memory_id,))
+    if content:
+        store.sentences.add(memory_id, sentence_wordings(content))
     db.run(
         "UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,"
-        " permanent = 0, core = 0, metadata = iif(content = '', metadata, json_object('sentences', ?))"
-        " WHERE id = ?",
-        (" ".join(sentence_wordings(content)), memory_id),
+        " permanent = 0, core = 0, metadata = '{}' WHERE id = ?",
+        (memory_id,),
     )
     db.new_epoch()
+
+
+def rewrite(store: Store, memory_id: str, **columns: str | None) -> None:
+    """Change a memory's content, context, heading or ref, and drop all that was computed from the old ones."""
+    num = store.memories.field(memory_id, "num")
+    if content := columns.get("content"):
+        store.memories.update(memory_id, wording=wording(content))
+        store.db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
+    store.memories.update(memory_id, **columns)
+    store.memories.reindex(memory_id)
+    store.vectors.discard(memory_id, num)
 
 
 def delete(store: Store, memory_id: str) -> None:
@@ -81,6 +91,7 @@ def delete(store: Store, memory_id: str) -> None:
     store.db.run(
         """DELETE FROM derivation_edges WHERE parent_id = :id OR child_id = :id;
         DELETE FROM cashew_mentions WHERE node_id = :id;
+        DELETE FROM cashew_sentences WHERE node_id = :id;
         DELETE FROM cashew_journal WHERE node_id = :id;
         DELETE FROM cashew_topic_members WHERE num = (SELECT num FROM thought_nodes WHERE id = :id);
         DELETE FROM thought_nodes WHERE id = :id""",
@@ -101,15 +112,3 @@ def scrub_file(store: Store) -> None:
 
 def holds_text(db: Database, text: str) -> bool:
     return bool(db.rows("SELECT 1 FROM thought_nodes WHERE instr(content, ?) LIMIT 1", (text,)))
-
-
-def purged_in(path: Path) -> list[str] | None:
-    """The fingerprints of what the user purged from a copy of a brain; None if it is too damaged to tell."""
-    db = Database(path, create=False)
-    try:
-        sql = "SELECT fingerprint FROM thought_nodes WHERE content = '' AND state = 'forgotten'"
-        return db.column(sql) if db.has_table("cashew_meta") else []
-    except (Damaged, NotABrain):
-        return None
-    finally:
-        db.close()

@@ -3,6 +3,7 @@
 In the index a memory's main vector has its `num` as rowid, and a passage the negative of its own id.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
@@ -89,6 +90,20 @@ class Vectors:
             keys = self._db.column("DELETE FROM cashew_passages WHERE num = ? RETURNING -id", (num,))
             self._db.run_many("DELETE FROM cashew_vec WHERE rowid = ?", [(key,) for key in (num, *keys)])
         self._db.run(f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?", (num,))
+
+    def discard(self, memory_id: str, num: int) -> None:
+        """Drop the vectors of a text that has changed. `Space.refresh` makes new ones."""
+        self.unindex(num)
+        if self.enabled and self._db.run("DELETE FROM embeddings WHERE node_id = ?", (memory_id,)):
+            self._db.set_meta("stale_vectors", each([*json.loads(self._db.meta("stale_vectors") or "[]"), num]))
+            self._db.new_epoch()
+
+    def take_discarded(self) -> list[int]:
+        if not self._db.meta("stale_vectors"):
+            return []
+        return list(
+            json.loads(self._db.value("DELETE FROM cashew_meta WHERE key = 'stale_vectors' RETURNING value"))
+        )
 
     def _unpack(self, rows: Sequence[tuple[int, bytes]], dimensions: int) -> tuple[NDArray[np.int64], Matrix]:
         vectors: Matrix = np.frombuffer(b"".join([row[1] for row in rows]), np.float32).reshape(

@@ -4,8 +4,6 @@ from functools import lru_cache
 
 from cashew.records import View
 
-_HAS_TAG = "instr(',' || coalesce({n}.tags, '') || ',', {tag})"
-
 # A view may name a project by its id, by one of its folders, or by an id that it had before.
 _PROJECT = """coalesce(
     (SELECT project FROM cashew_folders WHERE folder = {name}),
@@ -27,9 +25,9 @@ def _literal(text: str) -> str:
 @lru_cache(maxsize=256)
 def visible(view: View, n: str = "n") -> str:
     """An SQL condition on `thought_nodes`, aliased as `n`."""
-    tagged = [_HAS_TAG.format(n=n, tag=_literal(f",{tag},")) for tag in view.tags]
+    tagged = [_has_tag(n, tag, nested=False) for tag in view.tags]
     conditions = [_current_at(view.as_of.timestamp(), n) if view.as_of else _one_of(f"{n}.state", view.states)]
-    conditions += [f"NOT {_HAS_TAG.format(n=n, tag=_literal(f',{tag},'))}" for tag in view.exclude_tags]
+    conditions += [f"NOT {_has_tag(n, tag, nested=True)}" for tag in view.exclude_tags]
     if tagged:
         conditions.append(f"({' OR '.join(tagged)})")
     if view.only_turns:
@@ -46,6 +44,16 @@ def visible(view: View, n: str = "n") -> str:
         projects = ", ".join(_PROJECT.format(name=_literal(name)) for name in (view.project, *view.also_projects))
         conditions.append(f"({n}.project IS NULL OR {n}.project IN ({projects}))")
     return " AND ".join([f"{n}.num IS NOT NULL", *conditions])
+
+
+def _has_tag(n: str, tag: str, *, nested: bool) -> str:
+    """SQLite lowers only ASCII letters, so other scripts are tried in their usual cases."""
+    plain = tag.lstrip("#")
+    spellings = {plain.lower()} if plain.isascii() else {plain, plain.lower(), plain.upper(), plain.capitalize()}
+    stored = f"replace(lower(',' || {n}.tags || ','), ',#', ',')"
+    wanted = [f",{spelling}{end}" for spelling in sorted(spellings) for end in (",/" if nested else ",")]
+    found = " OR ".join(f"instr({stored}, lower({_literal(text)}))" for text in wanted)
+    return f"({n}.tags NOT NULL AND ({found}))"
 
 
 def _one_of(column: str, values: tuple[str, ...]) -> str:

@@ -1,8 +1,9 @@
 """Dates in queries, in flags and in other programs' files."""
 
 import re
+from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from cashew.errors import BadInput
 
@@ -33,6 +34,19 @@ _RELATIVE = re.compile(
     re.I,
 )
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+
+
+# The time zone of whoever is asking, where that is not this process's own. The daemon sets it for each request.
+ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
+
+
+def local(time: datetime) -> datetime:
+    return time.astimezone(ZONE.get())
+
+
+def day_of(time: datetime) -> str:
+    """As the user's calendar has it."""
+    return f"{local(time):%Y-%m-%d}"
 
 
 @dataclass(frozen=True)
@@ -97,11 +111,13 @@ def _relative(match: re.Match[str], today: datetime) -> tuple[datetime, datetime
     return start, _add_months(start, months)
 
 
-def parse_time(value: object) -> datetime:
-    """A time in any common spelling, in UTC. One without a zone is taken as UTC."""
+def parse_time(value: object, zone: tzinfo | None = None) -> datetime:
+    """A time in any common spelling, in UTC. One that names no zone is in `zone`, by default the user's."""
     try:
         parsed = _parse(value)
-        parsed = parsed.replace(tzinfo=UTC) if parsed.tzinfo is None else parsed.astimezone(UTC)
+        if parsed.tzinfo is None:
+            parsed = parsed.replace(tzinfo=zone or ZONE.get())
+        parsed = parsed.astimezone(UTC)
     except (ValueError, OverflowError, OSError) as error:
         if isinstance(error, BadInput):
             raise
@@ -115,7 +131,7 @@ def _parse(value: object) -> datetime:
     if isinstance(value, datetime):
         return value
     if isinstance(value, date):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC)
+        return datetime.combine(value, datetime.min.time())
     text = str(value).strip()
     if re.fullmatch(r"\d{9,16}(\.\d+)?", text) and not re.fullmatch(r"(19|20)\d{10}(\d\d)?", text):
         seconds = float(text)
@@ -131,18 +147,16 @@ def _parse(value: object) -> datetime:
     dotted = bool(re.match(r"\d\d?\.\d\d?\.\d{4}", text))  # this spelling always has the day first
     if (both := re.match(r"(\d\d?)[/-](\d\d?)[/-]\d{2}", text)) and 12 >= int(both[1]) != int(both[2]) <= 12:
         raise BadInput(f"{text!r} could have the day or the month first. Write it like 2026-03-28.")
-    first, second = (
-        parser.parse(text, dayfirst=dotted, default=datetime(y, 1, 1, tzinfo=UTC)) for y in (2000, 2004)
-    )
+    first, second = (parser.parse(text, dayfirst=dotted, default=_parse(date(year, 1, 1))) for year in (2000, 2004))
     if first != second:
         raise ValueError("no year")
     return first
 
 
 def maybe_time(value: object) -> datetime | None:
-    """For fields that other programs may leave empty or fill with anything."""
+    """For fields that other programs may leave empty or fill with anything. Their clocks are in UTC."""
     try:
-        return parse_time(value) if value else None
+        return parse_time(value, UTC if ":" in str(value) else None) if value else None
     except BadInput:
         return None
 

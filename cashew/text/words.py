@@ -71,6 +71,13 @@ def index_text(text: str) -> str:
     return text if text.isascii() else _UNSPACED_CHAR.sub(r" \g<0> ", text)
 
 
+def end_phrases(text: str, length: int = 6) -> list[str]:
+    """How a text opens and how its last line closes, as phrases for the keyword index."""
+    last = sentences(text.strip().rpartition("\n")[2])
+    first, final = (_UNSPACED_CHAR.sub(r" \g<0> ", _fold(part)).split() for part in (text, "".join(last[-1:])))
+    return [" ".join(part) for part in (first[:length], final[-length:]) if part]
+
+
 def words(text: str) -> list[str]:
     """Lower-case words; an unspaced run gives its overlapping pairs of characters."""
     found = _WORD.findall(_fold(text).lower())
@@ -175,8 +182,16 @@ def wording(text: str) -> str:
 
 
 def sentence_wordings(text: str) -> list[str]:
-    """The `wording` of each sentence that means something by itself."""
-    return [wording(sentence) for sentence in sentences(text) if stands_alone(sentence)]
+    """The `wording` of the whole, and of each sentence that means something by itself."""
+    return list(dict.fromkeys(map(wording, [text, *full_sentences(text)])))
+
+
+def full_sentences(text: str) -> list[str]:
+    """Those that mean something by themselves. A line break may end one, or only wrap it, so both are tried."""
+    found = sentences(text)
+    if "\n" in text:
+        found += [sentence for line in text.split("\n") for sentence in sentences(line)]
+    return [sentence for sentence in dict.fromkeys(found) if stands_alone(sentence)]
 
 
 def fingerprint(text: str, project: str | None = None, anchor: str | None = None) -> str:

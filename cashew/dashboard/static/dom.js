@@ -2,7 +2,7 @@
 
 export const $ = (id) => document.getElementById(id);
 export const number = (value) => value.toLocaleString("en");
-export const day = (time) => time.slice(0, 10);
+export const day = (time) => new Date(time).toLocaleDateString("sv"); // Swedish writes 2026-03-28
 export const memories = (count) => `${number(count)} ${count === 1 ? "memory" : "memories"}`;
 
 export function fill(parent, ...children) {
