@@ -152,7 +152,7 @@ def test_a_purge_outlasts_an_older_backup_a_rename_and_an_extension(cashew, brai
     note = write(tmp_path / "notes" / "a.md", SECRET)
     brain.purge(brain.ingest(note.parent).added[0])
     cashew("restore")
-    assert brain.ingest(note.parent).forgotten == 1
+    assert not brain.ingest(note.parent).added
     write(note.rename(note.with_name("b.md")), f"{SECRET} The clinic opens at nine.")
     brain.ingest(note.parent)
     assert live(brain) == ["The clinic opens at nine."] and b"quixwell" not in on_disk(brain)

@@ -89,8 +89,10 @@ def rewordings(store: Store, memory: Memory) -> list[Memory]:
 def is_lead(part: str, text: str) -> bool:
     """Whether a part of a context is this text, as a parent bullet is in its child's."""
     part, text = part.strip("… "), text.strip()
-    if part in (text, text.rsplit("\n", 1)[-1].strip(), sentences(text)[-1] if text else ""):
+    if part in (text, text.rsplit("\n", 1)[-1].strip(), *sentences(text)[-1:]):
         return bool(part)
+    if any(sentence in part for sentence in full_sentences(text)):
+        return True
     return len(part) >= CUT_LEAD and " ".join(part.split()) in " ".join(text.split())
 
 

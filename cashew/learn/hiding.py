@@ -40,7 +40,9 @@ def _with_duplicates(store: Store, memory: Memory) -> list[Memory]:
 
 def _take_out_of_contexts(store: Store, memory: Memory, unless_tagged: set[str] | None = None) -> None:
     """A bullet is searched and shown with its parent's words. It stays, without them."""
-    nums = {num for phrase in end_phrases(memory.content) for num in store.keywords.postings(phrase).tolist()}
+    texts = [memory.content] if memory.policy.is_record else [memory.content, *full_sentences(memory.content)]
+    phrases = {phrase for text in texts for phrase in end_phrases(text)}
+    nums = {num for phrase in phrases for num in store.keywords.postings(phrase).tolist()}
     for other in store.memories.numbered(nums, EVERYTHING).values():
         if other.id == memory.id or (unless_tagged and unless_tagged <= set(other.tags)):
             continue

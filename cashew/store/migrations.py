@@ -34,7 +34,6 @@ def _to_4(db: Database) -> None:
     legacy.rebuild_edges(db)
     db.run(schema.TABLES)
     db.new_epoch()
-    legacy.adopt_rows(db)
 
 
 def _note_hidden_sentences(db: Database) -> None:
@@ -134,6 +133,7 @@ def migrate(db: Database, *, create: bool, embeddings: bool, backups: Path | Non
                         db.run(schema.EMBEDDINGS)
                     step(db)
                     db.run(f"PRAGMA user_version={number}")
+            legacy.adopt_rows(db)
         db.run("PRAGMA foreign_keys=ON")
     _use_wal(db)
     if db.rows("SELECT 1 FROM thought_nodes WHERE num IS NULL LIMIT 1"):
