@@ -8,8 +8,9 @@ from cashew.capture.durable import is_durable, sentences_of
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer
 from cashew.llm import Model
-from cashew.records import Document, Draft, Learned, Session, Source
+from cashew.records import Document, Draft, Learned, Message, Session, Source
 from cashew.text.decode import storable
+from cashew.text.off_record import on_record
 from cashew.text.wrappers import unwrapped
 
 
@@ -23,7 +24,10 @@ def capture(
     only: Container[str] | None,
 ) -> Learned:
     turns, wanted, scope = [], True, project
-    for at, m in enumerate(session.messages):
+    late = Message("", "assistant", unwrapped(last_answer), None)
+    messages = list(on_record([*session.messages, late]))
+    last_answer = last_answer if late in messages else ""
+    for at, m in enumerate(m for m in messages if m is not late):
         if m.role == "user" or not at:
             wanted, scope = only is None or m.ref in only, (m.folder and paths.project_of(m.folder)) or project
         if wanted:

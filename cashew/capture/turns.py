@@ -14,12 +14,14 @@ from cashew.llm import Model
 from cashew.llm.base import parse_json
 from cashew.records import Document, Draft, Learned, Source
 from cashew.text.decode import storable
+from cashew.text.off_record import exchange_on_record
 from cashew.text.words import digest
 from cashew.text.wrappers import unwrapped
 
 
 def drafts_of(user: str, assistant: str, recalled: Sequence[str], about: dict[str, Any]) -> list[Draft]:
     blank = template(**about)
+    user, assistant = exchange_on_record(user, assistant)
     said = [
         replace(blank, text=unwrapped(storable(user))),
         replace(blank, text=unwrapped(storable(assistant)), role="assistant"),

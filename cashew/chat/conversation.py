@@ -16,7 +16,7 @@ from cashew.recall import present
 from cashew.records import LIVE, Agent, Hit, Memory
 from cashew.text.dates import local
 from cashew.text.display import count_tokens
-from cashew.text.secrets import scrub
+from cashew.text.secrets import scrub, withholds, without_withheld
 from cashew.text.words import is_chatter
 
 PERSONA = "You are a helpful assistant with a long-term memory of the user."
@@ -114,7 +114,7 @@ class Conversation:
     def reply(self, text: str, *, again: bool = False) -> Generator[str, None, None]:
         """Stream the answer. The user's words are on disk before the request is made, whatever becomes of it."""
         turn: dict[str, object] = {
-            "user": scrub(text),
+            "user": scrub(without_withheld(text)),
             "assistant": "",
             "source": self._source,
             "time": self.brain.clock().isoformat(),
@@ -132,7 +132,7 @@ class Conversation:
             if finished:
                 # The assistant may only be repeating what it was shown.
                 whole = turn | {
-                    "assistant": scrub(answer),
+                    "assistant": "" if withholds(text) else scrub(answer),
                     "recalled": [memory.content for memory in self.working_memory()],
                 }
                 job = self._queue(whole | ({"user": ""} if again else {}), replacing=job)

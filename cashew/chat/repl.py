@@ -17,12 +17,12 @@ from cashew.chat.render import stream
 from cashew.errors import BadInput, CashewError
 from cashew.recall.present import listing, marks
 from cashew.text.display import clip, one_line, plural, printable
-from cashew.text.secrets import scrub
+from cashew.text.secrets import scrub, without_withheld
 
 
 class _History(FileHistory):
     def store_string(self, string: str) -> None:
-        super().store_string(scrub(string))
+        super().store_string(scrub(without_withheld(string)))
 
 
 class Repl:

@@ -17,7 +17,7 @@ from cashew.recall import present
 from cashew.records import Clock, View, to_json, utc_now
 from cashew.text.dates import ZONE
 from cashew.text.display import clip, one_line
-from cashew.text.secrets import scrub
+from cashew.text.secrets import scrub, without_withheld
 
 Request = Mapping[str, Any]
 
@@ -105,7 +105,11 @@ def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
     used: dict[str, Any] = {"ids": [hit.id for hit in hits], "timing": ("hook", time.perf_counter() - started)}
     if hits:
         # Where nothing may be captured, the prompt is not kept either.
-        prompt = clip(one_line(scrub(request["prompt"][:20_000])), 40) if captures(brain.settings, folder) else ""
+        prompt = (
+            clip(one_line(scrub(without_withheld(request["prompt"])[:20_000])), 40)
+            if captures(brain.settings, folder)
+            else ""
+        )
         used["injected"] = prompt, {hit.id: hit.relevance for hit in hits}
     return Outcome({"ids": used["ids"], "text": text}, used)
 
