@@ -44,6 +44,9 @@ def choose_reader(path: Path, kind: str | None) -> Reader:
     if kind:
         return known[kind]
     for reader in known.values():
+        if reader.owns and path.is_dir() and reader.owns(path):
+            return reader
+    for reader in known.values():
         if reader.detect(path):
             return reader
     raise BadSource(

@@ -1,6 +1,5 @@
 """Chat exports: large JSON arrays, bare or inside zips, read one conversation at a time."""
 
-import io
 import re
 import zipfile
 import zlib
@@ -12,15 +11,17 @@ from typing import IO, Any
 import ijson
 
 from cashew.errors import BadSource
+from cashew.ingest.messages import unread_speech
 from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.records import Document, Skipped, Source
-from cashew.text.decode import LENIENT, sniff
+from cashew.text.decode import json_text
 
 MAX_DEPTH = 200
 MAX_CONVERSATION_CHARS = 200_000_000
 MAX_ZIP_NESTING = 3
 MAX_RATIO = 250  # real exports shrink about tenfold
 _CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:[-_ ]?\(?\d+\)?)?\.json$", re.I)
+_ATTACHMENT = re.compile(r"(?:^|/)file[-_][0-9a-z]{16}", re.I)  # as ChatGPT names the files of a chat
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.I)
 _MESSAGE_KEYS = ("chat_messages", "mapping", "messages")  # a conversation with none of them is merely empty
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
@@ -42,6 +43,7 @@ def _streams(file: IO[bytes], depth: int = 0) -> Iterator[IO[bytes]]:
             for member in sorted(archive.infolist(), key=lambda member: member.filename)
             if (_CONVERSATIONS.search(member.filename) or member.filename.lower().endswith(".zip"))
             and not re.search("__MACOSX|light_metadata", member.filename)
+            and not _ATTACHMENT.search(member.filename)
         ]
         size = sum(member.file_size for member in members)
         if size > 20_000_000 and size > MAX_RATIO * sum(
@@ -56,12 +58,10 @@ def _streams(file: IO[bytes], depth: int = 0) -> Iterator[IO[bytes]]:
 
 
 class _Utf8:
-    """Any encoding as UTF-8, without the halves of surrogate pairs that a cut-off message leaves."""
+    """Any form of Unicode as UTF-8, without the halves of surrogate pairs that a cut-off message leaves."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        encoding = sniff(stream.read(65536))
-        stream.seek(0)
-        self._text = io.TextIOWrapper(stream, encoding, LENIENT)
+        self._text = json_text(stream)
         self.chars = 0  # since the last whole conversation
 
     def read(self, size: int) -> bytes:
@@ -97,7 +97,11 @@ def conversations(path: Path) -> Iterator[Any]:
         with path.open("rb") as file:
             for stream in _streams(file):
                 yield from _values(stream)
-    except (ijson.JSONError, UnicodeError) as error:
+    except UnicodeError as error:
+        raise BadSource(
+            f"it is cut short or is not UTF-8 ({error}); save it as UTF-8, or download the export again"
+        ) from error
+    except ijson.JSONError as error:
         detail = (
             error.args[0].decode("utf-8", "replace") if isinstance(error.args[0], bytes) else str(error)
         ).split("\n")[0]
@@ -114,7 +118,25 @@ def _candidates(root: Path) -> Iterator[Path | Skipped]:
             name.endswith((".zip", ".dat")) and "light_metadata" not in name
         )
 
-    return files(root, wanted, lambda path, is_folder: is_folder and len(path.parts) - len(root.parts) > 1)
+    def ignored(path: Path, is_folder: bool) -> bool:
+        if is_folder:
+            return len(path.parts) - len(root.parts) > 1
+        if _ATTACHMENT.search(path.name):
+            return True
+        return path.suffix.lower() == ".dat" and not _is_renamed_export(path)
+
+    return files(root, wanted, ignored)
+
+
+def _is_renamed_export(path: Path) -> bool:
+    """A browser may save the zip as .dat, but an unpacked export's attachments have that suffix too."""
+    if any(path.parent.glob("conversations*.json")) or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(2) == b"PK"
+    except OSError:
+        return True  # reading it will say what is wrong
 
 
 def export_reader(kind: str, description: str, marker: str, convert: Convert) -> Reader:
@@ -141,7 +163,9 @@ def export_reader(kind: str, description: str, marker: str, convert: Convert) ->
                 )
             if isinstance(conversation, dict) and isinstance(conversation.get(marker), list | dict):
                 found += 1
-                yield convert(conversation, source.root)
+                document = convert(conversation, source.root)
+                yield document
+                yield from unread_speech(document.session, document.source)
             elif not isinstance(conversation, dict) or any(map(conversation.get, _MESSAGE_KEYS)):
                 odd += 1
         if odd:

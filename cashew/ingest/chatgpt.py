@@ -1,16 +1,21 @@
 """ChatGPT exports."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from cashew.ingest.archives import export_reader
 from cashew.ingest.messages import turns
-from cashew.records import Document, Message, Source
+from cashew.records import Document, Message, Session, Source
 from cashew.text.dates import maybe_time
-from cashew.text.fields import live_ids, mapping, role_of, string, text_of
+from cashew.text.fields import UNREAD_SPEECH, has_unread_text, live_ids, mapping, role_of, string, text_of
 from cashew.text.secrets import scrub
 from cashew.text.words import digest
 
+_NOT_SPEECH = (
+    "code execution_output system_error tether_quote tether_browsing_display thoughts reasoning_recap "
+    "user_editable_context model_editable_context"
+).split()
 _SPAN = re.compile("\ue200([^\ue200\ue201]*)\ue201")
 
 
@@ -20,16 +25,21 @@ def _visible(span: re.Match[str]) -> str:
     return name[1] if name else ""
 
 
-def _message(node_id: str, raw: dict[str, Any]) -> Message | None:
+def _message(node_id: str, raw: dict[str, Any], left_out: Counter[str]) -> Message | None:
     role, content = role_of(mapping(raw.get("author")).get("role")), mapping(raw.get("content"))
     hidden = mapping(raw.get("metadata")).get("is_visually_hidden_from_conversation")
+    if not raw:
+        return None
     if (
         not role
         or hidden
         or raw.get("recipient") not in (None, "all")
-        or content.get("content_type") not in (None, "text", "multimodal_text")
+        or content.get("content_type") in _NOT_SPEECH
     ):
+        left_out["tools and thinking" if role and not hidden else "not said by the user or the model"] += 1
         return None
+    if has_unread_text(content, content.get("parts")):
+        left_out[UNREAD_SPEECH] += 1
     text = _SPAN.sub(_visible, text_of(content.get("parts")))
     return Message(string(raw.get("id")) or node_id, role, text, maybe_time(raw.get("create_time")))
 
@@ -37,8 +47,11 @@ def _message(node_id: str, raw: dict[str, Any]) -> Message | None:
 def _convert(conversation: dict[str, Any], root: str) -> Document:
     nodes = {id_: mapping(node) for id_, node in mapping(conversation["mapping"]).items()}
     parents = {id_: string(node.get("parent")) for id_, node in nodes.items()}
+    session = Session()
     messages = {
-        id_: message for id_, node in nodes.items() if (message := _message(id_, mapping(node.get("message"))))
+        id_: message
+        for id_, node in nodes.items()
+        if (message := _message(id_, mapping(node.get("message")), session.left_out))
     }
     inner, current = set(parents.values()), string(conversation.get("current_node"))
     leaves = [id_ for id_ in reversed(nodes) if id_ not in inner] or list(nodes)[-1:]
@@ -56,6 +69,7 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
         ),
         complete=False,
         withdrawn=frozenset(messages[id_].ref for id_ in messages.keys() - set(live)),
+        session=session,
     )
 
 

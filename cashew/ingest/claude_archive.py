@@ -5,9 +5,9 @@ from typing import Any
 
 from cashew.ingest.archives import export_reader
 from cashew.ingest.messages import turns
-from cashew.records import Document, Message, Source
+from cashew.records import Document, Message, Session, Source
 from cashew.text.dates import maybe_time
-from cashew.text.fields import live_ids, objects, role_of, string, text_of
+from cashew.text.fields import UNREAD_SPEECH, has_unread_text, live_ids, objects, role_of, string, text_of
 from cashew.text.secrets import scrub
 from cashew.text.words import digest
 
@@ -32,10 +32,13 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
     name = string(conversation.get("uuid")) or digest(title, string(conversation.get("created_at")), str(raw[:1]))
     by_id = {string(message.get("uuid")) or f"{name}:{at}": message for at, message in enumerate(raw)}
     live, messages = _live(by_id, string(conversation.get("current_leaf_message_uuid"))), []
+    session = Session()
     for id_ in live:
         message = by_id[id_]
         if (sender := message.get("sender") or message.get("role")) not in ("system", "tool"):
             text = text_of(message.get("content")) or string(message.get("text"))
+            if not text.strip() and has_unread_text(message, text):
+                session.left_out[UNREAD_SPEECH] += 1
             messages.append(
                 Message(
                     id_, role_of(sender) or "user", _NOTICE.sub("", text), maybe_time(message.get("created_at"))
@@ -46,6 +49,7 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
         turns(messages, title=title, start=maybe_time(conversation.get("created_at"))),
         complete=False,  # an older export lacks later messages, but does not take them back
         withdrawn=frozenset(by_id.keys() - set(live)),
+        session=session,
     )
 
 

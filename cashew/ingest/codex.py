@@ -8,7 +8,7 @@ from cashew.ingest.logs import log_reader
 from cashew.ingest.reader import files
 from cashew.records import Message, Role, Session, Skipped
 from cashew.text.dates import maybe_time
-from cashew.text.fields import mapping, role_of, string, text_of
+from cashew.text.fields import UNREAD_SPEECH, has_unread_text, mapping, role_of, string, text_of, unknown_line
 from cashew.text.jsonl import Event
 from cashew.text.wrappers import unwrapped
 
@@ -19,6 +19,13 @@ _SPEAKERS: dict[str, Role] = {
     "AgentMessage": "assistant",
 }
 _INJECTED = re.compile(r"\s*(?:<[a-z_ ]+>|# AGENTS\.md)")
+_IDE_PREAMBLE = re.compile(r"\A.*^## My request for Codex:", re.S | re.M)
+ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+
+
+def _said(role: Role, content: object) -> str:
+    text = text_of(content)
+    return unwrapped(_IDE_PREAMBLE.sub("", text) if role == "user" else text)
 
 
 def _parse(lines: Iterator[Event]) -> Session:
@@ -30,29 +37,47 @@ def _parse(lines: Iterator[Event]) -> Session:
         ref = string(item.get("id")) or f"{session or 'line'}:{number}"
         if line.get("type") == "session_meta" and session is None:
             if payload.get("thread_source") == "subagent" or "subagent" in mapping(payload.get("source")):
-                return Session()  # its "user" is another agent
+                transcript.left_out["a subagent's"] = 1 + sum(1 for _ in lines)  # its "user" is another agent
+                return transcript
             session, transcript.folder = string(payload.get("id")), string(payload.get("cwd"))
         elif line.get("type") == "event_msg" and (role := _SPEAKERS.get(string(item.get("type")))):
-            transcript.messages.append(
-                Message(ref, role, unwrapped(text_of(item.get("message") or item.get("content"))), time)
-            )
+            content = item.get("message") or item.get("content")
+            transcript.messages.append(Message(ref, role, _said(role, content), time))
+            if has_unread_text(item, content):
+                transcript.left_out[UNREAD_SPEECH] += 1
         elif payload.get("type") == "thread_rolled_back":
             _roll_back(transcript, turns if isinstance(turns := payload.get("num_turns"), int) else 1)
         elif payload.get("type") == "message" and (role := role_of(payload.get("role"))):
-            text = text_of(payload.get("content"))
-            if not _INJECTED.match(text):
-                model_layer.append(Message(ref, role, unwrapped(text), time))
+            if _INJECTED.match(text_of(payload.get("content"))):
+                transcript.left_out["injected context"] += 1
+            else:
+                model_layer.append(Message(ref, role, _said(role, payload.get("content")), time))
+        else:
+            transcript.left_out[_reason(line, item)] += 1
     transcript.id = session or ""
     if not transcript.messages and not transcript.withdrawn:  # very old files have no event layer
         transcript.messages = model_layer
+    elif model_layer:
+        transcript.left_out["copies of other lines"] += len(model_layer)
     return transcript
+
+
+def _reason(line: Event, item: Event) -> str:
+    kind = string(item.get("type")).lower()
+    if any(word in kind for word in ("call", "reasoning", "command", "patch", "search")):
+        return "tools and thinking"
+    if line.get("type") in ("turn_context", "compacted") or item.get("role") in ("developer", "system"):
+        return "injected context"
+    return "copies of other lines" if kind.endswith("delta") else unknown_line(item)
 
 
 def _roll_back(transcript: Session, turns: int) -> None:
     while turns > 0 and transcript.messages:
         message = transcript.messages.pop()
         transcript.withdrawn.add(message.ref)
-        turns -= message.role == "user"
+        transcript.left_out["edited away or rewound"] += 1
+        if message.role == "user":
+            turns -= 1
 
 
 def _find(root: Path) -> Iterator[Path | Skipped]:

@@ -1,50 +1,59 @@
 """A note's front matter, read as generously as people write it."""
 
 import re
-from typing import Any
 
 import yaml
 
-_BLOCK = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
-_LINE = re.compile(r"([\w][\w -]*?) *:(.*)")
+Properties = dict[str, list[str]]
+_BLOCK = re.compile(r"\s*-{3,4}[ \t]*\n(.*?\n)??(?:-{3,}|\.\.\.)[ \t]*(?:\n|$)", re.S)
+_LINE = re.compile(r"""["']?([\w][\w -]*?)["']? *:(.*)""")
+QUOTES = "\"'“”„‘’«»"
 
 
-def split(text: str) -> tuple[dict[str, list[str]], str]:
+def split(text: str) -> tuple[Properties, str]:
     """The properties, each as a list of texts under its lower-case name, and the body."""
     match = _BLOCK.match(text)
     if not match:
         return {}, text
-    header = match[1] or ""
-    try:
-        # The base loader keeps every value as it was written. Aliases are how YAML bombs are made.
-        tree = None if re.search(r"(?:^|[\s\[,])\*\w", header) else yaml.load(header, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        tree = None
-    if isinstance(tree, dict):
-        properties = {str(name).lower(): _texts(value) for name, value in tree.items()}
+    header, body = match[1] or "", text[match.end() :]
+    properties, prose = _by_line(header)
+    if parsed := _as_yaml(header):
         # YAML takes `tags: #work` for a comment.
-        properties |= {
-            name: found for name, found in _by_line(header).items() if name.startswith("tag") and "#" in str(found)
-        }
-    else:
-        properties = _by_line(header)
+        hashed = {name: found for name, found in properties.items() if name.startswith("tag") and "#" in str(found)}
+        return parsed | hashed, body
     if not properties and header.strip():
         return {}, text  # only prose between two rules
-    return properties, text[match.end() :]
+    return properties, "\n\n".join([*prose, body])
 
 
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        return [f"{name}: {', '.join(_texts(inner))}" for name, inner in value.items()]
-    if isinstance(value, list):
-        return [text for inner in value for text in _texts(inner)]
-    return [] if value.strip() in ("", "null", "~") else [value.strip()]
+def _as_yaml(header: str) -> Properties:
+    """Nodes, unlike loaded values, keep a repeated key and each value as it was written."""
+    properties: Properties = {}
+    if re.search(r"(?:^|[\s\[,])\*\w", header):  # aliases are how YAML bombs are made
+        return {}
+    try:
+        tree = yaml.compose(header, yaml.BaseLoader)
+        if isinstance(tree, yaml.MappingNode):
+            for name, value in tree.value:
+                properties.setdefault(" ".join(_texts(name)).lower(), []).extend(_texts(value))
+    except (yaml.YAMLError, RecursionError):
+        return {}
+    return properties
 
 
-def _by_line(header: str) -> dict[str, list[str]]:
-    """For a header that is not valid YAML: its tags must still count, as one may say that the note is private."""
-    properties: dict[str, list[str]] = {}
-    values: list[str] = []
+def _texts(node: yaml.Node) -> list[str]:
+    if isinstance(node, yaml.MappingNode):
+        return [f"{' '.join(_texts(name))}: {', '.join(_texts(inner))}" for name, inner in node.value]
+    if isinstance(node, yaml.SequenceNode):
+        return [text for inner in node.value for text in _texts(inner)]
+    return [] if node.value.strip() in ("", "null", "~") else [node.value.strip()]
+
+
+def _by_line(header: str) -> tuple[Properties, list[str]]:
+    """For a header that is not valid YAML: its properties, and the lines that belong to none."""
+    properties: Properties = {}
+    prose: list[str] = []
+    values = prose
     for line in map(str.strip, header.split("\n")):
         if line.startswith("-"):
             parts = [line[1:]]
@@ -52,6 +61,7 @@ def _by_line(header: str) -> dict[str, list[str]]:
             values, rest = properties.setdefault(match[1].lower(), []), match[2].strip()
             parts = rest.strip("[]").split(",") if rest.startswith("[") else [rest]
         else:
+            prose.append(line)
             continue
         values += filter(None, (part.strip().strip("\"'") for part in parts))
-    return properties
+    return properties, prose

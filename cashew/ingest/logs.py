@@ -7,7 +7,7 @@ from pathlib import Path
 from cashew import paths
 from cashew.clients.protocol import Client
 from cashew.errors import BadSource
-from cashew.ingest.messages import turns
+from cashew.ingest.messages import turns, unread_speech
 from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.records import Document, Session, Skipped, Source
 from cashew.text.jsonl import Event, events
@@ -45,12 +45,16 @@ def log_reader(
         broken: list[int] = []
         transcript = parse(events(path, broken))
         if not transcript.messages and not recognised(path) and (broken or path == Path(source.root)):
-            raise BadSource(f"it holds no {kind} messages; `cashew ingest PATH` detects the format")
+            raise BadSource(f"it holds no {kind} messages in UTF-8; `cashew ingest PATH` detects the format")
+        if broken:
+            transcript.left_out["not JSON"] = len(broken)
         yield document(transcript, source, version)
+        yield from unread_speech(transcript, source)
         if broken:
             yield Skipped(
                 source.locator,
-                f"line {broken[0]} is not JSON ({len(broken)} such in all); the other lines were read",
+                f"line {broken[0]} is not a JSON object in UTF-8 ({len(broken)} such in all); "
+                "the other lines were read",
             )
 
     def read(root: Path, seen: Seen) -> Iterator[Item]:

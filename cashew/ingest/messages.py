@@ -1,9 +1,10 @@
 """What all chats share: turning messages into drafts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from cashew.records import Draft, Message
+from cashew.records import Draft, Message, Session, Skipped, Source
+from cashew.text.fields import UNREAD_SPEECH
 from cashew.text.secrets import scrub
 from cashew.text.sentences import split_long
 from cashew.text.traits import split_speaker
@@ -38,3 +39,13 @@ def turns(
                 )
             )
     return drafts
+
+
+def unread_speech(session: Session | None, source: Source) -> Iterator[Skipped]:
+    """A format that has changed must not look like a conversation in which little was said."""
+    if session and (count := session.left_out[UNREAD_SPEECH]):
+        yield Skipped(
+            source.locator,
+            f"{count} of its messages held text in a shape that this version cannot read; the rest were read. "
+            "Upgrade Cashew, or report the format",
+        )

@@ -21,6 +21,7 @@ class Reader:
     detect: Callable[[Path], bool]
     read: Callable[[Path, Seen], Iterator[Item]]
     mirrors: bool = False  # a source that is no longer found has its memories retired
+    owns: Callable[[Path], bool] | None = None  # a folder is this reader's, whatever other formats lie in it
 
 
 def stamp(path: Path) -> str:
@@ -69,15 +70,19 @@ def each_file(
     found: Iterator[Path | Skipped],
     seen: Seen,
     read: Callable[[Path, Source, str], Iterator[Item]],
+    revision: str = "",
 ) -> Iterator[Item]:
-    """Read the files that changed. One that fails is reported, and the rest still arrive."""
+    """Read the files that changed, or that another revision of the reader read.
+
+    One that fails is reported, and the rest still arrive.
+    """
     for path in found:
         if isinstance(path, Skipped):
             yield path
             continue
         source = Source(kind, storable(str(path)), root=storable(str(root)))
         try:
-            version = stamp(path)
+            version = f"{stamp(path)}:{revision}" if revision else stamp(path)
             if seen(source.locator) == version:
                 yield Unchanged(source)
             else:

@@ -32,31 +32,30 @@ ASKS_TO_REMEMBER = re.compile(
     r"(?:the|an?|my|our|we|i|all|every|no|[A-Z]\w*|\w+[^\Ws]s)\b"
 )
 SHORT_ANSWER = 3  # words
+MERE_INTRODUCTION = 7  # content words
 
 
 def statements(text: str, template: Draft) -> list[Draft]:
     """Every bullet and sentence outside code, as copies of `template`. `worth_keeping` tells which to store."""
     drafts = []
     template = replace(template, tags=(*template.tags, PRIVATE)) if marks_private(text) else template
-    told: set[str] = set()
     for block in blocks(textwrap.dedent(scrub(text))):
         # A heading is kept as a statement of its own only if it reads like one.
-        headings = (*block.headings, block.text) if block.kind == "heading" else block.headings
-        titles = [title for title in headings if title not in told]
-        told.update(titles)
-        drafts += [
-            replace(template, text=title) for title in titles if len(title.split()) > 3 and _SENTENCE.search(title)
-        ]
+        if block.kind == "heading" and len(block.text.split()) > 3 and _SENTENCE.search(block.text):
+            drafts.append(replace(template, text=block.text))
         if block.kind in ("code", "heading"):
             continue
+        if block.lead.endswith(":"):  # the sentences before the last are memories of their own
+            block = replace(block, lead=sentences(_lines(block.parent)[-1])[-1])
         if block.kind == "item" and block.lead.endswith(":") and _NEGATIVE.search(block.lead):
             block = replace(block, text=f"{block.lead} {block.text}", lead="")  # alone it would say the opposite
         heading = " › ".join(filter(None, [*block.headings, block.lead])) or None
+        ref = template.ref or " › ".join(block.headings) or None
         for line in _lines(block.text) if block.kind == "paragraph" else [" ".join(block.text.split("\n"))]:
             if role := _ROLE.match(line):
                 template, line = replace(template, role="user" if role[1] else "assistant"), line[role.end() :]
             drafts += [
-                replace(template, text=piece, heading=heading, context=heading, ref=template.ref or heading)
+                replace(template, text=piece, heading=heading, context=heading, ref=ref)
                 for piece in (_thoughts(line) if block.kind == "paragraph" else [line.strip()])
                 if piece and not re.fullmatch(r"(?:#\S+\s*)+", piece)
             ]
@@ -115,4 +114,6 @@ def _states(text: str) -> bool:
 
 def worth_keeping(draft: Draft) -> bool:
     """Pleasantries, questions and lines that only introduce a list state nothing."""
+    if draft.text.endswith(":") and len(content_words(draft.text)) > MERE_INTRODUCTION:
+        return True
     return _states(draft.text)

@@ -1,5 +1,6 @@
 """The fields of other programs' JSON, which may be null, missing or of another type than they should be."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -7,6 +8,9 @@ from cashew.records import Role
 from cashew.text.decode import storable
 
 ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant"}
+UNREAD_SPEECH = "speech in an unknown shape"  # the one reason in `Session.left_out` that means a loss
+_TEXT_BLOCKS = ("text", "input_text", "output_text", "audio_transcription")
+_NOT_SPOKEN = ("tool", "thinking", "reasoning", "image")
 
 
 def mapping(value: object) -> dict[str, Any]:
@@ -29,12 +33,42 @@ def text_of(content: object) -> str:
     """A string, or the text blocks of a list."""
     if not isinstance(content, list):
         return string(content)
-    kinds = ("text", "input_text", "output_text", "audio_transcription")
     blocks = ({"type": "text", "text": block} if isinstance(block, str) else mapping(block) for block in content)
-    texts = (
-        string(b.get("text")) for b in blocks if string(b.get("type") or b.get("content_type")).lower() in kinds
-    )
+    texts = (string(block.get("text")) for block in blocks if _kind(block) in _TEXT_BLOCKS)
     return "\n\n".join(filter(str.strip, texts))
+
+
+def _kind(block: dict[str, Any]) -> str:
+    return string(block.get("type") or block.get("content_type")).lower()
+
+
+def _holds_text(value: object, depth: int = 6) -> bool:
+    """Whether there is text under the keys at which programs keep a message's, other than a tool's or a thought."""
+    if isinstance(value, str):
+        return bool(value.strip())
+    if isinstance(value, list):
+        inner = value
+    elif isinstance(value, dict) and not any(word in _kind(value) for word in _NOT_SPOKEN):
+        inner = [value.get(key) for key in ("message", "content", "text", "parts", "prompt", "value", "body")]
+    else:
+        return False
+    return depth > 0 and any(_holds_text(item, depth - 1) for item in inner)
+
+
+def has_unread_text(holder: dict[str, Any], content: object) -> bool:
+    """Whether a message holds text that `text_of(content)` does not give."""
+    if not text_of(content).strip():
+        return _holds_text(holder)
+    return any(_kind(block) not in _TEXT_BLOCKS and _holds_text(block) for block in objects(content))
+
+
+def unknown_line(entry: dict[str, Any]) -> str:
+    """Why a line of a type that its reader does not know is left out."""
+    for part in (entry, mapping(entry.get("message"))):
+        named = re.search(r"(?:user|human|assistant|agent)[_ -]?(?:message|turn|prompt|reply)", _kind(part))
+        if (named or role_of(part.get("role") or part.get("sender") or part.get("type"))) and _holds_text(part):
+            return UNREAD_SPEECH
+    return "text of an unknown type" if _holds_text(entry) else "bookkeeping"
 
 
 def live_ids(parents: Mapping[str, str], leaves: Iterable[str]) -> list[str]:

@@ -5,13 +5,24 @@ from collections.abc import Iterator
 
 from cashew.records import Message, Session
 from cashew.text.dates import maybe_time
-from cashew.text.fields import live_ids, mapping, objects, role_of, string, text_of
+from cashew.text.fields import (
+    UNREAD_SPEECH,
+    has_unread_text,
+    live_ids,
+    mapping,
+    objects,
+    role_of,
+    string,
+    text_of,
+    unknown_line,
+)
 from cashew.text.jsonl import OFFSET, Event
 from cashew.text.words import digest
 from cashew.text.wrappers import unwrapped
 
 _OURS = re.compile("<cashew-memory>|=== RELEVANT CONTEXT ===")
 _NOT_SPEECH = ("isMeta", "isSidechain", "teamName", "isCompactSummary", "isApiErrorMessage")
+_BOOKKEEPING = ("system", "attachment", "progress", "queue-operation", "summary", "last-prompt")
 
 
 def _by_human(entry: Event) -> bool:
@@ -36,6 +47,23 @@ def _speech(entry: Event) -> tuple[object, str]:
     return entry.get("type"), text_of(message.get("content"))
 
 
+def _left_out(entry: Event, who: object, text: str) -> str | None:
+    """Why an entry gives no message, or not all of its text."""
+    if (
+        who == entry.get("type")
+        and role_of(who)
+        and has_unread_text(entry, mapping(entry.get("message")).get("content"))
+    ):
+        return UNREAD_SPEECH
+    if role_of(who):
+        if unwrapped(text):
+            return None
+        return "injected context" if text else "tools and thinking"
+    if entry.get("type") in _BOOKKEEPING:
+        return "bookkeeping"
+    return "not said by the user or the model" if who is None and entry.get("type") else unknown_line(entry)
+
+
 def parse(entries: Iterator[Event]) -> Session:
     session = Session()
     parents: dict[str, str] = {}
@@ -43,8 +71,11 @@ def parse(entries: Iterator[Event]) -> Session:
     leaves = []
     for entry in entries:
         if entry.get("isSidechain"):
+            session.left_out["a subagent's"] += 1
             continue
         who, text = _speech(entry)
+        if reason := _left_out(entry, who, text):
+            session.left_out[reason] += 1
         id_ = string(entry.get("uuid")) or digest(text, string(entry.get("timestamp")))
         parents[id_] = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
         session.folder = session.folder or string(entry.get("cwd"))
@@ -61,4 +92,5 @@ def parse(entries: Iterator[Event]) -> Session:
     live = set(live_ids(parents, reversed(leaves)))
     session.messages = [message for id_, message in spoken.items() if id_ in live]
     session.withdrawn = spoken.keys() - live
+    session.left_out.update("edited away or rewound" for _ in session.withdrawn)
     return session
