@@ -1,4 +1,4 @@
-"""The brains that the daemon keeps warm."""
+"""The brains that the daemon keeps warm. Their caches stay in memory, but a file is open only during a request."""
 
 import threading
 import time
@@ -12,10 +12,12 @@ from typing import Any
 from cashew.brain import Brain
 from cashew.brain.base import locate
 from cashew.config import Caller, Settings
+from cashew.errors import CashewError
 from cashew.records import Clock
 from cashew.store import Store
+from cashew.store.database import inode
 
-REST_SECONDS = 5  # after this the file is closed, so that it can be copied, moved or deleted; its caches stay
+REST_SECONDS = 5  # a brain that was used more recently is never dropped
 DROP_SECONDS = 3600
 MAX_BRAINS = 8
 
@@ -27,13 +29,6 @@ class _Slot:
     inode: int | None = None
     used_at: float = field(default_factory=time.monotonic)
     uncounted: deque[tuple[Brain, dict[str, Any]]] = field(default_factory=lambda: deque(maxlen=1000))
-
-
-def _inode(path: Path) -> int | None:
-    try:
-        return path.stat().st_ino
-    except OSError:
-        return None
 
 
 class Brains:
@@ -57,22 +52,21 @@ class Brains:
             slot = self._slots.setdefault((path, writing), _Slot())
             slot.used_at = time.monotonic()
         with slot.lock:
-            if slot.store and slot.inode != _inode(path):
+            if slot.store and slot.inode != inode(path):
                 slot.store.close()
                 slot.store = None
             if slot.store is None:
                 slot.store = Brain.open(path, caller=caller, settings=settings, create=create).store
-                slot.inode, slot.store.index.warm = _inode(path), not writing
-            elif not slot.store.db.is_open:
-                slot.store.check_format()
-            yield Brain(slot.store, settings, env=caller.env, clock=clock)
+                slot.inode, slot.store.index.warm = inode(path), not writing
+                slot.store.db.let_go_between_uses(slot.store.check_format)
+            with slot.store.db.held():
+                yield Brain(slot.store, settings, env=caller.env, clock=clock)
 
     def count(self, brain: Brain, used: dict[str, Any]) -> None:
-        """Record uses now if nobody else is writing, and otherwise later."""
-        if used and (slot := self._slots.get((brain.path, False))):
+        """Inside `use`: record uses now if nobody else is writing, and otherwise later."""
+        if used and not brain.store.db.read_only and (slot := self._slots.get((brain.path, False))):
             slot.uncounted.append((brain, used))
-            with slot.lock:
-                self._flush(slot)
+            self._flush(slot)
 
     @staticmethod
     def _flush(slot: _Slot, wait: float = 0) -> None:
@@ -90,11 +84,12 @@ class Brains:
                 continue
             try:
                 idle = time.monotonic() - slot.used_at
-                if slot.inode != _inode(key[0]):
+                if slot.inode != inode(key[0]) or (slot.store and slot.store.db.read_only):
                     slot.uncounted.clear()
-                self._flush(slot, wait=1 if closing else 0)
-                if slot.store and (closing or idle > REST_SECONDS):
-                    slot.store.close()
+                try:
+                    self._flush(slot, wait=1 if closing else 0)
+                except CashewError:  # the file is no longer a brain
+                    slot.uncounted.clear()
                 if idle > REST_SECONDS and (idle > DROP_SECONDS or rank >= MAX_BRAINS or not slot.store):
                     with self._lock:
                         del self._slots[key]

@@ -163,14 +163,15 @@ class Server:
 
         with connection, suppress(OSError):  # the client went away
             try:
-                self._answer(_read_request(connection), lambda result: send(ok=True, result=result))
+                self._answer(connection, lambda result: send(ok=True, result=result))
             except CashewError as error:
                 send(ok=False, error=str(error))
             except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
                 log.debug("A malformed request", exc_info=True)
                 send(ok=False, error=f"The request is malformed ({type(error).__name__}: {error}).", malformed=True)
 
-    def _answer(self, request: dict[str, Any], deliver: Callable[[Any], None]) -> None:
+    def _answer(self, connection: socket.socket, deliver: Callable[[Any], None]) -> None:
+        request = _read_request(connection)
         op = request["op"]
         if op in ("ping", "stop"):
             uptime = round(time.monotonic() - self._started)
@@ -207,5 +208,6 @@ class Server:
             caller, settings, operations.clock_of(request), create=create, writing=op in operations.WRITES
         ) as brain:
             outcome = run(brain, request, caller)
-        deliver(outcome.result)  # fails if the client gave up, and then nothing counts as used
-        self._brains.count(brain, outcome.used)
+            connection.send(b"")  # fails if the client gave up, and then nothing counts as used
+            self._brains.count(brain, outcome.used)
+        deliver(outcome.result)  # only now, so that whoever has the answer may replace the file

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import apsw
 
-from cashew.errors import Damaged, NotABrain
+from cashew.errors import Damaged, NotABrain, StorageFailure
 from cashew.store.database import Database, explain
+from cashew.store.read_only import is_read_only
 
 _STAMP = "%Y-%m-%dT%H-%M-%S"
 
@@ -20,7 +21,7 @@ def folder_for(path: Path, folder: Path | None) -> Path:
 
 def copy(source: Database, target: Database) -> None:
     try:
-        with target.connection.backup("main", source.connection, "main") as backup:
+        with source.held(), target.connection.backup("main", source.connection, "main") as backup:
             backup.step(-1)
     except apsw.Error as error:
         raise explain(error, target.path) from error
@@ -36,7 +37,13 @@ def create(db: Database, folder: Path | None, now: datetime, label: str = "") ->
     """A verified copy. It gets its name only once it is whole."""
     stem = f"{db.path.name}.{now.astimezone(UTC):{_STAMP}}"
     partial = folder_for(db.path, folder) / f".{stem}.{os.urandom(4).hex()}.partial"
-    target = Database(partial, create=True)
+    try:
+        target = Database(partial, create=True)
+    except StorageFailure as error:
+        raise StorageFailure(
+            f"Cannot write a backup in {partial.parent}: {getattr(error.__cause__, 'strerror', error)}. "
+            "Name another folder with `cashew config set database.backup_dir FOLDER`."
+        ) from error
     try:
         copy(db, target)
         target.run("PRAGMA journal_mode=DELETE")
@@ -75,6 +82,8 @@ def restore(path: Path, backup: Path, folder: Path | None, now: datetime) -> Pat
     source, kept = Database(backup, create=False), None
     try:
         verify(source)
+        if path.exists() and is_read_only(path):
+            raise explain(apsw.ReadOnlyError(), path)
         if path.exists():
             target = Database(path, create=False)
             try:

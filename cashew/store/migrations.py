@@ -118,27 +118,54 @@ def migrate(db: Database, *, create: bool, embeddings: bool, backups: Path | Non
     version, empty = inspect(db)
     if empty and not create:
         raise db.missing()
-    if version < max(STEPS):
-        if not empty:
-            copy = backup_files.create(db, backups, utc_now(), label=f"format-{version}")
-            log.warning("Upgrading %s to format %d. The file as it was is at %s.", db.path, max(STEPS), copy)
-        with suppress(PermissionError):  # someone else's file
-            os.chmod(db.path, 0o600)
+    if db.read_only:
+        if version < max(STEPS) or _has_foreign_rows(db) or db.meta("adopt_vectors") or db.meta("adopt_projects"):
+            _upgrade_a_copy(db)
+    else:
+        if version < max(STEPS):
+            if not empty:
+                copy = backup_files.create(db, backups, utc_now(), label=f"format-{version}")
+                log.warning("Upgrading %s to format %d. The file as it was is at %s.", db.path, max(STEPS), copy)
+            with suppress(PermissionError):  # someone else's file
+                os.chmod(db.path, 0o600)
         _use_wal(db)
+        _upgrade(db, add_embeddings=empty and embeddings)
+
+
+def _has_foreign_rows(db: Database) -> bool:
+    """Whether cashew-brain has written to the file since we last did."""
+    return bool(db.rows("SELECT 1 FROM thought_nodes WHERE num IS NULL LIMIT 1"))
+
+
+def _upgrade(db: Database, *, add_embeddings: bool) -> None:
+    if db.value("PRAGMA user_version") < max(STEPS):
         db.run("PRAGMA foreign_keys=OFF")  # old brains hold edges to memories that they have deleted
         with db.writing():
             for number, step in STEPS.items():
                 if db.value("PRAGMA user_version") < number:  # another process may have got there first
-                    if empty and embeddings:
+                    if add_embeddings:
                         db.run(schema.EMBEDDINGS)
                     step(db)
                     db.run(f"PRAGMA user_version={number}")
             legacy.adopt_rows(db)
         db.run("PRAGMA foreign_keys=ON")
-    _use_wal(db)
-    if db.rows("SELECT 1 FROM thought_nodes WHERE num IS NULL LIMIT 1"):
+    if _has_foreign_rows(db):
         with db.writing():
             legacy.adopt_rows(db)
+
+
+def _upgrade_a_copy(db: Database) -> None:
+    """For a read-only brain. What takes the model or git is left undone, since it would be redone at each use."""
+    with db.private_copy():
+        _upgrade(db, add_embeddings=False)
+        if db.meta("adopt_vectors"):
+            log.warning(
+                "%s is read-only, so what cashew-brain stored in it is found by keyword only. "
+                "Open it once where it can be written.",
+                db.path,
+            )
+        db.set_meta("adopt_vectors", 0)
+        db.set_meta("adopt_projects", 0)
 
 
 def _use_wal(db: Database) -> None:
