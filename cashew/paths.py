@@ -8,7 +8,7 @@ from cashew.errors import BadInput, StorageFailure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
 
 MAX_SOCKET_BYTES = 103  # macOS; Linux allows 107
 DEFAULT_WORKSPACE = "default"
@@ -53,7 +53,9 @@ def socket_path(env: Mapping[str, str]) -> str:
     runtime = env.get("XDG_RUNTIME_DIR", "")
     default = os.path.join(runtime, "cashew", "daemon.sock") if os.path.isdir(runtime) else home(env, "daemon.sock")
     path = os.path.abspath(env.get("CASHEW_SOCKET") or default)
-    if len(os.fsencode(path)) <= MAX_SOCKET_BYTES:
+    if len(os.fsencode(path)) <= MAX_SOCKET_BYTES and (
+        env.get("CASHEW_SOCKET") or os.path.exists(path) or not _is_in_read_only_folder(path)
+    ):
         return path
     import hashlib
 
@@ -65,6 +67,13 @@ def socket_path(env: Mapping[str, str]) -> str:
     return os.path.join(folder, hashlib.sha256(os.fsencode(path)).hexdigest()[:24] + ".sock")
 
 
+def _is_in_read_only_folder(path: str) -> bool:
+    folder = os.path.dirname(path)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return not os.access(folder, os.W_OK)
+
+
 def make_private_folder(folder: str | os.PathLike[str]) -> None:
     """Create a folder and its missing parents, each owner-only. Existing ones keep their mode."""
     folder = os.path.abspath(folder)
@@ -73,25 +82,31 @@ def make_private_folder(folder: str | os.PathLike[str]) -> None:
         os.makedirs(folder, 0o700, exist_ok=True)
 
 
-def write_atomically(path: str | os.PathLike[str], text: str, mode: int = 0o600) -> None:
-    """Replace a file so that a crash leaves the old text or the new one. A symlink stays a symlink."""
+def write_atomically(path: str | os.PathLike[str], text: str | Iterable[str], mode: int = 0o600) -> None:
+    """Replace a file so that a crash or a full disk leaves the old text or the new. A symlink stays a symlink."""
     target = os.path.realpath(path)
     make_private_folder(os.path.dirname(target))
     partial = f"{target}.{os.urandom(4).hex()}.partial"
     try:
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(text.encode("utf-8", "surrogateescape"))
+            for piece in [text] if isinstance(text, str) else text:
+                file.write(piece.encode("utf-8", "surrogateescape"))
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, target)
+    except OSError as error:
+        error.filename = os.fspath(path)  # a failed write names no file, and a failed open the partial one
+        raise
     finally:
         if os.path.exists(partial):
             os.unlink(partial)
 
 
 def open_log(env: Mapping[str, str], name: str) -> int:
-    """A descriptor that appends to a log, which is rotated at a megabyte."""
+    """A descriptor that appends to a log, which is rotated at a megabyte. In a read-only home nothing is logged."""
     path = home(env, "logs", name)
+    if _is_in_read_only_folder(path):
+        return os.open(os.devnull, os.O_WRONLY)
     make_private_folder(os.path.dirname(path))
     if os.path.exists(path) and os.path.getsize(path) > 1_000_000:
         os.replace(path, path + ".1")

@@ -1,16 +1,66 @@
 """Commands that copy a brain, in whole or in part."""
 
+from __future__ import annotations
+
+import os
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from cashew import paths
 from cashew.cli import options
 from cashew.cli.options import command
 from cashew.cli.session import Session, say, show
 from cashew.errors import BadSource
 from cashew.text.display import dumps, plural
+
+if TYPE_CHECKING:
+    from cashew.brain import Brain
+    from cashew.records import View
+
+
+def _is_stream(output: Path) -> bool:
+    """Whether it names a pipe, a device or our own standard output, none of which can be replaced."""
+    if not output.exists():
+        return False
+    return not output.is_file() or os.path.samestat(output.stat(), os.fstat(sys.stdout.fileno()))
+
+
+def _write_lines(output: Path | None, lines: Iterable[str]) -> None:
+    if output is None or str(output) == "-" or _is_stream(output):
+        with click.open_file(output or "-", "w", encoding="utf-8") as file:
+            file.writelines(lines)
+            file.flush()
+        return
+    output.parent.stat()  # a folder that is not there may be a disk that is not mounted, so it is not made
+    paths.write_atomically(output, lines, output.stat().st_mode & 0o777 if output.exists() else 0o600)
+
+
+def _write_vault(brain: Brain, view: View, folder: Path) -> int:
+    """Whole or not at all: half a vault looks like a whole one, and would be in the way of the next try."""
+    from tempfile import TemporaryDirectory
+
+    is_new = not folder.exists()
+    if not is_new and (not folder.is_dir() or any(folder.iterdir())):
+        return brain.export_vault(folder, view)  # which refuses it
+    paths.make_private_folder(folder)
+    try:
+        with TemporaryDirectory(dir=folder, prefix=".partial-") as partial:
+            count = brain.export_vault(partial, view)
+            for entry in list(Path(partial).iterdir()):
+                entry.rename(folder / entry.name)
+    except OSError as error:
+        error.filename = str(folder)
+        raise
+    finally:
+        if is_new:
+            with suppress(OSError):  # it is not empty if all went well
+                folder.rmdir()
+    return count
 
 
 @command(example="cashew export > laptop.jsonl\ncashew export --format markdown --output ~/memory-vault")
@@ -29,8 +79,6 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
 
     JSON Lines holds every state, with sources and edges. A vault holds what is live.
     """
-    import os
-
     from cashew.records import STATES
 
     if form == "markdown" and not output:
@@ -38,7 +86,7 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
     with session.brain() as brain:
         view = session.view(brain, **filters)
         if form == "markdown" and output:
-            say(f"Wrote {plural(brain.export_vault(output, view), 'note')} to {output}.")
+            say(f"Wrote {plural(_write_vault(brain, view, output), 'note')} to {output}.")
             return
         if output and output.exists() and output.samefile(brain.path):
             raise click.UsageError("--output names the brain itself.")
@@ -49,11 +97,7 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
                         f"{output} is a database, which this would destroy. To copy memories into another brain, "
                         "export to a new file, and `cashew import` that."
                     )
-        os.umask(0o077)
-        with click.open_file(output or "-", "w", encoding="utf-8") as file:
-            for record in brain.export(view.with_states(*STATES)):
-                file.write(dumps(record) + "\n")
-            file.flush()
+        _write_lines(output, (dumps(record) + "\n" for record in brain.export(view.with_states(*STATES))))
 
 
 @command("import", example="cashew import laptop.jsonl")
@@ -65,7 +109,6 @@ def import_(session: Session, file: str, as_json: bool) -> None:
     Corrections and forgettings come along. Neither the order nor repeating it matters.
     """
     import io
-    from collections.abc import Iterator
 
     from cashew.text.decode import LENIENT, sniff
 

@@ -52,7 +52,7 @@ def uninstall(home: Path, *, keep_script: bool = False) -> bool:
         return False
     shutil.rmtree(plugin_folder(home))
     if not keep_script and (sleep := home / "scripts" / cron_job.SCRIPT).exists():
-        sleep.write_text("#!/bin/bash\n# Cashew was uninstalled, so this job can be removed.\n", "utf-8")
+        paths.write_atomically(sleep, "#!/bin/bash\n# Cashew was uninstalled, so this job can be removed.\n", 0o700)
     return True
 
 
