@@ -9,7 +9,7 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, confirmed, read_json, read_text, say, show, step_back
+from cashew.cli.session import Session, confirmed, read_json, read_text, say, show, step_back, yes_to_llm
 from cashew.errors import CashewError
 from cashew.text.display import dumps, plural
 
@@ -57,6 +57,9 @@ def report(learned: Learned, as_json: bool) -> None:
     tell_about_llm(learned)
     if learned.redacted:
         say(f"Redacted {plural(learned.redacted, 'secret')} before storing.")
+    if left_out := learned.lines_left_out:
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in left_out.items())
+        say(f"Left out {plural(sum(left_out.values()), 'transcript line')}: {reasons}.")
     for skipped in learned.skipped:
         say(f"Skipped {skipped.source}: {skipped.reason}.")
     summary = {
@@ -77,6 +80,7 @@ def report(learned: Learned, as_json: bool) -> None:
 @click.option("--input", "file", metavar="FILE|-", help="The text to read.")
 @options.describing
 @options.no_llm
+@yes_to_llm
 @click.option("--session-id", help="A name for the source, in place of the file's path.")
 @click.option("--infer-referent-time", is_flag=True, help="Take the time from the first date in the text.")
 @click.option("--prepare-only", is_flag=True, help="Store nothing; print a prompt for the calling agent to answer.")
@@ -157,6 +161,7 @@ def ingest(
     kind, path = (None, *arguments)[-2], os.path.expanduser(arguments[-1])
     if kind and kind not in readers():
         raise click.UsageError(f"There is no source kind {kind!r}. Use one of: {', '.join(sorted(readers()))}.")
+    session.yes = yes
     step_back()
     choose_reader(Path(path), kind or "markdown")  # a missing path must not leave a new brain behind
     with session.brain(create=True, rehearse=how["dry_run"]) as brain:

@@ -29,6 +29,19 @@ if TYPE_CHECKING:
     from cashew.records import View
 
 
+_LONG_LIVED = ("chat", "dashboard", "mcp")  # these wait for requests, and the user starts a chat to reach an LLM
+
+
+def _note_yes(context: click.Context, _: click.Parameter, value: bool) -> bool:
+    context.obj.yes |= value
+    return value
+
+
+yes_to_llm = click.option(
+    "--yes", "-y", is_flag=True, expose_value=False, callback=_note_yes, help="Do not ask before using an LLM."
+)
+
+
 def say(text: str) -> None:
     """Progress and warnings go to stderr."""
     click.echo(printable(text), err=True)
@@ -98,6 +111,7 @@ class Session:
         self.config: str | None = None
         self.workspace: str | None = None
         self.debug = False
+        self.yes = False
         self._bar: Progress | None = None
         self._thousands = 0
 
@@ -146,6 +160,7 @@ class Session:
         """
         from cashew.brain import Brain
         from cashew.brain.base import locate
+        from cashew.cli.consent import AskingBrain
         from cashew.config import load_settings
         from cashew.daemon.embedder import DaemonEmbedder
 
@@ -161,10 +176,16 @@ class Session:
                 from tempfile import TemporaryDirectory
 
                 path = Path(stack.enter_context(TemporaryDirectory()), path.name)
-            brain = Brain.open(
+            context = click.get_current_context()
+            long_lived = context.command.name in _LONG_LIVED
+            brain = (Brain if long_lived or context.params.get("dry_run") else AskingBrain).open(
                 path, caller=caller, settings=settings, create=create, progress=self.progress, **options
             )
             self.end_progress()
+            if isinstance(brain, AskingBrain):
+                brain.session = self
+            if long_lived:
+                brain.store.db.let_go_between_uses(brain.store.check_format)
             yield stack.enter_context(brain)
 
     def ask(self, op: str, **arguments: Any) -> Any:

@@ -47,13 +47,19 @@ class Embedding:
 class Llm:
     provider: str = setting(
         "auto",
-        "`auto` is Anthropic when it has a key, else none. `claude` runs the `claude` program.",
+        "`auto` is Anthropic when it has a key, else none; a key from the environment is asked about first. "
+        "`claude` runs the `claude` program.",
         choices=("auto", "none", *PROVIDERS, "claude_code"),
         env=["CASHEW_LLM_PROVIDER", "CASHEW_LLM_BACKEND"],
     )
     model: str = setting("", "Empty means the provider's default.", env=["CASHEW_LLM_MODEL", "CASHEW_CLAUDE_MODEL"])
     timeout: float = setting(120.0, "Seconds to wait for a reply.", low=0.1)
-    retries: int = setting(2, "Further tries after a rate limit, a server error or a timeout.", low=0, high=10)
+    retries: int = setting(
+        2,
+        "Further tries after a rate limit, a server error or a timeout. Retry-After is honoured up to 60 s.",
+        low=0,
+        high=10,
+    )
     chunk_chars: int = setting(6000, "Characters of input in one extraction call.", low=200)
     confirm_tokens: int = setting(50_000, "An ingest that would send more tokens than this asks first.", low=0)
 
