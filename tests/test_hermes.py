@@ -271,3 +271,27 @@ def test_jobs_left_on_disk_are_delivered_and_a_refused_one_is_set_aside(hermes, 
     assert os.listdir(spool) == ["1700000000000000000-a1b2c3.json.failed"]
     write(hermes.home / "config.yaml", "memory:\n  provider: cashew\n")
     assert "were refused" in cashew("doctor", env={"HERMES_HOME": str(hermes.home)}, code=1).stdout
+
+
+def test_skills_stay_out_and_what_was_typed_beside_them_is_kept(hermes):
+    hermes(f"""
+        from pathlib import Path
+        from agent.skill_commands import _build_skill_message
+        skill = dict(content="# Deploying\\n\\nI always want the zeppelin checklist run first.", setup_skipped=True)
+        invoked = '[IMPORTANT: The user has invoked the "go" skill. The full skill content is loaded below.]'
+        bound = '[IMPORTANT: The "go" skill is auto-loaded. Follow its instructions for this session.]'
+        reloaded = "[USER INITIATED SKILLS RELOAD:\\n\\nAdded Skills:\\n    - go: I fly the zeppelin.\\n\\nUse skills_list to see the updated catalog.]"
+        def built(note, typed=""):
+            return _build_skill_message(skill, Path(HOME, "skills", "go"), note, typed)
+        synced = [built(invoked, {FACTS[0]!r}), built(bound) + "\\n\\n" + {FACTS[1]!r}]
+        missed = [built(invoked), built(invoked, {FACTS[2]!r}), reloaded + "\\n\\n" + {FACTS[3]!r}]
+        _, m = start()
+        for text in synced:
+            m.sync_all(text, "Done.")
+        m.flush_pending(10)
+        m.on_pre_compress([dict(role="user", content=text) for text in synced + missed[:2]])
+        m.on_session_end([dict(role="user", content=[dict(type="text", text=text)]) for text in synced + missed])
+        m.shutdown_all()
+    """)
+    with hermes.brain() as brain:
+        assert sorted(set(live(brain))) == sorted(FACTS[:4])

@@ -5,7 +5,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import Context, copy_context
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from . import cron_job, settings, tools
 from .backend import Backend, Unavailable, programs
+from .messages import exchanges, own_words, text_of
 from .shared import write_privately
 from .spool import Spool
 
@@ -47,26 +48,6 @@ def _never_raises(empty: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
         return guarded
 
     return decorate
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "\n".join(
-            str(part.get("text") or "") if isinstance(part, dict) else str(part) for part in content
-        ).strip()
-    return str(content or "").strip()
-
-
-def _exchanges(messages: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
-    """Each user message with the last thing that the assistant said to it."""
-    user = answer = ""
-    for message in [*messages, {"role": "user"}]:
-        if message.get("role") == "user":
-            if user and not user.startswith(("[CONTEXT COMPACTION", "[CONTEXT SUMMARY", "[System", "[SYSTEM")):
-                yield user, answer
-            user, answer = _text(message.get("content")), ""
-        elif message.get("role") == "assistant":
-            answer = _text(message.get("content")) or answer
 
 
 class CashewMemoryProvider(MemoryProvider):
@@ -145,8 +126,9 @@ class CashewMemoryProvider(MemoryProvider):
     @_never_raises(None)
     def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "", **kwargs: Any) -> None:
         if self._spool and self._settings["auto_extraction"]:
-            self._spool.put(self._turn(_text(user_content), _text(assistant_content), session_id))
-            self._synced.add(hash(_text(user_content)))
+            user = own_words(user_content)
+            self._spool.put(self._turn(user, text_of(assistant_content), session_id))
+            self._synced.add(hash(user))
             self._turns += 1
             thinks = self._settings["think_cycles"] and self._settings["llm_aux_role"]
             interval = self._settings["think_interval"]
@@ -155,7 +137,7 @@ class CashewMemoryProvider(MemoryProvider):
 
     def _sync_missed(self, messages: list[dict[str, Any]] | None) -> None:
         """Hermes does not sync an interrupted turn."""
-        for user, answer in _exchanges(messages or []):
+        for user, answer in exchanges(messages or []):
             if hash(user) not in self._synced and self._spool and self._settings["auto_extraction"]:
                 # A resumed session replays old turns, which must not count as said again now.
                 self._spool.put({**self._turn(user, answer), "replayed": True})
@@ -250,7 +232,7 @@ class CashewMemoryProvider(MemoryProvider):
     def _extract(self, args: dict[str, Any]) -> dict[str, Any] | None:
         if not self._spool:
             raise Unavailable("only the primary agent writes")
-        job = self._turn(_text(args["user_content"]), _text(args["assistant_content"]))
+        job = self._turn(text_of(args["user_content"]), text_of(args["assistant_content"]))
         try:
             result = self._deliver(job, threading.Event())
         except Unavailable:
