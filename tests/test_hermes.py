@@ -295,3 +295,14 @@ def test_skills_stay_out_and_what_was_typed_beside_them_is_kept(hermes):
     """)
     with hermes.brain() as brain:
         assert sorted(set(live(brain))) == sorted(FACTS[:4])
+
+
+def test_the_reply_to_a_private_span_is_not_kept(hermes):
+    hermes(f"""
+        provider, manager = start()
+        provider.sync_turn("<private>Zetavik is leaving.</private> Hello.", "It turns out that Zetavik is leaving soon.")
+        provider.sync_turn({FACT!r}, "Noted.")
+        manager.shutdown_all()
+    """)
+    with hermes.brain() as brain:
+        assert live(brain) == [FACT]

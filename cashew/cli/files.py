@@ -110,7 +110,7 @@ def import_(session: Session, file: str, as_json: bool) -> None:
     """
     import io
 
-    from cashew.text.decode import LENIENT, sniff
+    from cashew.text.decode import json_text
 
     piped = sys.stdin.buffer.read() if file == "-" else None
     if piped is None and not Path(file).is_file():
@@ -118,9 +118,10 @@ def import_(session: Session, file: str, as_json: bool) -> None:
 
     def lines() -> Iterator[str]:
         with open(file, "rb") if piped is None else io.BytesIO(piped) as raw:
-            encoding = sniff(raw.read(65536))
-            raw.seek(0)
-            yield from io.TextIOWrapper(raw, encoding, LENIENT)
+            try:
+                yield from json_text(raw)
+            except UnicodeError as error:
+                raise BadSource(f"{file} is not UTF-8 ({error}). Save it as UTF-8, or export it again.") from error
 
     with session.brain(create=True) as brain:
         merged = brain.merge(lines, session.progress)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from cashew.records import Draft, Message, Session, Skipped, Source
 from cashew.text.fields import UNREAD_SPEECH
+from cashew.text.off_record import on_record
 from cashew.text.secrets import scrub
 from cashew.text.sentences import split_long
 from cashew.text.traits import split_speaker
@@ -17,7 +18,7 @@ def turns(
     messages: Sequence[Message], *, title: str = "", start: datetime | None = None, project: str | None = None
 ) -> list[Draft]:
     """A draft for each message, or several for a long one. A message without a time takes the one before it."""
-    spoken = [(message, text) for message in messages if (text := scrub(message.text).strip())]
+    spoken = [(message, text) for message in on_record(messages) if (text := scrub(message.text).strip())]
     # "Ana: hi" names a speaker only where most messages open that way, unlike the odd "Error: ...".
     speakers = [split_speaker(text)[0] for _, text in spoken]
     named = [speaker for speaker in speakers if speaker]

@@ -36,8 +36,3 @@ def json_text(file: IO[bytes]) -> io.TextIOWrapper:
 def storable(text: str) -> str:
     """Replace what SQLite and UTF-8 cannot hold: NUL and lone surrogates."""
     return _UNSTORABLE.sub("\ufffd", text)
-
-
-# Only `cashew import` still uses these two; `json_text` replaces them.
-sniff = json.detect_encoding
-LENIENT = "replace"

@@ -13,12 +13,18 @@ from pathlib import Path
 from typing import Any
 
 from .backend import Refused
-from .shared import MAX_PAUSE, JobFolder, pause_after, scrub
+from .shared import MAX_PAUSE, JobFolder, pause_after, scrub, withholds, without_withheld
 
 log = logging.getLogger(__name__)
 QUEUE_SIZE = 16
 _TEXTS = ("user", "assistant", "new", "old")
 _STOP = None  # the sentinel
+
+
+def _without_secrets(job: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(job.get("user"), str) and withholds(job["user"]):  # the reply tends to repeat it
+        job = job | {"user": without_withheld(job["user"]), "assistant": ""}
+    return job | {key: scrub(job[key]) for key in _TEXTS if isinstance(job.get(key), str)}
 
 
 class Spool:
@@ -80,8 +86,7 @@ class Spool:
                 return False
             with claim:
                 job = claim.read()
-                clean = job | {key: scrub(job[key]) for key in _TEXTS if isinstance(job.get(key), str)}
-                if clean != job:
+                if (clean := _without_secrets(job)) != job:
                     claim.rewrite(clean)
         except (OSError, ValueError):
             return False
