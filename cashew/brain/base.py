@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -94,13 +95,15 @@ class Base:
         return brain
 
     def _finish_upgrade(self) -> None:
-        if self.store.db.meta("finish_upgrade"):
+        db = self.store.db
+        if db.meta("finish_upgrade"):
             from cashew.learn.hiding import hide_old_copies
 
-            self._projects.adopt_folders()
-            hide_old_copies(self.store, self.settings, self.clock())
-            self.store.db.set_meta("finish_upgrade", 0)
-            self.space.refresh()
+            with db.private_copy() if db.read_only else nullcontext():
+                self._projects.adopt_folders()
+                hide_old_copies(self.store, self.settings, self.clock())
+                db.set_meta("finish_upgrade", 0)
+                self.space.refresh()
 
     def adopt_vectors(self, progress: Progress = no_progress) -> None:
         """After an upgrade: keep the old vectors that are of our model, and compute the rest."""

@@ -119,7 +119,7 @@ def migrate(db: Database, *, create: bool, embeddings: bool, backups: Path | Non
     if empty and not create:
         raise db.missing()
     if db.read_only:
-        if version < max(STEPS) or _has_foreign_rows(db) or db.meta("adopt_vectors") or db.meta("adopt_projects"):
+        if version < max(STEPS) or _has_foreign_rows(db) or db.meta("adopt_vectors"):
             _upgrade_a_copy(db)
     else:
         if version < max(STEPS):
@@ -155,7 +155,7 @@ def _upgrade(db: Database, *, add_embeddings: bool) -> None:
 
 
 def _upgrade_a_copy(db: Database) -> None:
-    """For a read-only brain. What takes the model or git is left undone, since it would be redone at each use."""
+    """For a read-only brain. Old vectors are left alone, since computing new ones would be redone at each use."""
     with db.private_copy():
         _upgrade(db, add_embeddings=False)
         if db.meta("adopt_vectors"):
@@ -165,7 +165,6 @@ def _upgrade_a_copy(db: Database) -> None:
                 db.path,
             )
         db.set_meta("adopt_vectors", 0)
-        db.set_meta("adopt_projects", 0)
 
 
 def _use_wal(db: Database) -> None:
