@@ -249,11 +249,12 @@ def test_a_wrong_setting_is_named_and_what_waits_holds_no_secret(hermes, cashew)
     hermes.configure(recall_k=0)
     done = hermes(f"""
         p, m = start()
-        p.sync_turn("<private>PIN 4471</private> The key is {SECRET}", {FACT!r})
+        p.sync_turn("<private>PIN 4471</private> Hello.", "Your PIN 4471 is noted.")
+        p.sync_turn("The key is {SECRET}", {FACT!r})
         m.shutdown_all()
     """)
     waiting = "".join(file.read_text() for file in (hermes.home / "cashew" / "spool").iterdir())
-    assert FACT in waiting and "4471<" not in waiting and SECRET not in waiting
+    assert FACT in waiting and "PIN" not in waiting and SECRET not in waiting
     doctor = cashew("doctor", env={"HERMES_HOME": str(hermes.home)}, code=1).stdout
     for text in (doctor, done.stderr):
         assert f"recall_k (from {hermes.home / 'cashew.json'})" in text
