@@ -1,7 +1,7 @@
 """The one place that decides what a model may see.
 
 A memory is kept from models by a tag. This module says how that tag may be spelled, which tags pass on to other
-memories, and what view a model gets. Secrets and `<private>` spans are never stored at all: see `text/secrets.py`.
+memories, and what view a model gets. Secrets and `<private>` spans are never stored at all: see `text/secrets/`.
 `learn/copies.py` finds the other memories that hold a hidden one's words.
 """
 

@@ -13,7 +13,7 @@ from cashew.text.secrets import redact, scrub, withholds
 DATA = Path(__file__).parent / "data"
 SECRET = re.compile("⟦(.*?)⟧", re.S)
 REPEATED = [
-    *". - a 1 ` | < [ \" password= key= key- token:a pw, :// ://a: eyJ- sk- curl login <private `<private>`".split(),
+    *'. - a 1 ` | < [ " password= key= key- token:a pw, :// ://a: eyJ- sk- curl login <private `<private>`'.split(),
     *[" ", "\n", "password ", "|password", "a,password\n", "-----BEGIN PRIVATE KEY-----", "mysql -", "echo |"],
     *["password: A_", "cookie: =", "off the ", "don't save "],
 ]

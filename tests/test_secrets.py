@@ -1,11 +1,88 @@
 """Redaction and `<private>` spans."""
 
 import json
+import random
+import re
+import string
+from pathlib import Path
 
 import pytest
 from helpers import SECRET, export, states, write
 
 from cashew.text.secrets import redact, strip_private, withholds, without_withheld
+
+FAULTS = Path(__file__).parent / "faults" / "privacy" / "secrets.md"
+CASES = FAULTS.read_text("utf-8").strip().split("\n\n")
+HARMLESS = [case for case in CASES if case.startswith("N")]
+PART_OF_A_SECRET = re.compile(r"Fake|QQ|horse|battery|second half")
+MARKED = (Path(__file__).parents[1] / "scripts" / "data" / "secrets.txt").read_text("utf-8").splitlines()[1:]
+
+LABELS = [
+    "password",
+    "passwd",
+    "passphrase",
+    "db password",
+    "api key",
+    "client secret",
+    "access token",
+    "secret key",
+]
+LAYOUTS = [
+    *["{}: {}", "{}={}", "{} = '{}'", '{{"{}": "{}"}}', "'{}' => '{}',", "**{}:** {}", "- {}: `{}`", "{}:\n{}"],
+    *["The {} is {}.", "Our {} for staging was {} until May.", "I changed the {} to {}", "{} - {}", "{}:\t{}"],
+    *["run deploy --{} {} now", "<{0}>{1}</{0}>", "| Host | {} |\n|---|---|\n| nas | {} |", "{} is “{}”"],
+]
+
+
+def made_up_secret(dice: random.Random) -> tuple[str, str]:
+    """A line with a secret under some label, and the secret."""
+    label = dice.choice(["_", "-", " ", ""]).join(dice.choice(LABELS).split())
+    label = dice.choice([str.lower, str.upper, str.title])(label)
+    characters = dice.choices(string.ascii_letters + string.digits, k=dice.randint(9, 40))
+    characters += [dice.choice(string.digits) + dice.choice(string.ascii_lowercase), dice.choice("QZ")]
+    characters += dice.choices("!@#$%^&*+-_/", k=dice.randint(0, 2))
+    dice.shuffle(characters)
+    secret = "".join(characters) + dice.choice(string.ascii_letters)
+    return dice.choice(LAYOUTS).format(label, secret), secret
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_labelled_secret_never_survives_and_a_second_pass_changes_nothing(seed):
+    dice = random.Random(seed)
+    for _ in range(300):
+        lines, secrets = zip(*(made_up_secret(dice) for _ in range(dice.randint(1, 3))), strict=True)
+        clean, _ = redact("\n\n".join([dice.choice(HARMLESS), *lines]))
+        assert not [s for s in secrets if any(s[at : at + 6] in clean for at in range(len(s) - 5))], lines
+        assert redact(clean) == (clean, 0)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_fault_file_loses_its_secrets_and_nothing_else(case):
+    clean, count = redact(case)
+    assert not PART_OF_A_SECRET.search(clean)
+    assert (clean == case) == (count == 0) == (case in HARMLESS)
+
+
+@pytest.mark.parametrize("case", MARKED)
+def test_just_the_marked_text_goes(case):
+    case = case.replace("⏎", "\n")
+    assert redact(re.sub("[⟦⟧]", "", case))[0] == re.sub("⟦.*?⟧", "[REDACTED]", case)
+
+
+@pytest.mark.parametrize("command", ["ingest", "memory add"])
+def test_the_fault_file_through_the_commands(cashew, brain, home, command):
+    if command == "ingest":
+        cashew("ingest", str(FAULTS))
+    else:
+        for start in range(0, len(CASES), 9):
+            cashew("memory", "add", "\n\n".join(CASES[start : start + 9]))
+    stored = "\n".join(states(brain))
+    assert not PART_OF_A_SECRET.search(stored)
+    assert stored.count("[REDACTED]") >= 30
+    assert [line for line in HARMLESS if line not in stored] == []
+    files = [file for file in home.rglob("*") if file.is_file()]
+    assert files
+    assert [file for file in files if b"FakeQQ" in file.read_bytes()] == []
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ from cashew.text import secrets
 
 _SOURCE = Path(backend.__file__).parent
 # What hermes_plugin/shared.py imports, since Hermes cannot import Cashew.
-_COPIED = {"job_folder.py": job_folder, "redaction.py": secrets, "retry.py": retry}
+_COPIED = {"job_folder.py": job_folder, "retry.py": retry}
+_REDACTION = Path(secrets.__file__).parent
 
 
 def default_home(env: Mapping[str, str]) -> Path:
@@ -32,6 +33,7 @@ def plugin_folder(home: Path) -> Path:
 def _files() -> dict[str, str]:
     files = {file.name: file.read_text("utf-8") for file in _SOURCE.iterdir() if file.suffix in (".py", ".yaml")}
     files |= {name: inspect.getsource(module) for name, module in _COPIED.items()}
+    files |= {f"redaction/{file.name}": file.read_text("utf-8") for file in _REDACTION.glob("*.py")}
     return files | {backend.INSTALLED: json.dumps({"programs": str(Path(script("cashew-hook")).parent)})}
 
 
