@@ -4,6 +4,7 @@ python scripts/bench_secrets.py [CASES_TXT ...]
 """
 
 import argparse
+import logging
 import re
 import time
 from pathlib import Path
@@ -61,7 +62,8 @@ def main() -> None:
         if not path.is_file():
             parser.error(f"{path} is not a file. Name one laid out like {DATA / 'secrets.txt'}.")
         measure(path, options.verbose)
-    for size in (100_000, 200_000):
+    logging.disable()  # the warnings about unclosed tags
+    for size in (200_000, 400_000):
         taken, piece = max((seconds(piece * (size // len(piece))), piece) for piece in REPEATED)
         print(f"slowest repetition to {size:,} characters: {taken:.2f} s, {piece!r}")
 
