@@ -1,27 +1,49 @@
 """Duplicates, corrections and look-alikes, without an LLM; and what capture keeps from coding sessions.
 
-python scripts/bench_truth.py [PAIRS_JSON ...]
+python scripts/bench_truth.py [PAIRS ...] [--documents FOLDER ...]
 """
 
 import argparse
 import json
+import random
+import shutil
 from collections import Counter
 from pathlib import Path
 
 import corpora
 
+from cashew import Brain
+
+MAX_DOCUMENT = 40_000  # bytes, so that a few long files do not make up the whole sample
+
+
+def read_pairs(path: Path) -> list[dict[str, str]]:
+    """JSON, or lines of `kind | old | new`, where only the kinds `cue` and `nocue` are updates."""
+    text = path.read_text("utf-8")
+    if path.suffix == ".json":
+        return list(json.loads(text)["pairs"])
+    rows = (line.split(" | ") for line in text.strip().split("\n"))
+    return [
+        {
+            "relation": "update" if kind in ("cue", "nocue") else "distinct",
+            "kind": f"-{kind}",
+            "old": old,
+            "new": new,
+        }
+        for kind, old, new in rows
+    ]
+
 
 def pairs(path: Path, folder: Path, verbose: bool) -> None:
-    cases = json.loads(path.read_text("utf-8"))["pairs"]
+    cases = read_pairs(path)
     done: Counter[str] = Counter()
     total: Counter[str] = Counter()
-    with corpora.open_brain(folder / f"{path.stem}.db") as brain:
+    with corpora.open_brain(folder / f"{path.name}.db") as brain:
         olds = [brain.remember(case["old"]).id for case in cases]
         news = [brain.remember(case["new"]).id for case in cases]
         brain.sleep(llm=False)
         for case, old, new in zip(cases, olds, news, strict=True):
             live = [brain.get(id_).state == "live" for id_ in (old, new)]
-            ranked = [*(hit.id for hit in brain.recall(case["query"])), old, new]
             checks = {}
             if case["relation"] == "distinct":
                 checks["distinct pairs both live"] = all(live) and old != new
@@ -30,9 +52,9 @@ def pairs(path: Path, folder: Path, verbose: bool) -> None:
                 )
             elif case["relation"] == "update":
                 checks["updates kept"] = live[1] and old != new
-                checks["updates with the new above the old"] = new in ranked[:-2] and ranked.index(
-                    new
-                ) < ranked.index(old)
+                if "query" in case:
+                    ranked = [hit.id for hit in brain.recall(case["query"])]
+                    checks["updates with the new above the old"] = new in ranked[: [*ranked, old].index(old)]
                 if case["kind"].endswith("-cue"):
                     checks["updates with a cue superseded"] = brain.get(old).state == "superseded"
             elif case["kind"] == "surface":
@@ -44,6 +66,35 @@ def pairs(path: Path, folder: Path, verbose: bool) -> None:
     print(path.name)
     for name, count in total.items():
         print(f"  {name}: {done[name]} of {count}")
+
+
+def documents(folders: list[Path], folder: Path, memories: int, seed: int) -> None:
+    """Ingest Markdown files in a seeded order until there are so many memories, and print every verdict."""
+    files = sorted(path for root in folders for path in root.rglob("*.md") if path.stat().st_size <= MAX_DOCUMENT)
+    if not files:
+        raise SystemExit("Those folders hold no Markdown files. Name folders with documentation.")
+    random.Random(seed).shuffle(files)
+    taken = 0
+    with corpora.open_brain(folder / "documents.db") as brain:
+        while taken < len(files) and brain.stats()["nodes"] < memories:
+            copy = folder / "documents" / str(taken) / files[taken].parent.name
+            copy.mkdir(parents=True)
+            brain.ingest(shutil.copy2(files[taken], copy), "markdown", llm=False)
+            taken += 1
+        print(f"{taken} documents")
+        verdicts(brain)
+
+
+def verdicts(brain: Brain) -> None:
+    stored = [record for record in brain.export() if record["kind"] == "memory"]
+    hidden = [record for record in stored if record["state"] == "superseded"]
+    conflicts = brain.conflicts(limit=len(stored))
+    print(f"  {len(stored)} memories, {len(hidden)} superseded, {len(conflicts)} conflicts")
+    for record in hidden:
+        winners = [n.memory.content for n in brain.show(record["id"]).neighbours if n.kind == "supersedes"]
+        print(f"  superseded: {record['content']!r} | {winners}")
+    for older, newer in conflicts:
+        print(f"  conflict: {older.content!r} | {newer.content!r}")
 
 
 def capture(path: Path, folder: Path, verbose: bool) -> None:
@@ -75,10 +126,16 @@ def capture(path: Path, folder: Path, verbose: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pairs", type=Path, nargs="*", default=sorted(corpora.DATA.glob("pairs*.json")))
+    parser.add_argument("pairs", type=Path, nargs="*", default=sorted(corpora.DATA.glob("pairs*")))
     parser.add_argument("--verbose", action="store_true", help="list each miss")
+    parser.add_argument("--documents", type=Path, nargs="+", metavar="FOLDER", help="judge real documentation")
+    parser.add_argument("--memories", type=int, default=3000, help="how much of it to read")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the documents")
     options = parser.parse_args()
     with corpora.scratch() as folder:
+        if options.documents:
+            documents(options.documents, folder, options.memories, options.seed)
+            return
         for path in options.pairs:
             pairs(path, folder, options.verbose)
         for path in sorted(corpora.DATA.glob("sessions*.txt")):

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import random
+import shutil
 
 import pytest
 from helpers import FACTS, ROOT, live, texts, write
@@ -13,6 +15,8 @@ STANDUP = [
     ("Standup moved to 10:00", "2026-03-10"),
     ("Standup is now 09:45", "2026-06-10"),
 ]
+FAULTS = ROOT / "tests" / "faults" / "truth"
+BOTH_TRUE = [line.split("\t") for line in (FAULTS / "both-true.tsv").read_text().splitlines()]
 PAIRS = json.loads((ROOT / "scripts" / "data" / "pairs.json").read_text())["pairs"]
 
 
@@ -170,3 +174,113 @@ def test_two_tickets_are_no_conflict_and_an_id_picks_its_own_from_a_real_one(bra
     old, new = (brain.remember(f"The depot's gateway is gw{number}.example.com.") for number in (1, 2))
     assert brain.conflicts() and brain.recall("depot gateway")[0].id == new.id
     assert brain.recall("depot gateway gw1.example.com")[0].id == old.id
+
+
+@pytest.mark.parametrize("pair", [*BOTH_TRUE, ("PAY-101 moved to Done", "PAY-114 moved to Done")])
+def test_what_is_true_side_by_side_stays_live_and_is_not_flagged(brain, pair):
+    for text in pair:
+        brain.remember(text)
+    assert live(brain) == sorted(pair) and not brain.conflicts()
+
+
+@pytest.mark.parametrize("name", ["CHANGELOG.md", "meetings", "tools.md"])
+def test_no_entry_of_a_changelog_of_minutes_or_of_a_list_is_hidden(cashew, name):
+    cashew("ingest", FAULTS / name, "--no-llm")
+    memories = cashew.exported()
+    assert len(memories) > 1 and {memory["state"] for memory in memories} == {"live"}
+
+
+def test_a_date_in_a_heading_orders_a_note_that_is_written_newest_first(brain):
+    brain.ingest(FAULTS / "newest-first.md")
+    assert live(brain) == ["Standup moved to 10:00.", "The request timeout is now 60 seconds."]
+    assert str(brain.recall("request timeout")[0].time.date()) == "2026-05-02"
+    assert texts(brain.recall("standup", as_of="2026-02-01")) == ["Standup moved to 09:30."]
+
+
+def test_a_replaced_decision_record_is_history_and_its_date_is_no_conflict(brain, tmp_path):
+    brain.ingest(shutil.copytree(FAULTS / "adr", tmp_path / "adr"))
+    current, ever = (texts(brain.recall("which queue do exports use", history=h)) for h in (False, True))
+    assert "Redis streams" in current[0] and "RabbitMQ" not in str(current) and "RabbitMQ" in str(ever)
+    assert not brain.conflicts()
+
+
+@pytest.mark.parametrize(
+    ("names", "ordered"),
+    [
+        (("2026-01-05.md", "2026-02-05.md"), True),
+        (("2026-01-05-am.md", "2026-01-05-pm.md"), False),
+        (("a.md", "2099-02-05.md"), False),
+        (("a.md", "b.md"), False),
+    ],
+)
+def test_notes_correct_one_another_only_when_their_dates_differ(brain, tmp_path, names, ordered):
+    said = ["The ferry leaves at 08:00.", "The ferry now leaves at 08:40."]
+    for name, text in zip(names, said, strict=True):
+        brain.ingest(write(tmp_path / name, text))
+    assert live(brain) == (said[1:] if ordered else said)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("use pnpm here", "use npm here"),
+        ("Never push to main.", "You can push to main."),
+        ("You can push to main.", "Never push to main."),
+        ("Keep answers short.", "Give long detailed answers."),
+        ("Use npm.", "Don't use npm, use pnpm."),
+        ("Wrap lines at 80 characters.", "Wrap lines at 120 characters."),
+        ("Always run the tests before committing.", "Don't run the tests before committing."),
+    ],
+)
+def test_a_newer_rule_replaces_the_one_that_it_contradicts(brain, pair):
+    for text in pair:
+        brain.remember(text, rule=True)
+    assert live(brain) == [pair[1]]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Keep answers short.", "Give concise answers."),
+        ("Keep answers short.", "Write long commit messages."),
+        ("Use tabs in Makefiles.", "Use spaces in Python."),
+        ("Use pnpm here.", "Use uv here."),
+        ("Use pnpm here.", "Never use npm here."),
+        ("Never push to main.", "You can push to feature branches."),
+        ("You can push to main.", "Never force push to main."),
+        ("Run the tests before committing.", "Never commit before running the tests."),
+        ("Always run the tests before committing.", "Never commit without running the tests."),
+        ("Always run ruff.", "Always run mypy."),
+    ],
+)
+def test_rules_that_can_both_be_followed_both_stay(brain, pair):
+    for text in pair:
+        brain.remember(text, rule=True)
+    assert live(brain) == sorted(pair) and not brain.conflicts()
+
+
+MANY_VALUED = {
+    "The {} service now supports {}.": ["Danish", "Czech", "Welsh"],
+    "The {} service now works on {}.": ["Linux", "Windows", "Android"],
+    "The {} team now has an office in {}.": ["Oslo", "Lyon", "Graz"],
+}
+SINGLE_VALUED = {
+    "The {} review moved to {}.": ["09:00", "11:30", "14:15"],
+    "The {} timeout is now {} seconds.": ["15", "40", "90"],
+    "The {} service is now owned by {}.": ["Ida", "Omar", "Wen"],
+}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_in_any_order_of_arrival_only_an_outdated_single_value_is_hidden(brain, seed):
+    choose = random.Random(seed)
+    said, current = [], []
+    for subject in choose.sample(["billing", "search", "payroll", "catalogue", "shipping"], 2):
+        for form, values in (MANY_VALUED | SINGLE_VALUED).items():
+            versions = [form.format(subject, value) for value in choose.sample(values, choose.randint(1, 3))]
+            said += [(text, f"2026-0{month}-01") for month, text in enumerate(versions, 1)]
+            current += versions if form in MANY_VALUED else versions[-1:]
+    choose.shuffle(said)
+    for text, time in said:
+        brain.remember(text, time=time)
+    assert live(brain) == sorted(current) and not brain.conflicts()

@@ -1,57 +1,64 @@
 """Checking a new memory against the ones that resemble it."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 from pathlib import PurePath
 
 from cashew.config import Settings
+from cashew.layers import RULE
 from cashew.learn import truth
+from cashew.learn.claims import claims
 from cashew.learn.compare import Relation, relate
-from cashew.learn.cues import may_announce
 from cashew.records import Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
-from cashew.text.words import CHATTER, STOP, stands_alone, stems, words
+from cashew.text.words import stands_alone, stems
 
 MAX_CHARS = 1200
 FAINT = 0.25  # the weight of a conflict between statements whose headings differ
-ONE_VALUE = 4  # words
-CONFLICTS_SOUGHT = 3  # among so many of the closest memories
-MAX_PLAIN_CHARS = 300  # a longer text is only compared when one of the two announces a change
-_EMPTY = (STOP | CHATTER) - {"i", "now"}
 _ANY_HEADING = stems(
     "notes note meeting minutes log journal daily weekly update updates decisions todo misc summary "
     + " ".join([*MONTHS, *WEEKDAYS])
 )
+_CHANGELOG_FILE = re.compile(r"change-?log.*|changes|history|news|release[-_ ]?notes.*|releases", re.I)
+_CHANGELOG_HEADING = re.compile(
+    r"change ?log|release notes|\bunreleased\b|\bv?\d{1,3}\.\d+\.\d{1,3}\b|\bv\d+\.\d", re.I
+)
+_DATE_LINE = re.compile(r"\W*(?:date|created|(?:last )?(?:updated|modified|reviewed))\W*:", re.I)
 
 
 def body(memory: Memory) -> str:
     return traits.split_speaker(memory.content)[1] if memory.speaker else memory.content
 
 
-@lru_cache(maxsize=8192)
-def _gist(text: str) -> tuple[frozenset[str], bool]:
-    """The beginnings of a text's words, and whether it may announce a change."""
-    said = words(text[:MAX_CHARS])
-    return frozenset(word[:4] for word in said if word not in _EMPTY), may_announce(said)
+def _in_document(memory: Memory) -> bool:
+    return bool(memory.traits & traits.IN_DOCUMENT)
 
 
-def _worth_parsing(older: str, newer: str, *, among_closest: bool) -> bool:
-    """A cheap first look, which spares an import the full comparison of most pairs."""
-    (old, old_cue), (new, new_cue) = _gist(older), _gist(newer)
-    if min(len(old), len(new)) < 2:
+def _comparable(memory: Memory) -> bool:
+    """A changelog's entry stays true of its release, and a `Date:` line of its document."""
+    if memory.generated or len(memory.content) > MAX_CHARS:
         return False
-    if old_cue or new_cue:
-        return len(old - new) <= ONE_VALUE or len(old & new) >= len(old) / 4
-    if not among_closest or max(len(older), len(newer)) > MAX_PLAIN_CHARS:
+    if not _in_document(memory):
+        return True
+    return not (
+        _CHANGELOG_FILE.fullmatch(PurePath(memory.source or "").stem)
+        or _CHANGELOG_HEADING.search(memory.context or "")
+        or _DATE_LINE.match(memory.content)
+    )
+
+
+def _may_challenge(newer: Memory, older: Memory) -> bool:
+    """An assistant's words never outrank the user's, and only the user's own can end a rule."""
+    if older.layer == RULE and newer.traits & (traits.BY_ASSISTANT | traits.IN_DOCUMENT):
         return False
-    return len(old & new) >= min(len(old), len(new)) / 4
+    return not newer.traits & ~older.traits & traits.BY_ASSISTANT
 
 
 def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
-    """ "Port is 8081" under Billing says nothing about "Port is now 9090" under Search."""
+    """What stands under Billing, such as "Port is 8081", says nothing about what stands under Search."""
     if not (first.context and second.context):
         return False
     spoken = stems(first.content) & stems(second.content)
@@ -71,6 +78,17 @@ def _headings_differ(store: Store, first: Memory, second: Memory) -> bool:
     return bool(one - other and other - one)
 
 
+def _between_documents(older: Memory, newer: Memory, relation: Relation) -> Relation:
+    """What is left of a relation between two pieces of documents."""
+    if older.time != newer.time and not (older.traits | newer.traits) & traits.UNDATED:
+        # Dated notes give each day's own figures, so only an announced change counts.
+        announced = any(claim.announces for claim in claims(body(newer))[0])
+        return relation if announced else Relation.DISTINCT
+    if older.source == newer.source:
+        return Relation.DISTINCT  # the items of one note are meant to stand side by side
+    return Relation.CONFLICT
+
+
 def reconcile(
     store: Store,
     new: Memory,
@@ -83,30 +101,24 @@ def reconcile(
 
     `similar` tells for each memory whether it is very close. Returns the possible conflicts.
     """
-    conflicts = []
-    for rank, (other, very_close) in enumerate(similar):
-        if other.project != new.project or new.generated or other.generated:
-            continue
+    conflicts: list[Edge] = []
+    if not _comparable(new):
+        return conflicts
+    for other, very_close in similar:
         older, newer = sorted((other, new), key=lambda memory: (memory.time, memory.num))
-        if newer.traits & ~older.traits & traits.BY_ASSISTANT:
-            continue  # an assistant's words never outrank the user's
-        if not _worth_parsing(body(older), body(newer), among_closest=rank < CONFLICTS_SOUGHT):
+        if other.project != new.project or not _comparable(other) or not _may_challenge(newer, older):
             continue
-        relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker)
-        if relation == Relation.UNCLEAR and not very_close:
-            continue
-        if relation < Relation.UPDATE and new.context and (new.source, new.time) == (other.source, other.time):
-            continue  # the items of one note are meant to stand side by side
-        if apart := relation != Relation.DISTINCT and _headings_differ(store, new, other):
-            relation = (
-                Relation.CONFLICT
-                if relation == Relation.UPDATE and stands_alone(older.content)
-                else Relation.DISTINCT
-            )
+        rules = older.layer == newer.layer == RULE
+        relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker, rules=rules)
+        if relation != Relation.DISTINCT and _in_document(older) and _in_document(newer):
+            relation = _between_documents(older, newer, relation)
         if relation == Relation.DISTINCT:
             continue
-        if relation == Relation.UPDATE:
+        apart = _headings_differ(store, new, other)
+        if apart and not (relation == Relation.UPDATE and stands_alone(older.content)):
+            continue
+        if relation == Relation.UPDATE and not apart:
             report.superseded += truth.supersede(store, newer, older, "a later statement changes it", settings, now)
-        elif other.state == "live":
+        elif other.state == "live" and (very_close or relation == Relation.UPDATE):
             conflicts.append(Edge(older.id, newer.id, "tension", FAINT if apart else 1.0, "possible conflict"))
     return conflicts
