@@ -18,20 +18,13 @@ MAX_DOCUMENT = 40_000  # bytes, so that a few long files do not make up the whol
 
 
 def read_pairs(path: Path) -> list[dict[str, str]]:
-    """JSON, or lines of `kind | old | new`, where only the kinds `cue` and `nocue` are updates."""
+    """JSON, or lines of `kind | old | new`, where the kind is `both` (true), or `cue` or `nocue` (updates)."""
     text = path.read_text("utf-8")
     if path.suffix == ".json":
         return list(json.loads(text)["pairs"])
     rows = (line.split(" | ") for line in text.strip().split("\n"))
-    return [
-        {
-            "relation": "update" if kind in ("cue", "nocue") else "distinct",
-            "kind": f"-{kind}",
-            "old": old,
-            "new": new,
-        }
-        for kind, old, new in rows
-    ]
+    relations = {"cue": "update", "nocue": "update", "both": "distinct"}
+    return [{"relation": relations[kind], "kind": f"-{kind}", "old": old, "new": new} for kind, old, new in rows]
 
 
 def pairs(path: Path, folder: Path, verbose: bool) -> None:

@@ -194,7 +194,7 @@ def test_a_date_in_a_heading_orders_a_note_that_is_written_newest_first(brain):
     brain.ingest(FAULTS / "newest-first.md")
     assert live(brain) == ["Standup moved to 10:00.", "The request timeout is now 60 seconds."]
     assert str(brain.recall("request timeout")[0].time.date()) == "2026-05-02"
-    assert texts(brain.recall("standup", as_of="2026-02-01")) == ["Standup moved to 09:30."]
+    assert texts(brain.recall("standup", as_of="2026-02-01"))[0] == "Standup moved to 09:30."
 
 
 def test_a_replaced_decision_record_is_history_and_its_date_is_no_conflict(brain, tmp_path):

@@ -44,6 +44,7 @@ _FUNCTION_WORDS = STOP | _PREPOSITIONS | _AUXILIARIES | _NEGATIONS
 _PAST = frozenset(
     "was were had did hit went took broke met ran saw gave got came won lost bought sold paid made".split()
 )
+_PARTICIPLE_ENDINGS = ("ed", "en", "ing", "lt", "pt", "ld", "sent")
 _REASON = re.compile(
     r"(?<=\w)(?:,? (?:because|due to|so that|thanks to|now that)|,? since|, as|, after|, which) .*"
 )
@@ -51,6 +52,7 @@ _FROM_WHEN = re.compile(
     r"^(?:As of|Since|Starting|Effective) (?:[\w.]+ ){0,4}[\w.]+(?=,)|^Update:"
     r"|\b(?i:as of|starting|effective) (?:from )?(?:(?:next|this) \w+|today|tomorrow|immediately)\b"
 )
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
 _WHEN = re.compile(r"^(?i:no|nope|yes|ok|okay)[,.!] |\b(?:over the|last|this) (?:week|weekend|month|night)\b(?!')")
 
 
@@ -126,7 +128,7 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
 
 def _tokens(sentence: str) -> Iterator[tuple[str, str]]:
     """Each token with its kind. A cue is one token, and its role is its kind."""
-    text = expand_contractions(sentence).replace("'s now ", " is now ").replace("'s ", " ")
+    text = expand_contractions(_LINK_TARGET.sub("", sentence)).replace("'s now ", " is now ").replace("'s ", " ")
     text = _WHEN.sub("", _REASON.sub("", _FROM_WHEN.sub("from now on", text)))
     found = [(match[0], match.lastgroup or "") for match in _TOKEN.finditer(text)]
     words, at = [token.lower() for token, _ in found], 0
@@ -218,19 +220,20 @@ class _Reading:
             return cues.STATES[word]
         if at and not token.islower():
             return "name"
-        if self.in_subject and _AUXILIARIES.isdisjoint(self.words[at + 2 : -2]):  # else a word in -s is a plural
-            inflected = word.endswith(("s", "ed")) and not word.endswith(("ss", "us"))
-            if word in ("use", "uses") or (
-                self.terms and before not in _FUNCTION_WORDS and (inflected or word in cues.VERBS)
-            ):
-                return "verb"
-        if not self.in_subject and before in {*_AUXILIARIES, "i", "now", "not", "no longer"}:
-            return (
-                "verb"
-                if self.after != "is" or word.endswith(("ed", "en", "ing", "lt", "pt", "ld", "sent"))
-                else "word"
-            )
-        return "word"
+        return "verb" if self._is_verb(at) else "word"
+
+    def _is_verb(self, at: int) -> bool:
+        before, word, following = self.words[at : at + 3]
+        if not self.in_subject:
+            if self.after == "is" and not word.endswith(_PARTICIPLE_ENDINGS):
+                return False
+            return before in _AUXILIARIES or before in ("i", "now", "not", "no longer")
+        if following == "now" or not _AUXILIARIES.isdisjoint(self.words[at + 2 : -2]):
+            return False  # the verb is still to come, so a word in -s is a plural
+        if word in ("use", "uses"):
+            return True
+        inflected = word.endswith(("s", "ed")) and not word.endswith(("ss", "us"))
+        return bool(self.terms) and before not in _FUNCTION_WORDS and (inflected or word in cues.VERBS)
 
 
 def _claim(sentence: str) -> Claim:

@@ -41,7 +41,8 @@ CHANGES_TO = frozenset(
 )
 # A change that comes after one of these has been denied or only wished for.
 UNDONE = frozenset(
-    "not never nobody almost nearly wants wanted asked requested tried plans planning needs refused can should will".split()
+    "not never nobody almost nearly wants wanted asked requested tried plans planning needs refused "
+    "can should will".split()
 )
 
 
@@ -63,8 +64,8 @@ VERBS = frozenset(
 HELD = _stems("own owner lead head charge chair manage manager maintain maintainer responsible assigned")
 # A subject with one of these has one value at a time: "the default branch", "my dentist".
 ATTRIBUTES = HELD | _stems(
-    "default favourite favorite preferred primary main name title format colour color theme provider vendor supplier "
-    "contact dentist doctor landlord boss employer port version room floor"
+    "default favourite favorite preferred primary main name title format colour color theme provider vendor "
+    "supplier contact dentist doctor landlord boss employer port version room floor"
 )
 NAMED = _stems("name called")
 PLACED = _stems("live based located stored kept hosted held meet sit tracked")
@@ -82,8 +83,8 @@ ONE_OBJECT = frozenset(
 )
 # Several names, days or addresses can follow these at once.
 MANY = _stems(
-    "allergic speak support include contain accept offer sell sold available compatible integrate export import work "
-    "open closed publish translated sponsored certified tested reviewed covered access ship deliver allowed"
+    "allergic speak support include contain accept offer sell sold available compatible integrate export import "
+    "work open closed publish translated sponsored certified tested reviewed covered access ship deliver allowed"
 )
 # A thing is in only one state of each line.
 _STATES = (
