@@ -131,6 +131,9 @@ LIVE = View()
 EVERYTHING = View(states=STATES)
 
 
+FOLLOWED = "the newer tells of a change"  # the reason of a semantic edge that puts the newer first
+
+
 @dataclass(frozen=True)
 class Edge:
     """`parent` is the earlier memory, the cause or the origin; but in `supersedes` and `overrides`, the new."""

@@ -110,6 +110,9 @@ def test_a_correction_stays_within_its_scope_and_voice(brain):
         ("I live in Ghent", "I almost moved to Lille"),
         ("Lunch is at 12:15", "Friday lunch moved to 13:00"),
         ("Lunch is at 12:15", "Lunch moved to 13:00 for today only"),
+        ("The raffle raised 300 euros in 2021.", "The raffle raised 450 euros in 2022."),
+        ("The fair starts on 2 May.", "The fair was extended to 9 May."),
+        ("I swim at 07:00 on Mondays.", "I now swim at 18:00 on Fridays."),
         ("I take iron", "I now take vitamin D"),
         ("We ship to Peru", "We now ship to Chile"),
         ("Logs are kept for 9 days in production.", "Logs are now kept for 2 days in staging."),
@@ -284,3 +287,12 @@ def test_in_any_order_of_arrival_only_an_outdated_single_value_is_hidden(brain, 
     for text, time in said:
         brain.remember(text, time=time)
     assert live(brain) == sorted(current) and not brain.conflicts()
+
+
+def test_a_change_that_may_leave_the_old_fact_true_only_comes_first(brain):
+    said = ["Kiln firings are booked by Ida.", "Booking of kiln firings was handed over to the front desk."]
+    for text in said:
+        brain.remember(text)
+    assert texts(brain.recall("who are kiln firings booked by?")) == said[::-1] and not brain.conflicts()
+    brain.remember("Glazing moved to 15:00.")
+    assert texts(brain.recall("kiln firings"))[0] == said[1]

@@ -19,8 +19,9 @@ _CIRCUMSTANCES = ("in", "on", "at", "for", "during", "of")  # these can say wher
 
 class Relation(IntEnum):
     DISTINCT = 0
-    CONFLICT = 1
-    UPDATE = 2
+    FOLLOWS = 1  # both may hold, but the newer tells of a change in the same thing
+    CONFLICT = 2
+    UPDATE = 3
 
 
 def same_fact(first: str, second: str) -> bool:
@@ -63,15 +64,17 @@ def _relate(old: Claim, new: Claim, rules: bool) -> Relation:
         return Relation.DISTINCT
     if _denies(old, new, rules) or _names_old_value(old, new):
         return Relation.UPDATE
+    follows = new.roles & (cues.ANNOUNCING - {"now"}) and 3 * len(old.keys & new.keys) >= len(old.keys)
+    both_hold = Relation.FOLLOWS if follows else Relation.DISTINCT
     if old.denied or new.denied or (old.past and not old.announces):
-        return Relation.DISTINCT  # any number of things can be untrue, or have happened
+        return both_hold  # any number of things can be untrue, or have happened
     if rules and _other_choice(old, new):
         return Relation.UPDATE
     if old.announces and not new.announces:
         old, new = new, old  # "moved to 10:00" and "is at 09:15" exclude each other, whichever was said first
     if _other_measure(old, new) or _other_holder(old, new) or _other_value(old, new) or _reversed(old, new):
         return Relation.UPDATE if new.announces or rules else Relation.CONFLICT
-    return Relation.DISTINCT
+    return both_hold
 
 
 def _only_in(claim: Claim, other: Claim) -> list[Term]:
@@ -92,8 +95,9 @@ def _about_two_things(old: Claim, new: Claim) -> bool:
         return True
     if old.subject & new.subject and old.subject - new.keys and new.subject - old.keys:
         return True
+    said_once = {key for key in old.subject if [term.key for term in new.terms].count(key) == 1}
     return any(
-        first.phrase == second.phrase and first.key not in old.keys and second.key in old.subject
+        first.phrase == second.phrase and first.key not in old.keys and second.key in said_once
         for first, second in pairwise(new.terms)
         if first.subject or first.kind not in QUANTITIES
     )
@@ -177,10 +181,12 @@ def _other_measure(old: Claim, new: Claim) -> bool:
         [term for term in _only_in(*pair) if term.kind not in _MEASURES and term.key not in cues.UNITS]
         for pair in ((old, new), (new, old))
     )
+    if new.says("extended", "shortened") and (old.verbs - new.keys) & cues.STARTING:
+        return False
     if new.roles & cues.CHANGING:
         return not (_phrases(gone) and _phrases(added)) and all(t.after not in _CIRCUMSTANCES for t in added)
-    if added or _one_of_several(old, new):
-        return False
+    if added or len(was.keys() & now.keys()) > 1 or _one_of_several(old, new):
+        return False  # another time on another day may be another occasion
     if new.announces:
         return len(gone) <= 1
     return not gone and len(_phrases(_only_in(old, new))) == 1 and old.shape == new.shape

@@ -12,7 +12,7 @@ _PHRASES = {
     # One value has given way to another.
     "changes": """moved changed updated revised corrected shifted reverted rolled_back switched went_back gone_back
         became become migrated ported converted rewritten rewrote rebuilt relocated transferred renamed rebranded
-        upgraded downgraded postponed rescheduled delayed slipped deferred pushed_back brought_forward raised
+        upgraded downgraded postponed rescheduled delayed slipped deferred pushed_back brought_forward
         lowered increased reduced decreased bumped extended shortened doubled halved tightened relaxed trimmed
         scaled went_up gone_up down_to up_from down_from grew grown rose risen fell fallen""",
     # The same, where the old value comes next.
@@ -37,7 +37,7 @@ ANNOUNCING = REPLACING | {"now", "ends"}
 
 # These are changes only before "to", as in "pushed the launch to May".
 CHANGES_TO = frozenset(
-    "pushed pulled brought rolled cut dropped drops moving switching changing moves switches changes shifts".split()
+    "pushed pulled brought rolled cut raised dropped drops moving switching changing moves switches changes".split()
 )
 # A change that comes after one of these has been denied or only wished for.
 UNDONE = frozenset(
@@ -74,6 +74,7 @@ WRITTEN = _stems("written built implemented")
 RENAMING = ("renamed", "rebranded")
 MOVING = ("moved", "relocated", "shifted")
 REWRITING = ("rewritten", "rewrote", "rebuilt", "ported")
+STARTING = _stems("start begin open")  # to extend a thing leaves its start alone
 # Verbs with one object at a time, each with the preposition that it needs.
 ONE_OBJECT = frozenset(
     [("report", "to"), ("work", "at"), ("work", "for"), ("prefer", ""), ("pin", "to")]

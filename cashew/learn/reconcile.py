@@ -10,7 +10,7 @@ from cashew.layers import RULE
 from cashew.learn import truth
 from cashew.learn.claims import claims
 from cashew.learn.compare import Relation, relate
-from cashew.records import Edge, Learned, Memory
+from cashew.records import FOLLOWED, Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
@@ -84,7 +84,7 @@ def _between_documents(older: Memory, newer: Memory, relation: Relation) -> Rela
         # Dated notes give each day's own figures, so only an announced change counts.
         announced = any(claim.announces for claim in claims(body(newer))[0])
         return relation if announced else Relation.DISTINCT
-    if older.source == newer.source:
+    if older.source == newer.source or relation == Relation.FOLLOWS:
         return Relation.DISTINCT  # the items of one note are meant to stand side by side
     return Relation.CONFLICT
 
@@ -119,6 +119,8 @@ def reconcile(
             continue
         if relation == Relation.UPDATE and not apart:
             report.superseded += truth.supersede(store, newer, older, "a later statement changes it", settings, now)
+        elif relation == Relation.FOLLOWS:
+            store.edges.add([Edge(older.id, newer.id, "semantic", reason=FOLLOWED)], now, cycle=store.journal.cycle)
         elif other.state == "live" and (very_close or relation == Relation.UPDATE):
             conflicts.append(Edge(older.id, newer.id, "tension", FAINT if apart else 1.0, "possible conflict"))
     return conflicts

@@ -14,7 +14,7 @@ from cashew.recall.query import parse
 from cashew.recall.seeds import Seeder
 from cashew.recall.signals import DAY, Candidates
 from cashew.recall.walk import ASSOCIATIONS, Graph
-from cashew.records import Edge, Hit, View
+from cashew.records import FOLLOWED, Edge, Hit, View
 from cashew.space import Space
 from cashew.store import Store
 from cashew.store.index import Mask, top
@@ -30,6 +30,7 @@ UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
 # The lead in score with which an older memory stays above a newer one, by the edge between them.
 SINGLED_OUT = {"supersedes": np.inf, "overrides": np.inf, "tension": 7.5, "semantic": 1.5}
+FOLLOWED_LEAD = 5.0  # the same, where the newer tells of a change that may leave the older true
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,8 @@ def _newer_first(
     rivals: dict[str, list[str]] = {}
     for (older, newer), edge in sorted(pairs, key=lambda pair: (pair[0][0].said_at, pair[0][0].num)):
         lead = SINGLED_OUT[edge.kind] * (edge.weight if edge.kind == "tension" else 1)
+        if edge.reason == FOLLOWED:
+            lead = FOLLOWED_LEAD
         if edge.kind == "tension":
             rivals.setdefault(older.id, []).append(newer.id)
             rivals.setdefault(newer.id, []).append(older.id)
