@@ -118,6 +118,8 @@ def _cue_at(words: list[str], at: int) -> tuple[str, int]:
     word, before, rest = words[at], words[max(at - 2, 0) : at], words[at + 1 :]
     if "to" in rest and word in cues.CHANGES_TO and (word.endswith("ing") or _COPULAS.isdisjoint(before)):
         return "changes", 1
+    if word in ("stop", "stopped") and not "".join(rest[:1]).endswith("ing"):
+        return "", 1  # only "stop doing" ends a state of things
     for length in range(min(cues.LONGEST, len(words) - at), 0, -1):
         if role := cues.ROLES.get(tuple(words[at : at + length])):
             habit = before[-1:] in (["is"], ["are"]) and role in cues.CHANGING and rest[:1] != ["to"]

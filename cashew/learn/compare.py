@@ -184,6 +184,8 @@ def _other_measure(old: Claim, new: Claim) -> bool:
     if new.says("extended", "shortened") and (old.verbs - new.keys) & cues.STARTING:
         return False
     if new.roles & cues.CHANGING:
+        if old.announces and any(term.after in ("in", "on") for term in _only_in(old, new)):
+            return False  # a dated change stays true of its date
         return not (_phrases(gone) and _phrases(added)) and all(t.after not in _CIRCUMSTANCES for t in added)
     if added or len(was.keys() & now.keys()) > 1 or _one_of_several(old, new):
         return False  # another time on another day may be another occasion
@@ -232,7 +234,7 @@ def _other_value(old: Claim, new: Claim) -> bool:
     named = all(any(term.kind == "name" for term in phrase) for phrase in swap)
     if not new.roles & cues.CHANGING:
         parallel = was[0].after == now[0].after and old.verbs <= new.keys and not old.keys.isdisjoint(new.keys)
-        return parallel and ("corrects" in new.roles or _single_valued(old, was[0].after, named))
+        return parallel and ("corrects" in new.roles or _single_valued(old, was, named))
     if now[0].after not in ("to", "into", "in", ""):
         return False
     if new.says(*cues.RENAMING):
@@ -240,14 +242,15 @@ def _other_value(old: Claim, new: Claim) -> bool:
     if new.says(*cues.REWRITING):
         return bool(old.verbs & cues.WRITTEN)
     if new.says(*cues.MOVING):
-        placed = old.verbs <= cues.PLACED | {"run"}
+        placed = old.verbs <= cues.PLACED or (named and old.verbs == {"run"})
         return placed and was[0].after in ("in", "at", "on") and now[0].after != ""
     unaffected = old.predicate & (cues.MANY | cues.HELD | cues.WRITTEN)
     return named and not unaffected and not old.keys.isdisjoint(new.keys)
 
 
-def _single_valued(old: Claim, preposition: str, named: bool) -> bool:
+def _single_valued(old: Claim, value: Sequence[Term], named: bool) -> bool:
     """Whether the wording leaves room for only one value. Most do not: "works on Linux", "has a dog"."""
+    preposition = value[0].after
     if any((verb, preposition) in cues.ONE_OBJECT for verb in old.verbs):
         return named
     if old.predicate & cues.MANY or old.says("a", "an", "can", "may"):
@@ -256,7 +259,7 @@ def _single_valued(old: Claim, preposition: str, named: bool) -> bool:
         return named and old.says("is", "are") and preposition in ("by", "with", "through")
     if preposition == "is":
         return bool(old.subject & cues.ATTRIBUTES) or (named and old.says("the", "my", "our"))
-    return named and preposition in ("at", "in") and old.says("is")
+    return named and preposition in ("at", "in") and old.says("is") and len(old.predicate) == len(value)
 
 
 def _reversed(old: Claim, new: Claim) -> bool:
