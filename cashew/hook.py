@@ -28,7 +28,7 @@ CALL_SECONDS = 120
 MAX_PROMPT = 200_000
 SESSION_DAYS = 14
 USAGE = (
-    "usage: cashew-hook prompt|session-start|capture "
+    "usage: cashew-hook prompt|session-start|subagent-start|tool-failure|capture "
     "[--client NAME] [--db PATH] [--config FILE] [--workspace NAME] < JSON"
 )
 
@@ -65,7 +65,7 @@ def ask(request: dict[str, Any], timeout: float) -> Any:
 
 def _shown_file(event: HookEvent) -> str | None:
     """The ids that a session has been shown. They are in a file so that they outlive the daemon."""
-    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in event.session)[:200]
+    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in event.listener or event.session)[:200]
     return paths.home(os.environ, "sessions", name) if name else None
 
 
@@ -83,7 +83,8 @@ class Hook:
         if self.shown_file and os.path.exists(self.shown_file):
             with open(self.shown_file, encoding="utf-8", errors="replace") as lines:
                 shown = lines.read().split()
-        result = ask(client.request(op, self.flags, folder=self.event.folder, skip=shown, **arguments), DEADLINE)
+        about = {"folder": self.event.folder, "session": [self.event.session, self.event.transcript], "skip": shown}
+        result = ask(client.request(op, self.flags, **about, **arguments), DEADLINE)
         if not result["text"]:
             return
         _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
@@ -102,7 +103,14 @@ class Hook:
             for entry in os.scandir(folder):
                 if entry.stat().st_mtime < time.time() - SESSION_DAYS * 86_400:
                     os.unlink(entry.path)
-        self.inject("brief")
+        self.inject("brief", start=self.event.start)
+
+    def subagent_start(self) -> None:
+        self.inject("rules")
+
+    def tool_failure(self) -> None:
+        if self.event.error:
+            self.inject("failure", command=self.event.command[:MAX_PROMPT], error=_ends_of(self.event.error))
 
     def capture(self) -> None:
         from cashew.capture import queue
@@ -118,6 +126,8 @@ class Hook:
             transcript=transcript,
             size=os.path.getsize(transcript) if os.path.exists(transcript) else None,
             folder=self.event.folder,
+            session=self.event.session,
+            ends=self.event.ends,
             last_answer=scrub(self.event.last_answer),
         )
         if os.environ.get("CASHEW_NO_DAEMON") == "1":
@@ -126,7 +136,13 @@ class Hook:
             client.send_or_start(client.request("drain"), 0.5, wait=False)
 
 
-VERBS = {"prompt": Hook.prompt, "session-start": Hook.session_start, "capture": Hook.capture}
+VERBS = {
+    "prompt": Hook.prompt,
+    "session-start": Hook.session_start,
+    "subagent-start": Hook.subagent_start,
+    "tool-failure": Hook.tool_failure,
+    "capture": Hook.capture,
+}
 
 
 def _ends_of(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cashew import paths, privacy, repository
+from cashew.capture import sessions
 from cashew.errors import BadInput, BadSource, NotFound
 from cashew.ingest import choose_reader
 from cashew.learn import sync as syncing
@@ -14,7 +15,7 @@ from cashew.learn.identity import item_of
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer
 from cashew.llm import Model
-from cashew.records import Document, Learned, Progress, Skipped, clean_tags
+from cashew.records import DERIVED_KINDS, Document, Learned, Progress, Skipped, clean_tags
 from cashew.store.sources import Known
 from cashew.text.decode import storable
 from cashew.text.display import count_tokens
@@ -56,9 +57,11 @@ class Import:
         self._present: set[str] = set()
 
     def _options(self, report: Learned) -> str:
-        """Other tags, another project or doing without the LLM call for a second look at an unchanged source."""
+        """Other tags, another project, other limits or an LLM call for a second look at an unchanged source."""
         chosen = [*_applying(self._tags_of, self._root), *_applying(self._project_of, self._root)]
-        return digest(*chosen, "llm" if report.llm else "")[:8] + "|"
+        capture = self._writer.settings.capture
+        limits = f"{capture.episodes} {capture.retention} {capture.exclude_projects}"
+        return digest(*chosen, limits, "llm" if report.llm else "")[:8] + "|"
 
     def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
         kind, options = self._reader.kind, self._options(report)
@@ -74,8 +77,6 @@ class Import:
                 report.skipped.append(item)
                 continue
             self._present.add(item.source.locator)
-            if isinstance(item, Document) and item.session:
-                report.lines_left_out = dict(item.session.left_out + Counter(report.lines_left_out))
             if not isinstance(item, Document):
                 report.unchanged_sources += 1
                 continue
@@ -83,7 +84,17 @@ class Import:
                 twins = self._sources.with_digest(kind, item.digest)
                 if old := next((twin for twin in twins if not os.path.lexists(twin.locator)), None):
                     self._sources.rename(old.id, item.source)
-            yield replace(self._as_asked(item), version=options + item.version)
+            document = replace(self._as_asked(item), version=options + item.version)
+            if not document.session:
+                yield document
+                continue
+            failures = len(report.llm_failures)
+            *statements, episodes = sessions.documents(
+                self._writer, document, with_llm=bool(report.llm), imported=True
+            )
+            yield from statements
+            yield episodes if len(report.llm_failures) == failures else replace(episodes, version="")
+            report.lines_left_out = dict(document.session.left_out + Counter(report.lines_left_out))
 
     def _as_asked(self, document: Document) -> Document:
         """The document with the import's tags, and in its project."""
@@ -131,11 +142,12 @@ class Import:
         report = Learned(llm=sync.report.llm)
         for document in self._documents(report, rename=False):
             unread = [draft for draft, _ in sync.unread(document)]
-            report.documents += bool(document.drafts)
-            report.pending += len(unread)
-            report.unchanged += len(document.drafts) - len(unread)
+            if document.source.kind not in DERIVED_KINDS:
+                report.documents += bool(document.drafts)
+                report.pending += len(unread)
+                report.unchanged += len(document.drafts) - len(unread)
             report.usage.input_tokens += sum(
-                count_tokens(draft.text) + 20 for draft in unread if sync.may_send(draft)
+                count_tokens(draft.text) + 20 for draft in unread if sync.may_send(document, draft)
             )
             if document.complete and (known := self._sources.find(document.source.kind, document.source.locator)):
                 report.retired += len(self._sources.items(known.id).keys() - set(map(item_of, document.drafts)))

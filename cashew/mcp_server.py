@@ -10,8 +10,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from cashew import __version__, privacy
 from cashew.brain import Brain
 from cashew.errors import CashewError
+from cashew.recall.cards import as_text
+from cashew.recall.history import OPENING
 from cashew.recall.present import LEADS
 from cashew.records import EVERYTHING, View, to_json
+from cashew.text.display import clip
 
 _SHOWN = (
     "id",
@@ -22,11 +25,14 @@ _SHOWN = (
     "tags",
     "time",
     "source",
+    "session",
     "relevance",
     "generated",
     "conflicts",
     "overrides",
 )
+_INDEX = ("id", "agent", "project", "branch", "started", "ended", "title", "why")
+DETAIL_TOKENS = 8000
 
 
 @contextmanager
@@ -62,6 +68,36 @@ def build(brain: Brain, cwd: str) -> MCPServer:
             "note": LEADS,
             "results": [{key: value for key, value in to_json(hit).items() if key in _SHOWN} for hit in hits],
         }
+
+    @server.tool()
+    def sessions(
+        since: str | None = None,
+        file: str | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        limit: int = 10,
+    ) -> dict[str, Any]:
+        """An index of this project's past sessions, newest first. `session` gives the detail of one.
+
+        `since` is a date or an age such as 7d. `file` keeps those that changed that file, and says why.
+        """
+        with _explained():
+            view = privacy.for_model(View(project=brain.project_named(project or ".", cwd)), brain.settings)
+            found = brain.sessions(view, since=since, agent=agent, file=file, limit=max(limit, 1))
+        return {"note": OPENING, "sessions": [{k: v for k, v in to_json(c).items() if k in _INDEX} for c in found]}
+
+    @server.tool()
+    def session(id: str) -> dict[str, Any]:
+        """What was asked, answered, changed and left open in one past session."""
+        with _explained():
+            detail = brain.session(id, allowed.with_states("live"))
+        return {"note": OPENING, **to_json(detail.card), "text": clip(as_text(detail), DETAIL_TOKENS)}
+
+    @server.tool()
+    def forget_session(id: str) -> dict[str, Any]:
+        """Hide a whole session, when the user asks for that. `cashew sessions restore ID` undoes it."""
+        with _explained():
+            return {"forgotten": brain.forget_session(brain.session(id, allowed).card.id)}
 
     @server.tool()
     def remember(

@@ -13,10 +13,15 @@ from cashew.privacy import PRIVATE as PRIVATE
 from cashew.privacy import clean_tags as clean_tags
 
 TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
+# An episode is an "observation" if it is a prompt or an answer. The other types record an agent's work.
+WORK_TYPES = ("commentary", "change", "failure", "fix", "report", "summary")
 STATES = ("live", "superseded", "merged", "decayed", "forgotten")
 
 # Kinds of source whose text is a statement, never a chat message.
-STATED_KINDS = ("manual", "capture", "extract", "chat", "markdown", "obsidian")
+STATED_KINDS = ("manual", "capture", "distilled", "extract", "chat", "markdown", "obsidian")
+# The statements that come from a session have a source of their own, with the same locator.
+DERIVED_KINDS = ("capture", "distilled")
+_LAYER_OF_FORM = {"turn": EPISODE, "rule": RULE}
 
 Role = Literal["user", "assistant"]
 Clock = Callable[[], datetime]
@@ -145,9 +150,9 @@ class Edge:
     reason: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, unsafe_hash=True)  # not frozen, which would make an import a tenth slower
 class Draft:
-    """Text on its way into the brain."""
+    """Text on its way into the brain. Change one only through `replace`."""
 
     text: str
     form: Literal["statement", "note", "turn", "generated", "rule"] = "statement"
@@ -170,14 +175,16 @@ class Draft:
     supersedes: str | None = None
     item: str | None = None  # the piece of the source that it came from, if not the text itself
     undated: bool = False  # `time` is only its file's, which says nothing about the order of its statements
+    words_only: bool = False  # it is found by its words, and gets no vector and no edges
+    scrubbed: bool = False  # its reader has already taken out secrets and private spans
 
     @property
     def layer(self) -> str:
-        return {"turn": EPISODE, "rule": RULE}.get(self.form, FACT)
+        return _LAYER_OF_FORM.get(self.form, FACT)
 
     @property
     def policy(self) -> Policy:
-        return POLICY[self.layer]
+        return POLICY[_LAYER_OF_FORM.get(self.form, FACT)]
 
 
 @dataclass(frozen=True)
@@ -193,9 +200,21 @@ class Source:
 MANUAL = Source("manual", "manual")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)  # like `Draft`
 class Message:
-    """One message of a session or chat."""
+    """One message of a session or chat, or one thing that the agent did.
+
+    | kind | text | detail |
+    | talk | what was said | |
+    | edit | the path of a file that was changed | |
+    | command | a command that passed | |
+    | failure | a command that failed | its output |
+    | report | a subagent's last message | |
+    | recalled | what Cashew showed the model | |
+    | choice | the user's answer in a dialog | the question |
+    | rejection | what the user typed on refusing a tool | |
+    | plan | a plan that the user approved | |
+    """
 
     ref: str
     role: Role
@@ -203,6 +222,13 @@ class Message:
     time: datetime | None
     folder: str = ""  # where the agent was working
     offset: int = 0  # the byte at which its line begins in the transcript
+    kind: str = "talk"
+    detail: str = ""
+    scripted: bool = False  # a prompt that a program sent
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.role == "user" and self.kind == "talk"
 
 
 @dataclass
@@ -215,7 +241,7 @@ class Session:
     id: str = ""
     agent: str = ""
     branch: str = ""
-    recalled: list[str] = field(default_factory=list)  # our own output, as the agent was shown it
+    loose_end: int = -1  # the offset of the last line that continues from one that was not read
     left_out: Counter[str] = field(default_factory=Counter)  # how many lines hold nothing to keep, by reason
 
 
@@ -231,6 +257,14 @@ class SessionRecord:
     started: datetime
     ended: datetime
     source_id: int = field(repr=False)
+
+
+@dataclass(frozen=True)
+class SessionFilter:
+    since: datetime | None = None
+    until: datetime | None = None
+    agent: str | None = None
+    file: str | None = None  # the end of the path of a file that it changed
 
 
 @dataclass(frozen=True)
@@ -254,6 +288,8 @@ class Document:
     withdrawn: frozenset[str] = frozenset()  # refs of messages that were edited away or rolled back
     session: Session | None = None  # for a transcript: its id, agent, folder and branch
     project: str | None = None  # the project that it was imported into, to which its known memories move too
+    # Who reads it: an LLM if there is one, nobody (it is stored as it is), or only ever an LLM.
+    reader: Literal["either", "nobody", "llm"] = "either"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,11 +16,12 @@ from cashew.embed import Embedder
 from cashew.embed.base import MINILM, Matrix, unit_rows
 from cashew.embed.profile import KNOWN, Profile, calibrate
 from cashew.errors import ModelMismatch, ModelUnavailable
-from cashew.records import EVERYTHING, Clock, Progress, no_progress
+from cashew.records import EVERYTHING, Clock, Memory, Progress, no_progress
 from cashew.store import Store
 from cashew.store.vectors import usable
 from cashew.text.display import count_tokens
 from cashew.text.sentences import split_long
+from cashew.text.traits import BY_ASSISTANT
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -31,14 +32,20 @@ PASSAGE_TOKENS = 110
 MAX_PASSAGES = 500
 RETRY_SECONDS = 60
 BATCH = 256
+VECTORS_DUE = "vectors_due"  # set in the brain while deferred vectors are waiting
 
 
-def passages(text: str, heading: str | None) -> list[str]:
-    """What is embedded for a memory: the whole first."""
+def passages(text: str, heading: str | None, *, is_answer: bool = False) -> list[str]:
+    """What is embedded for a memory: the whole first. An assistant's answer is cut small enough already."""
     whole, tokens = f"{heading}: {text}" if heading else text, count_tokens(text)
-    if tokens <= LONG_TOKENS:
+    if tokens <= LONG_TOKENS or (is_answer and tokens <= 2 * LONG_TOKENS):
         return [whole]
     return [whole, *split_long(text, max(len(text) * PASSAGE_TOKENS // tokens, len(text) // MAX_PASSAGES))]
+
+
+def _passages_of(memory: Memory) -> list[str]:
+    is_answer = memory.policy.is_record and bool(memory.traits & BY_ASSISTANT)
+    return passages(memory.content, memory.context, is_answer=is_answer)
 
 
 class Space:
@@ -65,10 +72,10 @@ class Space:
                 "Run `cashew migrate-embeddings` to convert it, or set embedding.backend and embedding.model back."
             )
 
-    def start_embedding(self, texts: Sequence[tuple[str, str | None]], pool: Executor) -> None:
+    def start_embedding(self, texts: Sequence[list[str]], pool: Executor) -> None:
         """Have the pool start on texts that `embed_memories` will soon be asked for."""
         if texts and self._store.vectors.model == self.embedder.name and time.monotonic() >= self._retry_at:
-            pieces = [piece for entry in texts for piece in passages(*entry)]
+            pieces = [piece for group in texts for piece in group]
             self._ahead.append((pieces, pool.submit(self.embedder.embed, pieces)))
 
     def _vectors(self, texts: Sequence[str]) -> Matrix:
@@ -100,12 +107,11 @@ class Space:
             )
         return vectors
 
-    def embed_memories(self, texts: Sequence[tuple[str, str | None]]) -> list[Matrix | None]:
-        """For each text and heading, its sound vectors, the main one first; None if that one is not sound."""
-        pieces = [passages(*entry) for entry in texts]
+    def embed_memories(self, pieces: Sequence[list[str]]) -> list[Matrix | None]:
+        """For each memory's `passages`, its sound vectors, the main one first; None if that one is not sound."""
         vectors = self.embed([piece for group in pieces for piece in group])
         if vectors is None:
-            return [None] * len(texts)
+            return [None] * len(pieces)
         if not self._store.vectors.model:
             self.adopt(first=True)
         cuts = np.cumsum([len(group) for group in pieces])[:-1]
@@ -130,11 +136,12 @@ class Space:
             nums = np.array(self._store.vectors.embeddable(), np.int64)
             return list(nums[~self._store.index.matrix()[1][nums]].tolist())
 
-    def fill(self, progress: Progress = no_progress) -> tuple[int, int]:
+    def fill(self, progress: Progress = no_progress, only: Container[int] | None = None) -> tuple[int, int]:
         """Embed what lacks a vector. Returns how many got one and how many still lack it."""
         if not self._store.vectors.model and self.embed(["."]) is not None:
             self.adopt(first=True)  # an old brain's vectors may be this model's already
-        done = self.renew(missing := self.missing(), progress)
+        missing = [num for num in self.missing() if only is None or num in only]
+        done = self.renew(missing, progress)
         return done, len(missing) - done
 
     def refresh(self) -> None:
@@ -147,16 +154,16 @@ class Space:
         for start in range(0, len(nums), BATCH):
             progress("Embedding", start, len(nums))
             memories = list(store.memories.numbered(nums[start : start + BATCH], EVERYTHING).values())
-            embedded = self.embed_memories([(memory.content, memory.context) for memory in memories])
+            embedded = self.embed_memories([_passages_of(memory) for memory in memories])
             with store.writing():
                 self.check()
-                texts = store.memories.fields(
-                    (memory.id for memory in memories), "content"
-                )  # none purged meanwhile
+                texts = store.memories.fields((memory.id for memory in memories), "content")
                 rows = [
                     (m.id, m.num, v)
                     for m, v in zip(memories, embedded, strict=True)
-                    if v is not None and texts[m.id][0]
+                    if v is not None
+                    and m.content
+                    and texts.get(m.id) == (m.content,)  # not purged or cut meanwhile
                 ]
                 for _, num, _ in rows:
                     store.vectors.unindex(num)

@@ -23,6 +23,7 @@ from harness import CASHEW, HOOK, Timing
 
 from cashew.clients.hermes_plugin import CashewMemoryProvider
 from cashew.records import Draft, Edge, Source
+from cashew.store.memories import New
 
 QUERIES = synthetic.questions(40)
 INGESTED = 2000
@@ -62,13 +63,11 @@ def grow(smaller: Path | None, have: int, path: Path, size: int) -> None:
                         Draft(text=text, form="turn", type="fact", importance=0.3)
                         for text in synthetic.statements(10_000, start)
                     )
-                    added = [
-                        store.memories.insert(draft, f"{start + n:012}", source, now)
-                        for n, draft in enumerate(drafts)
-                    ]
-                    store.vectors.add([(m.id, m.num, vectors[n : n + 1]) for n, m in enumerate(added)], now)
+                    new = [New(draft, f"{start + n:012}", source) for n, draft in enumerate(drafts)]
+                    added = store.memories.insert(new, now)
+                    store.vectors.add([(*key, vectors[n : n + 1]) for n, key in enumerate(added)], now)
                     store.edges.add(
-                        (Edge(added[n - 1].id, added[n].id, "temporal") for n in range(1, 10_000)),
+                        (Edge(added[n - 1][0], added[n][0], "temporal") for n in range(1, 10_000)),
                         now,
                         capped=False,
                     )

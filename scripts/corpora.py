@@ -236,6 +236,10 @@ def projects(source: Path) -> dict[str, list[Transcript]]:
     return dict(sorted(by_project.items()))
 
 
+def session_questions() -> list[Record]:
+    return list(json.loads((DATA / "session-questions.json").read_text("utf-8"))["questions"])
+
+
 @dataclass(frozen=True)
 class Label:
     """A span of a prompt that is worth keeping."""

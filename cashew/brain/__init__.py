@@ -2,11 +2,12 @@
 
 from cashew.brain.maintenance import Maintenance
 from cashew.brain.reading import Reading
+from cashew.brain.sessions import Sessions
 from cashew.brain.sleeping import Sleeping
 from cashew.brain.writing import Writing
 
 
-class Brain(Reading, Writing, Sleeping, Maintenance):
+class Brain(Reading, Sessions, Writing, Sleeping, Maintenance):
     """A thought graph in one SQLite file.
 
     ```python

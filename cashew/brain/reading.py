@@ -10,6 +10,7 @@ from cashew.errors import BadInput, StorageFailure
 from cashew.layers import LAYERS
 from cashew.recall import details, overview
 from cashew.recall.details import Detail
+from cashew.recall.injector import Injector, Occasion
 from cashew.recall.present import Context
 from cashew.recall.recaller import Recaller
 from cashew.records import EVERYTHING, LIVE, Change, Hit, Memory, Topic, View, clean_tags
@@ -102,12 +103,18 @@ class Reading(Base):
         limit: int | None = None,
         prefer_agent: str | None = None,
     ) -> tuple[list[Hit], str]:
-        """What to put before a model unasked: the hits that pass the gate, and their block."""
-        return self._recaller.leads(prompt, self.scoped(view), skip, limit, prefer_agent)
+        """What to put before a model unasked: the hits that pass the gate, and their block with any history."""
+        found = self.injector(view, Occasion(skip=skip)).prompt(prompt, limit, prefer_agent)
+        return [hit for hit in found.memories if isinstance(hit, Hit)], found.text
 
     def brief(self, project: str, *, skip: Sequence[str] = ()) -> tuple[list[Memory], str]:
-        """A project's recent decisions and open commitments, for the start of a session."""
-        return self._recaller.brief(self.scoped(View(project=project)), skip)
+        """What a session in a project opens with: the facts and rules among it, and its block."""
+        found = self.injector(View(project=project), Occasion(skip=skip)).brief()
+        return found.memories, found.text
+
+    def injector(self, view: View, occasion: Occasion | None = None) -> Injector:
+        """The hooks' own code, for one session."""
+        return Injector(self._recaller, self.scoped(view), occasion or Occasion())
 
     def mark_used(
         self,

@@ -83,7 +83,7 @@ class Writing(Base):
         only: Container[str] | None = None,
         client: str = clients.DEFAULT,
     ) -> Learned:
-        """Keep what will still matter from the part of a client's transcript that is new.
+        """Keep what is new in a client's transcript: its episodes, and the facts and rules that it states.
 
         `project` is for messages that name no repository of their own. `session` is the transcript, if it has been
         read already. With `only`, just the user's messages with those refs count, each with its answers.
@@ -93,7 +93,7 @@ class Writing(Base):
 
         session = session or clients.load(client).read_session(events(transcript, []))
         model = self._model(self.settings.capture.llm)
-        return capture(self._writer(), model, session, transcript, project, last_answer, only)
+        return capture(self._writer(), model, session, transcript, client, project, last_answer, only)
 
     def turn_prompt(
         self, user: str, assistant: str, source: str = "", recalled: Sequence[str] = (), **about: Any
@@ -145,16 +145,24 @@ class Writing(Base):
         confirm: Callable[[int], bool] | None = None,
         progress: Progress = no_progress,
         project: str | None = None,
+        defer: bool = False,
     ) -> Learned:
         """Bring the brain in line with a file or folder. What could not be read is listed in `skipped`.
 
         `confirm` is asked, with the number of tokens, before a large amount goes to an LLM. `tags` and
-        `project` are remembered for the path.
+        `project` are remembered for the path. With `defer` all is findable by words on return, and `catch_up` or
+        the next sleep adds the vectors.
         """
         from cashew.importing import Import
 
-        job = Import(self._writer(), Path(os.path.realpath(path)), kind, clean_tags(tags), project, allow_empty)
+        writer = self._writer()
+        writer.defer = defer
+        job = Import(writer, Path(os.path.realpath(path)), kind, clean_tags(tags), project, allow_empty)
         return job.preview(self._model(llm)) if dry_run else job.run(self._model(llm), confirm, progress)
+
+    def catch_up(self, progress: Progress = no_progress) -> tuple[int, int]:
+        """Add the vectors that were deferred, newest first. Returns how many were added and how many are left."""
+        return self._writer().catch_up(progress) if self.store.vectors.enabled else (0, 0)
 
     def sources(self, view: View = LIVE) -> list[dict[str, Any]]:
         return self.store.sources.imports(view)

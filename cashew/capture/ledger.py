@@ -9,6 +9,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from cashew import paths
 from cashew.capture import queue
@@ -18,27 +19,47 @@ from cashew.text.words import digest
 NOWHERE = ""
 
 
-def assign(
-    env: Mapping[str, str], path: str, session: Session, install: str, offered: Mapping[str, str], brain: str
-) -> set[str]:
-    """The refs of the messages that are `brain`'s. One that is new goes to the brain that it is `offered` to.
-
-    Each `install` of the hooks has an account of its own. The caller holds the queue's lock.
-    """
-    file = Path(queue.folder(env), "ledger")
+def _read(file: Path) -> dict[str, Any]:
     try:
-        known = {name: dict(owners) for name, owners in dict(json.loads(file.read_text("utf-8"))).items()}
+        return dict(json.loads(file.read_text("utf-8")))
     except (FileNotFoundError, ValueError, TypeError):
-        known = {}
-    earlier = {key: owner for owners in known.values() for key, owner in owners.items()}
-    keys = {m.ref: digest(install, m.ref, m.text)[:16] for m in session.messages if m.ref in offered}
-    owners = {key: earlier.get(key, _short(offered[ref])) for ref, key in keys.items()}
-    if not owners.items() <= known.setdefault(path, {}).items():
-        known[path] |= owners
-        paths.write_atomically(
-            file, json.dumps({name: part for name, part in known.items() if os.path.exists(name)})
-        )
-    return {ref for ref, key in keys.items() if owners[key] == _short(brain)}
+        return {}
+
+
+class Ledger:
+    """Of one transcript and one `install` of the hooks. The caller holds the queue's lock."""
+
+    def __init__(self, env: Mapping[str, str], path: str, install: str) -> None:
+        self._folder, self._path, self._install = Path(queue.folder(env), "ledgers"), path, install
+        self._file = self._folder / digest(path, install)
+        saved = _read(self._file)
+        self._owners: dict[str, str] = saved.get("owners", {})
+        self.bookmark: str = saved.get("bookmark", "")  # how far messages have been assigned
+
+    def _of_others(self) -> dict[str, str]:
+        """A fork begins with another transcript's messages. Ledgers of deleted transcripts are dropped here."""
+        owners: dict[str, str] = {}
+        for part in _read(self._folder.with_name("ledger")).values():  # release 0.1 kept them all in one file
+            owners |= part
+        for file in self._folder.glob("*"):
+            saved = _read(file)
+            if os.path.exists(saved.get("path", "")):
+                owners |= saved["owners"]
+            else:
+                file.unlink()
+        return owners
+
+    def assign(self, session: Session, offered: Mapping[str, str], brain: str, bookmark: str) -> set[str]:
+        """The refs of the messages that are `brain`'s. One that is new goes to the brain that it is `offered` to."""
+        earlier = self._owners or self._of_others()
+        keys = {m.ref: digest(self._install, m.ref, m.text)[:16] for m in session.messages if m.ref in offered}
+        owners = {key: earlier.get(key, _short(offered[ref])) for ref, key in keys.items()}
+        if bookmark != self.bookmark or not owners.items() <= self._owners.items():
+            self._owners |= owners
+            paths.write_atomically(
+                self._file, json.dumps({"path": self._path, "bookmark": bookmark, "owners": self._owners})
+            )
+        return {ref for ref, key in keys.items() if owners[key] == _short(brain)}
 
 
 def _short(brain: str) -> str:

@@ -1,17 +1,76 @@
-"""Learning from a coding session, whichever client it came from."""
+"""What is kept of a session, whichever client it came from, and whether it was captured or imported."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from cashew import paths
-from cashew.capture.durable import is_durable, sentences_of
+from cashew import clients
+from cashew.capture import evidence
+from cashew.capture.consent import is_excluded
+from cashew.config.values import oldest_episode
+from cashew.ingest import logs
+from cashew.learn.identity import late_item
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import Document, Draft, Learned, Message, Session, Source
 from cashew.text.decode import storable
-from cashew.text.off_record import on_record
 from cashew.text.wrappers import unwrapped
+
+
+def _allowed(writer: Writer, document: Document, session: Session) -> list[Draft]:
+    """Its episodes, less those that were said in an excluded folder."""
+    if not writer.settings.capture.exclude_projects:
+        return document.drafts
+    folders = {session.folder, *(message.folder for message in session.messages)}
+    excluded = {folder for folder in folders if folder and is_excluded(writer.settings, folder)}
+    refs, outside = set(), False
+    for message in session.messages:
+        outside = (outside and not message.is_prompt) or (message.folder or session.folder) in excluded
+        if outside:
+            refs.add(message.ref)
+    if refs:
+        session.left_out["said in an excluded project"] += len(refs)
+    return [draft for draft in document.drafts if draft.ref not in refs]
+
+
+def documents(writer: Writer, document: Document, *, with_llm: bool, imported: bool) -> Iterator[Document]:
+    """A session's facts and rules, what an LLM is to read of it, and last its episodes."""
+    session = document.session or Session()
+    episodes = _allowed(writer, document, session)
+    derived = replace(document, session=None, version="", reader="nobody")
+    facts = evidence.lasting(session.messages, episodes, imported=imported)
+    if facts or (document.withdrawn and writer.store.sources.find("capture", document.source.locator)):
+        yield replace(derived, source=replace(document.source, kind="capture"), drafts=facts)
+    talk = [replace(d, form="statement", type=None) for d in episodes if with_llm and not d.words_only and d.ref]
+    if talk:
+        yield replace(derived, source=replace(document.source, kind="distilled"), drafts=talk, reader="llm")
+    oldest = oldest_episode(writer.settings, writer.clock())
+    kept = [draft for draft in episodes if not (oldest and draft.time and draft.time < oldest)]
+    if not writer.settings.capture.episodes:
+        kept = []
+    if dropped := len({draft.ref for draft in episodes}) - len({draft.ref for draft in kept}):
+        session.left_out["by capture.episodes or capture.retention"] += dropped
+    yield replace(document, drafts=kept)
+
+
+def _refs_of_exchanges(session: Session, prompts: Container[str]) -> set[str]:
+    refs, wanted = set(), False
+    for at, message in enumerate(session.messages):
+        if message.is_prompt or not at:
+            wanted = message.ref in prompts
+        if wanted:
+            refs.add(message.ref)
+    return refs
+
+
+def _with_last_answer(session: Session, answer: str) -> Session:
+    """A client may write its transcript only after the hook has run."""
+    last = next((m for m in reversed(session.messages) if m.kind == "talk"), None)
+    if not answer or (last and last.role == "assistant" and (answer in last.text or last.text in answer)):
+        return session
+    late = Message("", "assistant", answer, None, last.folder if last else "")
+    return replace(session, messages=[*session.messages, late])
 
 
 def capture(
@@ -19,23 +78,20 @@ def capture(
     model: Model | None,
     session: Session,
     transcript: Path,
+    client: str,
     project: str | None,
     last_answer: str,
     only: Container[str] | None,
 ) -> Learned:
-    turns, wanted, scope = [], True, project
-    late = Message("", "assistant", unwrapped(last_answer), None)
-    messages = list(on_record([*session.messages, late]))
-    last_answer = last_answer if late in messages else ""
-    for at, m in enumerate(m for m in messages if m is not late):
-        if m.role == "user" or not at:
-            wanted, scope = only is None or m.ref in only, (m.folder and paths.project_of(m.folder)) or project
-        if wanted:
-            turns.append(Draft(text=m.text, role=m.role, time=m.time, ref=m.ref, project=scope))
-    answer = unwrapped(last_answer)
-    if wanted and answer and not any(answer in turn.text or turn.text in answer for turn in turns[-1:]):
-        turns.append(Draft(text=answer, role="assistant", project=scope))  # the file is flushed late
-    source = Source("capture", storable(str(transcript)), root="claude-code-capture")
-    drafts = sentences_of(turns, session.recalled)
-    document = Document(source, drafts, complete=False, withdrawn=frozenset(session.withdrawn))
-    return Sync(writer, model, keep=is_durable).run([document])
+    session = _with_last_answer(session, unwrapped(storable(last_answer)))
+    session.agent = client
+    source = Source(clients.load(client).KIND, storable(str(transcript.resolve())), root=f"{client}-capture")
+    document = logs.document(session, source, "", project)
+    refs = None if only is None else _refs_of_exchanges(session, only)
+    drafts = [
+        draft if draft.ref else replace(draft, item=late_item(draft))
+        for draft in document.drafts
+        if refs is None or draft.ref in refs
+    ]
+    parts = documents(writer, replace(document, drafts=drafts), with_llm=bool(model), imported=False)
+    return Sync(writer, model).run(parts)

@@ -10,8 +10,22 @@ from cashew.cli.session import Session, say
 from cashew.errors import CashewError
 
 SECTIONS = {
-    "Remember": {"init": "setup", "extract": "learn", "ingest": "learn", "sources": "learn", "capture": "learn"},
-    "Recall": {"context": "ask", "stats": "ask", "list-tags": "ask", "dashboard": "serve", "chat": "chat"},
+    "Remember": {
+        "init": "setup",
+        "extract": "learn",
+        "ingest": "learn",
+        "sources": "learn",
+        "capture": "learn",
+        "embed": "learn",
+    },
+    "Recall": {
+        "context": "ask",
+        "sessions": "sessions",
+        "stats": "ask",
+        "list-tags": "ask",
+        "dashboard": "serve",
+        "chat": "chat",
+    },
     "Correct": {"memory": "memory", "pin": "memory", "unpin": "memory", "permanent": "memory", "audit": "sleep"},
     "Consolidate": {"sleep": "sleep", "think": "sleep", "prune": "sleep", "schedule": "install"},
     "Connect": {"install": "install", "uninstall": "install", "serve": "serve", "mcp": "serve", "agent": "chat"},

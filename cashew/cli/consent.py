@@ -20,7 +20,7 @@ KEY_VARIABLE = "ANTHROPIC_API_KEY"
 class AskingBrain(Brain):
     """Asks when the LLM is first wanted, so a command that turns out to need none says nothing."""
 
-    session: Session
+    asker: Session
     _allowed: bool | None = None
 
     def llm(self, provider: str | None = None, model: str | None = None) -> Model | None:
@@ -28,7 +28,7 @@ class AskingBrain(Brain):
         if found is None or provider or self.settings.llm.provider != "auto":
             return found
         if self._allowed is None:
-            self._allowed = not _is_borrowed_key(self.session) or _agrees(self.session, found.name)
+            self._allowed = not _is_borrowed_key(self.asker) or _agrees(self.asker, found.name)
         return found if self._allowed else None
 
 

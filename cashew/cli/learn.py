@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -132,6 +133,7 @@ def extract(
 @options.into_project
 @options.no_llm
 @options.dry_run
+@click.option("--defer", is_flag=True, help="Return once all is findable by words; the vectors follow later.")
 @click.option("--allow-empty", is_flag=True, help="Let an empty folder retire all that it used to hold.")
 @options.yes
 @options.as_json
@@ -163,6 +165,7 @@ def ingest(
         raise click.UsageError(f"There is no source kind {kind!r}. Use one of: {', '.join(sorted(readers()))}.")
     session.yes = yes
     step_back()
+    gc.set_threshold(100_000)  # an import makes millions of small objects, and hardly any cycles
     choose_reader(Path(path), kind or "markdown")  # a missing path must not leave a new brain behind
     with session.brain(create=True, rehearse=how["dry_run"]) as brain:
 
@@ -174,6 +177,9 @@ def ingest(
             path, kind, llm=not no_llm, confirm=None if yes else confirm, progress=session.progress, **how
         )
     if not how["dry_run"]:
+        if how["defer"] and learned.unembedded:
+            session.wake_daemon()
+            say("The daemon or the next sleep adds the vectors. `cashew embed` does it now.")
         report(learned, as_json)
         return
     text = (
@@ -188,6 +194,22 @@ def ingest(
         learned,
         "\n".join([text, *(f"Would skip {skipped.source}: {skipped.reason}." for skipped in learned.skipped)]),
     )
+
+
+@command()
+@click.option("--background", is_flag=True, hidden=True)
+@options.as_json
+def embed(session: Session, background: bool, as_json: bool) -> None:
+    """Add the vectors that `ingest --defer` left for later."""
+    from filelock import FileLock
+
+    if background:
+        os.nice(19)
+    with session.brain() as brain, FileLock(f"{brain.path.resolve()}.embed.lock", mode=0o600):
+        done, left = brain.catch_up(session.progress)
+    show(as_json, {"embedded": done, "unembedded": left}, f"Embedded {plural(done, 'memory')}.")
+    if left:
+        raise CashewError(f"{plural(left, 'memory')} still lack a vector. `cashew doctor` checks the model.")
 
 
 @command("migrate-files", hidden=True)

@@ -78,8 +78,8 @@ def command(
     return _top(Command, name, example, **options)
 
 
-def group(*, example: str = "") -> Callable[[Callable[..., Any]], Group]:
-    return _top(Group, None, example)
+def group(*, example: str = "", **options: Any) -> Callable[[Callable[..., Any]], Group]:
+    return _top(Group, None, example, **options)
 
 
 def stack(*decorators: Callable[[F], F]) -> Callable[[F], F]:

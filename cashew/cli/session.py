@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -183,7 +183,7 @@ class Session:
             )
             self.end_progress()
             if isinstance(brain, AskingBrain):
-                brain.session = self
+                brain.asker = self
             if long_lived:
                 brain.store.db.let_go_between_uses(brain.store.check_format)
             yield stack.enter_context(brain)
@@ -208,6 +208,12 @@ class Session:
             return run_here(request, progress=self.progress)
         finally:
             self.end_progress()
+
+    def wake_daemon(self) -> None:
+        """Have a running daemon look at this brain for work that was left to it."""
+        if socket := self.socket:
+            with suppress(OSError):
+                client.send(socket, client.request("wake", self.flags), DAEMON_SECONDS)
 
     def project(self, brain: Brain, name: str | None) -> str | None:
         project = brain.project_named(name, os.getcwd())

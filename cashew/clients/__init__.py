@@ -19,10 +19,15 @@ class HookEvent:
     """What a client told a hook. Not a dataclass, since importing that module would slow every prompt."""
 
     session = ""
+    listener = ""  # who is shown the reply, if not the session itself
     folder = ""
     prompt = ""  # empty unless a person typed something to recall for
     transcript = ""
     last_answer = ""  # it may not be in the transcript yet
+    command = ""  # of a tool that failed
+    error = ""  # its output
+    start = ""  # "resume" or "compact", if the session does not start afresh
+    ends = False  # the session is over
     context_lost = False  # the model no longer has what it was shown in this session
 
 

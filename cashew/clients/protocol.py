@@ -27,6 +27,8 @@ class Client(Protocol):
     KIND: str  # as in `cashew ingest KIND`
     TRANSCRIPTS: str  # its line in `cashew ingest --list`
     SKIPPED_FOLDERS: tuple[str, ...]  # among its transcripts
+    RESUME: tuple[str, ...]  # the command that resumes a session, but for its id
+    APPENDS: bool  # its transcripts only grow, and can be read from any prompt on
 
     def parse_event(self, payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent: ...
 

@@ -125,12 +125,18 @@ class Hook:
     relevance: float = setting(0.83, "The least relevance to inject.", low=0, high=1, env=["CASHEW_HOOK_RELEVANCE"])
     max_memories: int = setting(5, "Memories injected for one prompt.", low=0)
     token_budget: int = setting(500, "The size of an injection.", low=100)
-    brief: bool = setting(True, "Open a session with the project's decisions and commitments.")
+    brief: bool = setting(True, "Open a session with where the last one stopped, decisions and commitments.")
 
 
 @dataclass(frozen=True)
 class Capture:
-    enabled: bool = setting(True, "Learn from Claude Code transcripts.", env=["CASHEW_CAPTURE"])
+    enabled: bool = setting(True, "Learn from agents' sessions.", env=["CASHEW_CAPTURE"])
+    episodes: bool = setting(
+        True, "Keep sessions and chats as episodes, and bring them back. Off keeps only facts."
+    )
+    retention: str = setting(
+        "forever", "Such as 90d: sleep deletes older episodes for good.", duration=True, unlimited="forever"
+    )
     exclude_projects: tuple[str, ...] = setting((), "Folders in and below which nothing is captured.", path=True)
     llm: bool = setting(False, "Let background capture call the LLM.")
 

@@ -2,10 +2,10 @@
 
 import math
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from cashew.config.schema import KEYS
+from cashew.config.schema import KEYS, Settings
 from cashew.errors import BadConfig, BadInput
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -17,6 +17,12 @@ def duration(text: str) -> timedelta:
     if not match:
         raise BadInput(f"{text!r} is not an interval. Write it like 30m, 6h, 7d or 2w.")
     return timedelta(**{_UNITS[match[2]]: int(match[1])})
+
+
+def oldest_episode(settings: Settings, now: datetime) -> datetime | None:
+    """The time before which episodes are not kept, if there is one."""
+    retention = settings.capture.retention
+    return None if retention in ("forever", "manual") else now - duration(retention)
 
 
 def checked(key: str, raw: Any, origin: str) -> Any:
@@ -65,7 +71,7 @@ def _obey(value: Any, rules: dict[str, Any]) -> None:
         )
     if rules.get("url") and value and not re.match(r"https?://[^\s/]+\S*$", value):
         raise ValueError("an address that starts with http:// or https://")
-    if rules.get("duration") and value != "manual":
+    if rules.get("duration") and value not in ("manual", rules.get("unlimited")):
         try:
             duration(value)
         except BadInput:

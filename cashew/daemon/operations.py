@@ -14,7 +14,8 @@ from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
 from cashew.recall import present
-from cashew.records import Clock, View, to_json, utc_now
+from cashew.recall.injector import Injection, Injector, Occasion
+from cashew.records import Clock, Hit, View, to_json, utc_now
 from cashew.text.dates import ZONE
 from cashew.text.display import clip, one_line
 from cashew.text.secrets import scrub, without_withheld
@@ -96,27 +97,54 @@ def _search(brain: Brain, request: Request, caller: Caller) -> Outcome:
     return Outcome({"results": to_json(hits), "text": text}, used)
 
 
+def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
+    folder = request.get("folder")
+    view = View(
+        project=os.path.join(caller.cwd, folder) if folder else None,
+        exclude_tags=tuple(request.get("exclude_tags") or ()),
+    )
+    session, transcript = request.get("session") or ("", "")
+    names = tuple(filter(None, [session, transcript and os.path.realpath(transcript)]))
+    return brain.injector(view, Occasion(names, request.get("skip", ()), request.get("start", "")))
+
+
+def _injected(found: Injection, occasion: str, *, count_use: bool = True) -> Outcome:
+    """`occasion` is what the dashboard shows the injection under."""
+    used: dict[str, Any] = {"ids": [memory.id for memory in found.memories] if count_use else []}
+    if found.ids:
+        relevances = {memory.id: memory.relevance for memory in found.memories if isinstance(memory, Hit)}
+        used["injected"] = occasion, dict.fromkeys(found.ids) | relevances
+    return Outcome({"ids": found.ids, "text": found.text}, used)
+
+
+def _quoted(text: str, brain: Brain, request: Request) -> str:
+    """Where nothing may be captured, the prompt is not kept either."""
+    if not captures(brain.settings, request.get("folder")):
+        return ""
+    return clip(one_line(scrub(without_withheld(text)[:20_000])), 40)
+
+
 def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    started, folder = time.perf_counter(), request.get("folder")
-    project = os.path.join(caller.cwd, folder) if folder else None
+    started = time.perf_counter()
     brain.space.required = True  # the gate is calibrated with the model, so without it we say nothing
-    view = View(project=project, exclude_tags=tuple(request.get("exclude_tags") or ()))
-    hits, text = brain.leads(request["prompt"], view, skip=request.get("skip", ()), limit=request.get("limit"))
-    used: dict[str, Any] = {"ids": [hit.id for hit in hits], "timing": ("hook", time.perf_counter() - started)}
-    if hits:
-        # Where nothing may be captured, the prompt is not kept either.
-        prompt = (
-            clip(one_line(scrub(without_withheld(request["prompt"])[:20_000])), 40)
-            if captures(brain.settings, folder)
-            else ""
-        )
-        used["injected"] = prompt, {hit.id: hit.relevance for hit in hits}
-    return Outcome({"ids": used["ids"], "text": text}, used)
+    found = _injector(brain, request, caller).prompt(request["prompt"], request.get("limit"), None)
+    outcome = _injected(found, _quoted(request["prompt"], brain, request) if found.text else "")
+    outcome.used["timing"] = "hook", time.perf_counter() - started
+    return outcome
+
+
+def _failure(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    found = _injector(brain, request, caller).failure(request["command"], request["error"])
+    return _injected(found, "A command failed")
 
 
 def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    memories, text = brain.brief(os.path.join(caller.cwd, request["folder"]), skip=request.get("skip", ()))
-    return Outcome({"ids": [memory.id for memory in memories], "text": text})
+    return _injected(_injector(brain, request, caller).brief(), "A session began", count_use=False)
+
+
+def _wake(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    """Nothing but what the daemon does after any request: to look for work that is due."""
+    return Outcome({})
 
 
 def _learn(brain: Brain, request: Request, caller: Caller) -> Outcome:
@@ -155,7 +183,14 @@ def _open(brain: Brain, request: Request, caller: Caller) -> Outcome:
 
 
 Operation = Callable[[Brain, Request, Caller], Outcome]
-READS: dict[str, Operation] = {"context": _context, "search": _search, "prompt": _prompt, "brief": _brief}
+READS: dict[str, Operation] = {
+    "context": _context,
+    "search": _search,
+    "prompt": _prompt,
+    "brief": _brief,
+    "failure": _failure,
+    "wake": _wake,
+}
 WRITES: dict[str, Operation] = {"learn": _learn, "mirror": _mirror, "think": _think, "open": _open}
 
 

@@ -18,6 +18,7 @@ from cashew.capture import queue
 from cashew.config import Caller, Settings, load_settings
 from cashew.daemon import operations
 from cashew.daemon.brains import Brains
+from cashew.daemon.chores import Chores
 from cashew.embed import make_embedder
 from cashew.errors import BadInput, CashewError, StorageFailure
 
@@ -65,7 +66,7 @@ def _read_request(connection: socket.socket) -> dict[str, Any]:
 class Server:
     def __init__(self, path: str, caller: Caller, *, warm: bool, on_demand: bool) -> None:
         self._path, self._caller, self._warm, self._on_demand = path, caller, warm, on_demand
-        self._brains, self._relay = Brains(), _Relay()
+        self._brains, self._relay, self._chores = Brains(), _Relay(), Chores()
         self._ready, self._stopping = threading.Event(), threading.Event()
         self._started = self._last_request = time.monotonic()
         try:
@@ -92,13 +93,11 @@ class Server:
                     next_look = time.monotonic() + QUEUE_SECONDS
                     self._queues.setdefault(queue.folder(self._caller.env), self._caller.env)
                 self._brains.tidy()
-                if (
-                    not self._drain()
-                    and self._on_demand
-                    and time.monotonic() - self._last_request > self._idle_seconds
-                ):
+                busy = self._drain() | self._chores.tick()
+                if not busy and self._on_demand and time.monotonic() - self._last_request > self._idle_seconds:
                     break
         finally:
+            self._chores.stop()
             if self._worker:
                 self._worker.terminate()  # its jobs stay queued
                 self._worker.wait()
@@ -140,6 +139,7 @@ class Server:
                         self._caller, settings, operations.clock_of(request), create=False, writing=False
                     ) as brain:
                         brain.warm_up()
+                        self._chores.look_at(brain, self._caller)
                 except CashewError:
                     make_embedder(settings, None, self._caller.env).embed(["."])
         except CashewError as error:
@@ -210,4 +210,5 @@ class Server:
             outcome = run(brain, request, caller)
             connection.send(b"")  # fails if the client gave up, and then nothing counts as used
             self._brains.count(brain, outcome.used)
+            self._chores.look_at(brain, caller)
         deliver(outcome.result)  # only now, so that whoever has the answer may replace the file

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from filelock import FileLock
 from cashew import clients, paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
-from cashew.capture import ledger, queue
+from cashew.capture import bookmark, queue
 from cashew.capture.consent import captures
+from cashew.capture.ledger import NOWHERE, Ledger
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import CashewError
 from cashew.job_folder import FAILED, JobFolder
 from cashew.records import Learned
-from cashew.text.jsonl import events
+from cashew.text.decode import storable
 
 log = logging.getLogger("cashew")
 
@@ -47,22 +49,36 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
 
 
 def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settings: Settings) -> Learned:
-    path, folder, target = job["transcript"], job["folder"], str(locate(caller, settings))
-    client = job.get("client", clients.DEFAULT)
-    session = clients.load(client).read_session(events(Path(path), []))
-    written = job.get("size") or os.path.getsize(path)  # by the time of the hook
-    allowed = {cwd: captures(settings, cwd) for cwd in {folder, *(m.folder for m in session.messages)}}
-    offered = {
-        m.ref: target if allowed[folder] and allowed[m.folder] else ledger.NOWHERE
-        for m in session.messages
-        if m.offset < written
-    }
-    ours = ledger.assign(env, path, session, f"{caller.db} {caller.config} {caller.workspace}", offered, target)
-    if not allowed[folder] or (offered and not ours):
-        return Learned()
-    with Brain.open(caller=caller, settings=settings) as brain:
+    path, folder, target = Path(job["transcript"]).resolve(), job["folder"], locate(caller, settings)
+    client = clients.load(job.get("client", clients.DEFAULT))
+    written = job.get("size") or path.stat().st_size  # by the time of the hook
+    account = Ledger(env, job["transcript"], f"{caller.db} {caller.config} {caller.workspace}")
+    with ExitStack() as stack:
+        brain, saved = None, account.bookmark
+        if captures(settings, folder):
+            brain = stack.enter_context(Brain.open(caller=caller, settings=settings))
+            saved = brain.store.sources.bookmark(client.KIND, storable(str(path)))
+        before = bookmark.load(saved, path)
+        session = bookmark.read(client, path, before)
+        session.id = session.id or job.get("session", "")
+        reached = str(bookmark.after(session, path, written, before))
+        allowed = {cwd: bool(brain) and captures(settings, cwd) for cwd in {m.folder for m in session.messages}}
+        offered = {
+            m.ref: str(target) if allowed[m.folder] else NOWHERE
+            for at, m in enumerate(session.messages)
+            if (m.is_prompt or not at) and m.offset < written
+        }
+        ours = account.assign(session, offered, str(target), reached)
+        if not brain or (offered and not ours):
+            return Learned()
+        if not session.withdrawn:  # the exchanges before the last one were only read again for their context
+            ours -= {m.ref for m in session.messages if m.offset < before.prompt}
         project = paths.project_of(folder) or os.path.abspath(folder)
-        return brain.capture(Path(path), project, last_answer=job["last_answer"], session=session, only=ours)
+        learned = brain.capture(
+            path, project, last_answer=job["last_answer"], session=session, only=ours, client=client.NAME
+        )
+        brain.store.sources.set_bookmark(client.KIND, storable(str(path)), reached)
+        return learned
 
 
 def drain(env: Mapping[str, str], *, retry_failed: bool = False, only: list[str] | None = None) -> Drained:

@@ -105,7 +105,7 @@ def _as_known_here(writer: Writer, batch: list[Incoming]) -> list[Incoming]:
         elif (
             ours
             and (moved_at or item.times["scoped_at"])
-            and (not item.draft.text or words == wording(item.draft.text))
+            and (not item.draft.text or words in (None, wording(item.draft.text)))
         ):
             found.append(replace(item, fingerprint=ours))
         elif item.draft.project and memories.matching([here := writer.prepare(item.draft, _IMPORT).fingerprint]):

@@ -13,7 +13,7 @@ from cashew.store.database import moment
 from cashew.text import traits
 from cashew.text.dates import parse_time
 from cashew.text.decode import storable
-from cashew.text.words import episode_anchor, fingerprint
+from cashew.text.words import episode_fingerprint, fingerprint
 
 _EDGE_KINDS = (
     "semantic",
@@ -102,6 +102,7 @@ def _memory(record: dict[str, Any]) -> Incoming:
         time=time,
         importance=_fraction(record.get("importance") or 0.5),
         undated=bool(flags & traits.UNDATED),
+        words_only=bool(flags & traits.WORDS_ONLY),
         heading=_text(sync.get("heading")),
         speaker=_text(sync.get("speaker")),
         **{name: _text(record.get(name)) for name in ("type", "domain", "ref", "context", "project", "agent")},  # type: ignore[arg-type]
@@ -123,7 +124,7 @@ def _memory(record: dict[str, Any]) -> Incoming:
         raise ValueError("one of its times is out of range")
     identity = _text(sync.get("fingerprint")) or fingerprint(draft.text or str(record.get("id")), draft.project)
     if draft.policy.is_record and identity == fingerprint(draft.text, draft.project):  # as format 4 made it
-        identity = fingerprint(draft.text, draft.project, episode_anchor(moment(times["first_said_at"])))
+        identity = episode_fingerprint(draft.text, draft.project, moment(times["first_said_at"]))
     withdrawals = [
         (_text(locator) or "", _text(item) or "", float(at), float(restated))
         for locator, item, at, restated in sync.get("withdrawals") or ()

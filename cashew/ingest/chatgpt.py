@@ -60,13 +60,10 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
     live = live_ids(parents, [current, *leaves] if current in nodes else leaves)
     title = scrub(string(conversation.get("title")))
     name = string(conversation.get("conversation_id") or conversation.get("id")) or digest(title, *list(nodes)[:2])
+    session.messages = [messages[id_] for id_ in live if id_ in messages]
     return Document(
         Source("chatgpt", f"chatgpt.com/{name}", root, title),
-        turns(
-            [messages[id_] for id_ in live if id_ in messages],
-            title=title,
-            start=maybe_time(conversation.get("create_time")),
-        ),
+        turns(session.messages, title=title, start=maybe_time(conversation.get("create_time"))),
         complete=False,
         withdrawn=frozenset(messages[id_].ref for id_ in messages.keys() - set(live)),
         session=session,

@@ -44,6 +44,7 @@ def _convert(conversation: dict[str, Any], root: str) -> Document:
                     id_, role_of(sender) or "user", _NOTICE.sub("", text), maybe_time(message.get("created_at"))
                 )
             )
+    session.messages = messages
     return Document(
         Source("claude_archive", f"claude.ai/{name}", root, title),
         turns(messages, title=title, start=maybe_time(conversation.get("created_at"))),

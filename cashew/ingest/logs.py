@@ -9,15 +9,21 @@ from cashew.clients.protocol import Client
 from cashew.errors import BadSource
 from cashew.ingest.messages import turns, unread_speech
 from cashew.ingest.reader import Item, Reader, Seen, each_file, files
+from cashew.ingest.work import told_briefly
 from cashew.records import Document, Session, Skipped, Source
 from cashew.text.jsonl import Event, events
+from cashew.text.off_record import on_record
 
 
-def document(session: Session, source: Source, version: str) -> Document:
-    project = session.folder and (paths.project_of(session.folder) or session.folder)
+def document(session: Session, source: Source, version: str, project: str | None = None) -> Document:
+    """`project` is for messages outside any repository; it defaults to the folder in which the session began."""
+    folders = {session.folder, *(message.folder for message in session.messages)}
+    repositories = {folder: paths.project_of(folder) for folder in folders if folder}
+    root = repositories.get(session.folder) or session.folder
+    told = told_briefly(list(on_record(session.messages)), root)
     return Document(
         source,
-        turns(session.messages, project=project or None),
+        turns(told, project=project or root or None, repositories=repositories),
         version,
         complete=False,
         withdrawn=frozenset(session.withdrawn),

@@ -1,42 +1,80 @@
 """What all chats share: turning messages into drafts."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from cashew.records import Draft, Message, Session, Skipped, Source
+from cashew.text.echo import shown_in, without_echoes
 from cashew.text.fields import UNREAD_SPEECH
 from cashew.text.off_record import on_record
 from cashew.text.secrets import scrub
 from cashew.text.sentences import split_long
 from cashew.text.traits import split_speaker
-from cashew.text.words import words
+from cashew.text.words import episode_item, words
+from cashew.text.wrappers import without_paste_marks
 
 PIECE_CHARS = 1200
+MAX_SHOWN = 200  # sentences of ours that an answer is checked against
+# How many pieces of each kind of message get a vector in an agent's session. The rest are found by their words.
+VECTORS = {"prompt": 2, "talk": 2, "finding": 1, "plan": 2, "report": 1, "fix": 1, "choice": 1, "rejection": 1}
+_HAS_WORDS = re.compile(r"[^\W_]")
+
+
+def _speakers(texts: Sequence[str]) -> list[str | None]:
+    """ "Ana: hi" names a speaker only where most messages open that way, unlike the odd "Error: ..."."""
+    speakers = [split_speaker(text)[0] for text in texts]
+    named = [speaker for speaker in speakers if speaker]
+    if len(named) > 0.7 * len(texts) and len(set(named)) < len(named):
+        return [next(iter(words(speaker or "")), None) for speaker in speakers]
+    return [None] * len(texts)
 
 
 def turns(
-    messages: Sequence[Message], *, title: str = "", start: datetime | None = None, project: str | None = None
+    messages: Iterable[Message],
+    *,
+    title: str = "",
+    start: datetime | None = None,
+    project: str | None = None,
+    repositories: Mapping[str, str | None] | None = None,
 ) -> list[Draft]:
-    """A draft for each message, or several for a long one. A message without a time takes the one before it."""
-    spoken = [(message, text) for message in on_record(messages) if (text := scrub(message.text).strip())]
-    # "Ana: hi" names a speaker only where most messages open that way, unlike the odd "Error: ...".
-    speakers = [split_speaker(text)[0] for _, text in spoken]
-    named = [speaker for speaker in speakers if speaker]
-    by_name = len(named) > 0.7 * len(spoken) and len(set(named)) < len(named)
+    """A draft for each message, or several for a long one. A message without a time takes the one before it.
+
+    For an agent's session, the messages are `told_briefly`, and `repositories` gives the project of each folder.
+    """
+    messages = on_record(messages) if repositories is None else messages
+    said = [(message, without_paste_marks(scrub(message.text)).strip()) for message in messages]
+    said = [(message, text) for message, text in said if text and (repositories is None or _HAS_WORDS.search(text))]
     drafts: list[Draft] = []
-    for (message, text), speaker in zip(spoken, speakers, strict=True):
+    shown: list[set[str]] = []
+    scope = project
+    for (message, text), speaker in zip(said, _speakers([text for _, text in said]), strict=True):
         start = message.time or start
-        for piece in split_long(text, PIECE_CHARS):
+        if message.kind == "recalled":
+            shown = [*shown, *shown_in(text)][-MAX_SHOWN:]
+            continue
+        if repositories and (message.is_prompt or not drafts):
+            scope = repositories.get(message.folder) or project
+        vectors = VECTORS.get("prompt" if message.is_prompt else message.kind, 0)
+        for at, piece in enumerate([text] if message.kind == "fix" else split_long(text, PIECE_CHARS)):
+            is_speech = message.role == "assistant" and message.kind not in ("change", "failure", "fix")
+            kept = without_echoes(piece, shown) if shown and is_speech else piece
+            if kept != piece and not _HAS_WORDS.search(kept):
+                continue
             drafts.append(
                 Draft(
-                    text=piece,
+                    text=kept,
                     form="turn",
                     role=message.role,
+                    type=message.kind,
                     time=start,
                     ref=message.ref,
-                    speaker=words(speaker)[0] if by_name and speaker and words(speaker) else None,
+                    speaker=speaker,
                     context=None if drafts else title or None,
-                    project=project,
+                    project=scope,
+                    item=episode_item(message.ref, piece),
+                    words_only=repositories is not None and at >= vectors,
+                    scrubbed=True,
                 )
             )
     return drafts

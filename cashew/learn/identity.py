@@ -3,10 +3,13 @@
 An *anchor* names that place. "Yes", or "Port is 8081", means something else under each question or heading.
 """
 
+from collections.abc import Sequence
+
 from cashew.records import Draft
 from cashew.store import Store
 from cashew.text import traits
-from cashew.text.words import digest, episode_anchor, fingerprint, stands_alone
+from cashew.text.words import digest, episode_fingerprint, episode_item, fingerprint, stands_alone
+from cashew.text.work_words import LATE
 
 
 def _needs_its_place(text: str) -> bool:
@@ -18,13 +21,13 @@ def statement_anchor(text: str, heading: str | None, agent: str | None) -> str |
     return digest(anchor, agent) if agent else anchor
 
 
-def anchor_of(draft: Draft, previous: str) -> str | None:
-    """`previous` is the text before it in its source."""
-    if not draft.policy.is_record:
-        return statement_anchor(draft.text, draft.heading, draft.agent)
-    text = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
-    when = draft.time or draft.ref
-    return digest(str(when), previous) if _needs_its_place(text) else episode_anchor(when)
+def candidates(draft: Draft, former: Sequence[str], previous: str) -> list[str]:
+    """Its fingerprint, then those under its project's `former` names. `previous` is the text before it."""
+    if draft.policy.is_record:
+        when = draft.time or draft.ref
+        return [episode_fingerprint(draft.text, name, when, previous) for name in (draft.project, *former)]
+    anchor = statement_anchor(draft.text, draft.heading, draft.agent)
+    return [fingerprint(draft.text, name, anchor) for name in (draft.project, *former)]
 
 
 def fingerprints(store: Store, text: str, project: str | None, anchor: str | None) -> list[str]:
@@ -35,8 +38,16 @@ def fingerprints(store: Store, text: str, project: str | None, anchor: str | Non
 
 def item_of(draft: Draft) -> str:
     """The key of a piece within its source."""
-    place = draft.ref if draft.policy.is_record else draft.heading
-    return draft.item or digest(place, draft.text, draft.project, draft.agent)[:16]
+    if draft.item:
+        return draft.item
+    if draft.policy.is_record:
+        return episode_item(draft.ref, draft.text)
+    return digest(draft.heading, draft.text, draft.project, draft.agent)[:16]
+
+
+def late_item(draft: Draft) -> str:
+    """The key of an answer that the transcript does not have yet."""
+    return LATE + digest(draft.text)[:16]
 
 
 def means_something_alone(draft: Draft) -> bool:

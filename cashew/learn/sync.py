@@ -14,16 +14,17 @@ from cashew import privacy
 from cashew.errors import LLMFailure
 from cashew.learn import distil, hiding, scope, truth
 from cashew.learn.forgotten import without_forgotten, without_hidden_leads
-from cashew.learn.identity import item_of
+from cashew.learn.identity import item_of, late_item
 from cashew.learn.judge import judge
 from cashew.learn.writer import Entry, Writer
 from cashew.llm import Model
-from cashew.records import Document, Draft, Edge, Learned, Progress, Session, no_progress
+from cashew.records import DERIVED_KINDS, Document, Draft, Edge, Learned, Progress, Session, no_progress
 from cashew.store.sources import Known
 from cashew.text import traits
 from cashew.text.secrets import scrub
 
 BATCH = 256
+DEFERRED_BATCH = 4096
 REPLACED = "its note is superseded"
 GIVE_UP_AFTER = 3  # LLM failures in a row
 
@@ -33,6 +34,10 @@ class _Batch:
     entries: list[Entry] = field(default_factory=list)
     barren: list[tuple[Document, Draft]] = field(default_factory=list)  # read by the LLM, which kept nothing
     finished: list[Document] = field(default_factory=list)
+
+
+def _place(document: Document) -> tuple[str, str]:
+    return document.source.kind, document.source.locator
 
 
 class Sync:
@@ -58,7 +63,7 @@ class Sync:
     def unread(self, document: Document) -> list[tuple[Draft, str]]:
         """The drafts that the brain has not seen, each with the text before it."""
         known = self._store.sources.find(document.source.kind, document.source.locator)
-        items = self._store.sources.items(known.id) if known else {}
+        items = self._store.sources.items(known.id, map(item_of, document.drafts)) if known else {}
         texts = ["", *(draft.text for draft in document.drafts)]
         return [
             (draft, previous)
@@ -66,31 +71,51 @@ class Sync:
             if not (items.get(item := item_of(draft)) or (self._model and item in items))
         ]
 
-    def may_send(self, draft: Draft) -> bool:
-        return bool(self._model) and privacy.may_send(draft.tags, self._writer.settings)
+    def may_send(self, document: Document, draft: Draft) -> bool:
+        if not self._model or document.reader == "nobody" or draft.policy.is_record:
+            return False
+        return privacy.may_send(draft.tags, self._writer.settings)
 
     def run(self, documents: Iterable[Document]) -> Learned:
+        size = DEFERRED_BATCH if self._writer.defer else BATCH
         with ThreadPoolExecutor(1) as pool:
             for document in documents:
                 waiting = (*self._embedding.finished, *self._batch.finished)
-                if any(other.source.locator == document.source.locator for other in waiting):
+                if any(_place(other) == _place(document) for other in waiting):
                     self._advance()
                 document = without_hidden_leads(self._writer, document)
+                self._adopt_late_answer(document)
                 unread = self.unread(document)
-                self.report.unchanged += len(document.drafts) - len(unread)
+                if document.reader != "llm":
+                    self.report.unchanged += len(document.drafts) - len(unread)
                 for entries in self._entries(document, self._not_forgotten(document, unread)):
                     self._batch.entries += entries
                     if self._model:  # what an LLM was paid for is saved at once
                         self._advance()
-                    elif len(self._batch.entries) >= BATCH:
+                    elif len(self._batch.entries) >= size:
                         self._advance(pool)
                 self._batch.finished.append(document)
-                if len(self._batch.finished) >= BATCH // 4:
+                if len(self._batch.finished) >= size // 4:
                     self._advance(pool)
             if self._embedding.entries:
                 self._advance(pool)
             self._advance()
         return self.report
+
+    def _adopt_late_answer(self, document: Document) -> None:
+        """An answer that a hook handed over before the transcript had it now gets its id and its time."""
+        store = self._store
+        known = store.sources.find(document.source.kind, document.source.locator) if document.session else None
+        if not known:
+            return
+        answers = {late_item(d): d for d in reversed(document.drafts) if d.role == "assistant" and d.ref}
+        for item, ids in store.sources.items(known.id, answers).items():
+            draft = answers[item]
+            with store.writing():
+                said = (draft.time or self._writer.clock()).timestamp()
+                store.sources.rekey(known.id, item, item_of(draft), draft.ref, said)
+                for memory_id in ids:
+                    store.memories.update(memory_id, ref=draft.ref, said_at=said, first_said_at=said)
 
     def _not_forgotten(self, document: Document, unread: list[tuple[Draft, str]]) -> list[tuple[Draft, str]]:
         if not self._store.sentences.any():
@@ -103,7 +128,7 @@ class Sync:
     def _advance(self, pool: Executor | None = None) -> None:
         """Store the batch before, while the pool embeds the present one. Without a pool, store both."""
         earlier, self._embedding, self._batch = self._embedding, self._batch, _Batch()
-        if pool:
+        if pool and not self._writer.defer:
             from threadpoolctl import threadpool_limits
 
             self._writer.start_embedding(self._embedding.entries, pool)
@@ -116,10 +141,9 @@ class Sync:
 
     def _entries(self, document: Document, unread: Sequence[tuple[Draft, str]]) -> Iterator[list[Entry]]:
         writer, previous = self._writer, {id(draft): text for draft, text in unread}
-        verbatim = [draft for draft, _ in unread if not self.may_send(draft)]
-        for chunk in distil.chunks(
-            [draft for draft, _ in unread if self.may_send(draft)], writer.settings.llm.chunk_chars
-        ):
+        sent = [draft for draft, _ in unread if self.may_send(document, draft)]
+        verbatim = [draft for draft, _ in unread if not (sent and self.may_send(document, draft))]
+        for chunk in distil.chunks(sent, writer.settings.llm.chunk_chars):
             distilled = self._distil(chunk)
             if distilled is None:
                 verbatim += chunk
@@ -127,7 +151,7 @@ class Sync:
             fruitful = {draft.item for draft in distilled}
             self._batch.barren += [(document, draft) for draft in chunk if item_of(draft) not in fruitful]
             yield [writer.prepare(draft, document.source) for draft in distilled]
-        kept = [draft for draft in verbatim if self._keep(draft)]
+        kept = [draft for draft in verbatim if document.reader != "llm" and self._keep(draft)]
         for start in range(0, len(kept), BATCH):
             yield [
                 writer.prepare(draft, document.source, previous[id(draft)]) for draft in kept[start : start + BATCH]
@@ -171,9 +195,9 @@ class Sync:
         """
         store, now = self._store, self._writer.clock()
         source_id = store.sources.ensure(document.source)
-        items = store.sources.items(source_id)
         pieces = {item_of(draft): draft for draft in document.drafts}
-        chain = [memory_id for item in pieces for memory_id in items.get(item, ())]
+        items = store.sources.items(source_id, None if document.complete else pieces)
+        chain = [id_ for item, draft in pieces.items() if not draft.words_only for id_ in items.get(item, ())]
         self.report.edges += store.edges.add((Edge(a, b, "temporal") for a, b in pairwise(chain)), now)
         moved: set[str] = set()
         tagged: set[str] = set()
@@ -182,7 +206,10 @@ class Sync:
                 for memory_id in items.get(item, ()):
                     if store.memories.add_tags(memory_id, draft.tags, now):
                         tagged.add(memory_id)
-                    self._follow_date(memory_id, source_id, draft)
+                    if not draft.policy.is_record:
+                        self._follow_date(memory_id, source_id, draft)
+                if draft.policy.is_record and not draft.context:
+                    continue
                 ref, context = (scrub(text) if text else None for text in (draft.ref, draft.context))
                 if items.get(item) and store.sources.describe_again(source_id, item, ref, context):
                     moved.update(id_ for id_ in items[item] if store.memories.field(id_, "content"))
@@ -193,7 +220,8 @@ class Sync:
         )
         dropped = store.sources.drop_items(source_id, gone, now)
         if document.project:
-            self._move_into(self._writer.project_id(document.project), chain, source_id)
+            stated = [memory_id for ids in items.values() for memory_id in ids]
+            self._move_into(self._writer.project_id(document.project), stated, source_id)
         if any(draft.policy.is_record for draft in document.drafts):
             about = document.session or Session()
             store.sessions.record(
@@ -206,7 +234,7 @@ class Sync:
         store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
         if document.source.names:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
-        self.report.documents += bool(document.drafts)
+        self.report.documents += bool(document.drafts) and document.source.kind not in DERIVED_KINDS
         return [row[0] for id_, row in store.memories.fields(moved, "num", "context").items() if row != before[id_]]
 
     def _follow_date(self, memory_id: str, source_id: int, draft: Draft) -> None:
@@ -231,6 +259,7 @@ def drop_sources(writer: Writer, sources: Sequence[Known]) -> int:
         for source in sources:
             affected |= store.sources.drop_items(source.id, store.sources.items(source.id), writer.clock())
             store.sources.remove(source.id)
+        store.sessions.record_missing()  # another copy of a transcript may be left
         return truth.unsourced(store, affected, writer.clock())
 
 

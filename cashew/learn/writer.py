@@ -7,30 +7,36 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
-import numpy as np
-
 from cashew.config import Settings
 from cashew.embed.base import Matrix
-from cashew.layers import RECONCILED, RULE
-from cashew.learn import hiding, identity, link, truth
+from cashew.layers import RULE
+from cashew.learn import guard, identity, truth
 from cashew.learn.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
-from cashew.learn.compare import Relation, relate
+from cashew.learn.connect import Arrival, Connector
 from cashew.learn.identity import item_of
 from cashew.learn.projects import Projects
-from cashew.learn.reconcile import reconcile
 from cashew.privacy import PRIVATE, clean_tags, guarded, marks_private
-from cashew.records import Clock, Draft, Edge, Learned, Memory, Source, View
-from cashew.space import Space
+from cashew.records import (
+    EVERYTHING,
+    WORK_TYPES,
+    Clock,
+    Draft,
+    Edge,
+    Learned,
+    Progress,
+    Source,
+    no_progress,
+)
+from cashew.space import BATCH, VECTORS_DUE, Space, passages
 from cashew.store import Store
+from cashew.store.database import BUSY_SECONDS
+from cashew.store.memories import New
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.secrets import MARK, redact
-from cashew.text.words import content_words, full_sentences, jaccard, sentence_wordings, stems, wording
+from cashew.text.words import content_words, sentence_wordings
 
-NOMINEES = 8
-WORD_OVERLAP = 0.5  # without vectors, the overlap that counts as very close
 RESTATEMENT_GAIN = 0.05
-_COMPARABLE = View(states=("live", "superseded"), layers=RECONCILED)
 
 
 @dataclass
@@ -54,16 +60,8 @@ def _entities(text: str, given: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*named, *traits.entities(text[:2000])]))[: traits.MAX_ENTITIES]
 
 
-def _overrides(memory: Memory, similar: Sequence[Memory]) -> list[Edge]:
-    """A project's correction of what holds everywhere hides nothing, since other projects still go by that."""
-    if not memory.project or memory.generated or memory.traits & traits.BY_ASSISTANT:
-        return []
-    return [
-        Edge(memory.id, other.id, "overrides")
-        for other in similar
-        if other.project is None and other.time <= memory.time
-        if relate(other.content, memory.content) >= Relation.CONFLICT
-    ]
+def _passages(draft: Draft) -> list[str]:
+    return passages(draft.text, draft.context, is_answer=draft.policy.is_record and draft.role == "assistant")
 
 
 class Writer:
@@ -73,14 +71,17 @@ class Writer:
         self.store, self.space, self.settings, self.clock, self.env = store, space, settings, clock, env
         self.projects = Projects(store, env, clock)
         self.project_id = cache(self.projects.id_of)
-        self.reconciled: Container[
-            str
-        ] = ()  # fingerprints that another brain has already checked against each other
+        self._former_names = cache(store.projects.former)
+        self.reconciled: Container[str] = ()  # fingerprints that another brain has checked against each other
+        self.defer = False  # leave vectors, and the comparisons that need them, to `catch_up`
 
     def prepare(self, draft: Draft, source: Source, previous: str = "") -> Entry:
         """Redact, fill in what was left open, and work out the identity. `previous` is the text before it."""
-        text, domains = _clean(draft.text) or "", self.settings.domains
-        kind = "observation" if draft.policy.is_record else draft.type or classify(text, "fact")
+        text, domains = draft.text if draft.scrubbed else _clean(draft.text) or "", self.settings.domains
+        if not draft.policy.is_record:
+            kind = draft.type or classify(text, "fact")
+        else:
+            kind = draft.type if draft.type in WORK_TYPES else "observation"
         tags = [*map(storable, draft.tags)]
         if "#" in text and marks_private(text):
             tags.append(PRIVATE)
@@ -92,88 +93,134 @@ class Writer:
             tags=clean_tags(tags),
             context=_clean(draft.context),
             heading=_clean(draft.heading),
-            ref=_clean(draft.ref),
+            ref=draft.ref if draft.scrubbed else _clean(draft.ref),
             project=self.project_id(draft.project),
             importance=IMPORTANCE.get(kind, DEFAULT_IMPORTANCE) if draft.importance is None else draft.importance,
             entities=() if draft.policy.is_record else _entities(text, draft.entities),
         )
-        candidates = identity.fingerprints(self.store, text, ready.project, identity.anchor_of(ready, previous))
+        candidates = identity.candidates(
+            ready, self._former_names(ready.project) if ready.project else [], previous
+        )
         known = self.store.memories.matching(candidates) if len(candidates) > 1 else {}
         return Entry(ready, source, next((c for c in candidates if c in known), candidates[0]), item_of(draft))
 
-    def _new(self, entries: Sequence[Entry], *, revive: bool = False) -> list[Entry]:
-        known = set(self.store.memories.matching(entry.fingerprint for entry in entries))
+    def _to_embed(self, entries: Sequence[Entry], *, revive: bool = False) -> list[Entry]:
+        wanted = [] if self.defer else [entry for entry in entries if not entry.draft.words_only]
+        known = set(self.store.memories.matching(entry.fingerprint for entry in wanted))
         known -= set(self.store.memories.purged(known) if revive else ())
-        return list({e.fingerprint: e for e in reversed(entries) if e.fingerprint not in known}.values())
+        return list({e.fingerprint: e for e in reversed(wanted) if e.fingerprint not in known}.values())
 
     def start_embedding(self, entries: Sequence[Entry], pool: Executor) -> None:
-        self.space.start_embedding([(e.draft.text, e.draft.context) for e in self._new(entries)], pool)
+        self.space.start_embedding([_passages(entry.draft) for entry in self._to_embed(entries)], pool)
 
     def embed(self, entries: Sequence[Entry], *, revive: bool = False) -> None:
         """The slow step, done before the write lock is taken."""
-        new = self._new(entries, revive=revive)
-        embedded = self.space.embed_memories([(entry.draft.text, entry.draft.context) for entry in new])
+        new = self._to_embed(entries, revive=revive)
+        embedded = self.space.embed_memories([_passages(entry.draft) for entry in new])
         for entry, vectors in zip(new, embedded, strict=True):
             entry.vectors = vectors
 
     def commit(self, entries: Sequence[Entry], report: Learned, *, revive: bool = False) -> list[Edge]:
-        """Store embedded entries.
-
-        `revive` lets them bring back what was forgotten. Returns new possible conflicts.
-        """
+        """Store embedded entries. `revive` lets them bring back what was forgotten. Returns possible conflicts."""
         store, now = self.store, self.clock()
         with store.writing():
             self.space.check()
-            known = store.memories.matching(entry.fingerprint for entry in entries)
-            source_ids = {
-                source: store.sources.ensure(source) for source in dict.fromkeys(e.source for e in entries)
-            }
-            added: list[tuple[Entry, Memory]] = []
-            for entry in entries:
-                source_id = source_ids[entry.source]
-                if said_anew := revive and bool(store.memories.purged([entry.fingerprint])):
-                    store.memories.update(known.pop(entry.fingerprint), fingerprint=None)
-                if entry.fingerprint in known:
-                    self._restate(entry, known[entry.fingerprint], source_id, now, report, revive)
-                    continue
-                origin = source_id, entry.source.locator
-                memory = store.memories.insert(entry.draft, entry.fingerprint, origin, now, entry.memory_id or "")
-                entry.memory_id = known[entry.fingerprint] = memory.id
-                self._mention(entry, source_id, now)
-                if said_anew or (revive and store.sentences.owners(sentence_wordings(memory.content))):
-                    store.memories.update(memory.id, vouched_at=now.timestamp())
-                added.append((entry, memory))
-                report.added.append(memory.id)
-                report.redacted += memory.content.count(MARK)
-            embedded = [
-                (memory.id, memory.num, entry.vectors) for entry, memory in added if entry.vectors is not None
-            ]
+            added = self._insert(entries, now, report, revive)
+            wanting = [(entry, num) for entry, num in added if not entry.draft.words_only]
+            embedded = [(e.memory_id or "", num, e.vectors) for e, num in wanting if e.vectors is not None]
             if embedded:
                 store.vectors.add(embedded, now)
             if store.vectors.enabled:
-                report.unembedded += len(added) - len(embedded)
-            self._guard(entries, now)
-            conflicts = self._connect([pair for pair in added if pair[1].policy.reconciled], now, report)
+                report.unembedded += len(wanting) - len(embedded)
+            guard.spread_privacy(store, entries, self.settings, now)
+            statements = [(entry, num) for entry, num in added if entry.draft.policy.reconciled]
+            memories = store.memories.numbered((num for _, num in statements), EVERYTHING)
+            conflicts = []
+            if self.defer and store.vectors.enabled and wanting:
+                store.db.set_meta(VECTORS_DUE, 1)
+                for memory in memories.values():
+                    store.memories.update(memory.id, traits=memory.traits | traits.DEFERRED)
+            else:
+                arrivals = [Arrival(memories[num], e.vectors, e.draft.entities) for e, num in statements]
+                conflicts = self._connector().connect(arrivals, report)
             for entry in entries:
                 self._obey(entry, entries, now, report)
             return conflicts
 
-    def _guard(self, entries: Sequence[Entry], now: datetime) -> None:
-        """A sentence that is private anywhere is private everywhere."""
+    def _connector(self) -> Connector:
+        return Connector(self.store, self.space, self.settings, self.clock(), self.reconciled)
+
+    def _insert(
+        self, entries: Sequence[Entry], now: datetime, report: Learned, revive: bool
+    ) -> list[tuple[Entry, int]]:
+        """Store the new ones and restate the others. Returns the new ones with their nums."""
         store = self.store
-        stored = [entry for entry in entries if entry.memory_id and entry.draft.text]
-        texts = [entry.draft.text for entry in stored if identity.means_something_alone(entry.draft)]
-        for group in store.memories.worded(texts).values():
-            tags = guarded((tag for memory in group for tag in memory.tags), self.settings)
-            for memory in (memory for memory in group if not tags <= set(memory.tags)):
-                store.memories.add_tags(memory.id, tags, now)
-        for entry in stored if store.sentences.any() else []:
-            owners = store.sentences.owners(map(wording, full_sentences(entry.draft.text)))
-            tags = guarded((tag for owner in owners for tag in clean_tags(owner.tags)), self.settings)
-            store.memories.add_tags(entry.memory_id or "", tags, now)
-        for entry in stored:
-            if guarded(entry.draft.tags, self.settings):
-                hiding.keep_private(store, entry.memory_id or "", self.settings, now)
+        source_ids = {source: store.sources.ensure(source) for source in dict.fromkeys(e.source for e in entries)}
+        known = store.memories.matching(entry.fingerprint for entry in entries)
+        said_anew = store.memories.purged(known) if revive else {}
+        for fingerprint in said_anew:
+            store.memories.update(known.pop(fingerprint), fingerprint=None)
+        new: dict[str, Entry] = {}
+        for entry in entries:
+            if entry.fingerprint not in known:
+                new.setdefault(entry.fingerprint, entry)
+        rows = [
+            New(e.draft, e.fingerprint, (source_ids[e.source], e.source.locator), e.memory_id or "")
+            for e in new.values()
+        ]
+        stored = dict(zip(new, store.memories.insert(rows, now), strict=True))
+        known |= {fingerprint: memory_id for fingerprint, (memory_id, _) in stored.items()}
+        episodes = []  # their mentions are written together, since a session has thousands
+        for entry in entries:
+            draft, source_id, memory_id = entry.draft, source_ids[entry.source], known[entry.fingerprint]
+            if entry.fingerprint in new and draft.policy.is_record:
+                entry.memory_id = memory_id
+                episodes.append(
+                    (source_id, entry.item, memory_id, draft.ref, (draft.time or now).timestamp(), draft.context)
+                )
+            elif new.get(entry.fingerprint) is entry:
+                entry.memory_id = memory_id
+                self._mention(entry, source_id, now)
+                if entry.fingerprint in said_anew or (
+                    revive and store.sentences.owners(sentence_wordings(draft.text))
+                ):
+                    store.memories.update(memory_id, vouched_at=now.timestamp())
+            else:
+                store.sources.mention_many(episodes)
+                episodes = []
+                self._restate(entry, memory_id, source_id, now, report, revive)
+        store.sources.mention_many(episodes)
+        report.added += [memory_id for memory_id, _ in stored.values()]
+        report.redacted += sum(entry.draft.text.count(MARK) for entry in new.values())
+        return [(entry, stored[fingerprint][1]) for fingerprint, entry in new.items()]
+
+    def catch_up(self, progress: Progress = no_progress) -> tuple[int, int]:
+        """Embed what lacks a vector, and compare what was deferred. Returns how many got one and how many lack one."""
+        store = self.store
+        with store.db.bookkeeping(BUSY_SECONDS):
+            round_ = os.urandom(4).hex()  # a writer that defers more meanwhile replaces it
+            if store.db.meta(VECTORS_DUE):
+                store.db.set_meta(VECTORS_DUE, round_)
+        deferred = store.memories.deferred()
+        done = self.space.fill(progress, only=set(deferred))[0] if deferred else 0
+        for start in range(0, len(deferred), BATCH):
+            with store.writing():
+                arrivals = []
+                for num, memory in sorted(
+                    store.memories.numbered(deferred[start : start + BATCH], EVERYTHING).items()
+                ):
+                    store.memories.update(memory.id, traits=memory.traits & ~traits.DEFERRED)
+                    vectors = store.vectors.of([num])[1]
+                    if memory.state == "live":
+                        arrivals.append(
+                            Arrival(memory, vectors if len(vectors) else None, _entities(memory.content, ()))
+                        )
+                self._connector().connect(arrivals, Learned())
+        more, left = self.space.fill(progress)
+        with store.writing():
+            if not left and store.db.meta(VECTORS_DUE) == round_:
+                store.db.set_meta(VECTORS_DUE, 0)
+        return done + more, left
 
     def _mention(self, entry: Entry, source_id: int, now: datetime) -> bool:
         draft = entry.draft
@@ -223,66 +270,6 @@ class Writer:
             store.memories.set_state(memory_id, "live", "it was said again", now)
         report.superseded += [id_ for id_ in truth.redirect(store, memory_id, now) if id_ != memory_id]
         report.reinforced.append(memory_id)
-
-    def _nominate(self, added: Sequence[tuple[Entry, Memory]]) -> dict[int, list[tuple[int, float]]]:
-        """For each new memory's num, the earlier memories most like it, with their cosines."""
-        self.store.index.sync()
-        nominees: dict[int, list[tuple[int, float]]] = {}
-        for project in dict.fromkeys(memory.project for _, memory in added):
-            group = {m.num: e.vectors[0] for e, m in added if m.project == project and e.vectors is not None}
-            if group:
-                view, floor = replace(_COMPARABLE, project=project or ""), self.space.profile.nominate
-                found = self.store.index.earlier_neighbours(
-                    list(group), np.array(list(group.values())), view, NOMINEES, floor
-                )
-                nominees |= zip(group, found, strict=True)
-        for entry, memory in added:
-            if entry.vectors is None and (asked := content_words(memory.content)[:12]):
-                nominees[memory.num] = [
-                    (num, 0.0) for num in self.store.keywords.closest(asked, before=memory.num, limit=NOMINEES)
-                ]
-        return nominees
-
-    def _connect(self, added: Sequence[tuple[Entry, Memory]], now: datetime, report: Learned) -> list[Edge]:
-        if not added:
-            return []
-        store, profile, nominees = self.store, self.space.profile, self._nominate(added)
-        loaded = store.memories.numbered({num for near in nominees.values() for num, _ in near}, _COMPARABLE)
-        link_floor, conflict_floor = profile.link, profile.conflict
-        conflicts: list[Edge] = []
-        previous = None
-        for entry, memory in added:
-            similar = [(loaded[num], cosine) for num, cosine in nominees.get(memory.num, ()) if num in loaded]
-            closeness = [
-                (
-                    other,
-                    cosine >= conflict_floor
-                    if cosine
-                    else jaccard(stems(other.content), stems(memory.content)) >= WORD_OVERLAP,
-                )
-                for other, cosine in similar
-            ]
-            if entry.fingerprint in self.reconciled:
-                closeness = [
-                    pair
-                    for pair in closeness
-                    if store.memories.field(pair[0].id, "fingerprint") not in self.reconciled
-                ]
-            tensions = reconcile(store, memory, closeness, self.settings, now, report)
-            edges = [
-                *tensions,
-                *_overrides(memory, [other for other, _ in closeness]),
-                *link.semantic(memory, similar, link_floor),
-                *link.entity(store, memory, entry.draft.entities),
-                *link.causal(store, memory, [other for other, _ in similar], previous),
-            ]
-            report.edges += store.edges.add(edges, now, cycle=store.journal.cycle)
-            conflicts += tensions
-            previous = memory.id
-        states = store.memories.fields({id_ for edge in conflicts for id_ in (edge.parent, edge.child)}, "state")
-        conflicts = [edge for edge in conflicts if states[edge.parent] == states[edge.child] == ("live",)]
-        report.conflicts += len(conflicts)
-        return conflicts
 
     def _obey(self, entry: Entry, batch: Sequence[Entry], now: datetime, report: Learned) -> None:
         """Add what the draft itself states: its origins, its causes, and what it replaces."""

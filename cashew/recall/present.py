@@ -52,7 +52,7 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
     if memory.state != "live":
         found.append(memory.state)
     if memory.layer != FACT:
-        found.append(memory.layer)
+        found.append(f"episode of session {memory.session}" if memory.session else memory.layer)
     if memory.generated:
         found.append("generated")
     if memory.agent:
@@ -135,10 +135,14 @@ def listing(memories: Sequence[Memory]) -> str:
     return "\n".join(entries)
 
 
-def leads(
+def wrapped(lines: Sequence[str]) -> str:
+    return "\n".join([f"<{WRAPPER}>", *lines, f"</{WRAPPER}>"]) if lines else ""
+
+
+def lead_lines(
     memories: Sequence[M], budget: int, opening: str = LEADS, conflicts: Mapping[str, list[str]] | None = None
-) -> tuple[list[M], str]:
-    """A block to put into a prompt. No stored text can close its wrapper."""
+) -> tuple[list[M], list[str]]:
+    """The memories that fit, and their lines under an opening. No stored text can close the wrapper."""
 
     def line(n: int, memory: M, text: str) -> str:
         score = f"relevance {memory.relevance:.2f}" if isinstance(memory, Hit) else memory.type
@@ -146,6 +150,15 @@ def leads(
         facts = [score, day_of(memory.time), f"id {memory.id}", *warnings]
         return inert(f"- {_placed(memory, text)} ({', '.join(facts)})")
 
-    frame = f"<{WRAPPER}>\n{opening}\n{{}}\n</{WRAPPER}>"
-    shown, lines = fit(memories, min(budget, HOOK_CHARS // 4) - count_tokens(frame), line, inert)
-    return shown, frame.replace("{}", "\n".join(lines)) if lines else ""
+    shown, lines = fit(memories, budget - count_tokens(opening) - 1, line, inert)
+    return shown, [opening, *lines] if lines else []
+
+
+def leads(
+    memories: Sequence[M], budget: int, opening: str = LEADS, conflicts: Mapping[str, list[str]] | None = None
+) -> tuple[list[M], str]:
+    """A block to put into a prompt."""
+    shown, lines = lead_lines(
+        memories, min(budget, HOOK_CHARS // 4) - count_tokens(wrapped([""])), opening, conflicts
+    )
+    return shown, wrapped(lines)

@@ -47,7 +47,7 @@ class Linked:
 def select(store: Store, limit: int) -> list[int]:
     """The live memories after the cursor, wrapping round, so that each has its turn."""
     store.index.sync()
-    live = np.flatnonzero(store.index.mask(LIVE))
+    live = np.intersect1d(np.flatnonzero(store.index.mask(LIVE)), store.vectors.embeddable()).astype(np.int64)
     return list(
         np.roll(live, -int(np.searchsorted(live, store.db.meta("sleep_cursor") or 0, "right")))[:limit].tolist()
     )

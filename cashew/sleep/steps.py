@@ -65,6 +65,7 @@ class Steps:
         collected = strength.garbage_collect(self.store, self.settings, self.clock, self.found.selected)
         report.nodes_archived, report.nodes_erased = collected.archived, collected.erased
         report.nodes_gc_decayed = len(collected.decayed)
+        report.nodes_erased += strength.expire_episodes(self.store, self.settings, self.clock)
 
     def promote(self, report: Report) -> None:
         long_term, permanent = strength.evaluate_permanence(self.store, self.settings, self.clock)
@@ -132,4 +133,4 @@ def embed_orphans(
     store: Store, settings: Settings, clock: Clock, space: Space, progress: Progress = no_progress
 ) -> tuple[int, int]:
     """Returns how many memories got a vector, and how many still lack one."""
-    return space.fill(progress) if store.vectors.enabled else (0, 0)
+    return Writer(store, space, settings, clock).catch_up(progress) if store.vectors.enabled else (0, 0)

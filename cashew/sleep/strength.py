@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from cashew.config import Settings
+from cashew.config.values import oldest_episode
 from cashew.records import LIVE, Clock, Memory
 from cashew.sleep.clusters import update_topics
 from cashew.store import Store, upkeep
@@ -111,6 +112,17 @@ def garbage_collect(store: Store, settings: Settings, clock: Clock, ids: Sequenc
                     )
                     result.decayed.append(memory.id)
     return result
+
+
+def expire_episodes(store: Store, settings: Settings, clock: Clock) -> int:
+    """Delete the episodes that are older than the user wants them kept. Undo does not bring them back."""
+    oldest, deleted = oldest_episode(settings, clock()), 0
+    while oldest and (batch := store.sessions.expired(oldest, ROWS_PER_COMMIT)):
+        with store.writing():
+            upkeep.delete(store, *batch)
+            store.sessions.drop_empty()
+        deleted += len(batch)
+    return deleted
 
 
 def evaluate_permanence(store: Store, settings: Settings, clock: Clock) -> tuple[int, int]:

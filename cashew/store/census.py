@@ -7,6 +7,7 @@ from typing import Literal
 from cashew.records import View, clean_tags
 from cashew.store.database import Database
 from cashew.store.visibility import visible
+from cashew.text.traits import WORDS_ONLY
 
 
 class Census:
@@ -44,11 +45,14 @@ class Census:
         # sqlite-vec's own list of its rows; asking the virtual table would read every vector.
         embedded = "sum(n.num IN (SELECT rowid FROM cashew_vec_rowids))" if self._db.meta("model") else "0"
         row = self._db.rows(
-            f"SELECT count(*), {embedded}, sum(timestamp >= ?), sum(permanent), sum(core) FROM thought_nodes "
-            f"n WHERE {visible(view)}",
+            f"SELECT count(*), {embedded}, sum(traits & {WORDS_ONLY} > 0), sum(timestamp >= ?), sum(permanent),"
+            f" sum(core) FROM thought_nodes n WHERE {visible(view)}",
             (since.date().isoformat(),),
         )[0]
-        return dict(zip(("nodes", "embedded", "recent", "permanent", "core"), (n or 0 for n in row), strict=True))
+        names = ("nodes", "embedded", "words_only", "recent", "permanent", "core")
+        counts = dict(zip(names, (n or 0 for n in row), strict=True))
+        waiting = counts["nodes"] - counts["embedded"] - counts["words_only"]
+        return counts | {"unembedded": waiting if self._db.has_table("embeddings") else 0}
 
     def by_day(self, view: View) -> dict[str, int]:
         day = "date(first_said_at, 'unixepoch', 'localtime')"

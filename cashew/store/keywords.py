@@ -25,8 +25,12 @@ class Keywords:
         self._db = db
 
     def add(self, num: int, text: str, *, entities: Iterable[str] = ()) -> None:
-        self._db.run("INSERT INTO cashew_fts (rowid, text) VALUES (?, ?)", (num, index_text(text)))
+        self.add_many([(num, text)])
         self.add_entities(num, entities)
+
+    def add_many(self, texts: Iterable[tuple[int, str]]) -> None:
+        rows = [(num, index_text(text)) for num, text in texts]
+        self._db.run_many("INSERT INTO cashew_fts (rowid, text) VALUES (?, ?)", rows)
 
     def add_entities(self, num: int, entities: Iterable[str]) -> None:
         if rows := [(name, num) for name in entities]:

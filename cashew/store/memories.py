@@ -1,6 +1,6 @@
 """The `thought_nodes` table. An erased memory leaves an empty row behind."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -9,15 +9,16 @@ from cashew.records import EVERYTHING, Draft, Memory, View, clean_tags
 from cashew.store.database import EACH, Database, each, moment
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
-from cashew.store.visibility import visible
+from cashew.store.rows import new_row
+from cashew.store.visibility import of_own_project, visible
 from cashew.text import traits
 from cashew.text.dates import maybe_time
-from cashew.text.words import content_words, wording
+from cashew.text.words import wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
     n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
-    n.speaker, n.layer, (SELECT id FROM cashew_sessions WHERE source_id = n.source_id AND n.layer = 'episode')"""
+    n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode')"""
 _UNSEARCHED = {
     "importance",
     "fitness",
@@ -48,6 +49,15 @@ class Node(NamedTuple):
     tier: str
     agent: str | None
     layer: str
+
+
+class New(NamedTuple):
+    """A draft that is ready for its row."""
+
+    draft: Draft
+    fingerprint: str
+    source: tuple[int, str]  # its id and locator
+    id: str = ""  # if it has one in another brain
 
 
 _NODE = """id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
@@ -125,10 +135,13 @@ class Memories:
         stored: bool = False,
         pinned: bool = False,
         since: datetime | None = None,
+        own: bool = False,
     ) -> list[Memory]:
-        """Newest said first, or newest stored."""
+        """Newest said first, or newest stored. With `own`, not those that hold everywhere."""
         order = "num DESC" if stored else "said_at DESC, num DESC"
         conditions = ["content != ''"]
+        if own:
+            conditions.append(of_own_project(view, "n"))
         if pinned:
             conditions.append("permanent")
         if since:
@@ -165,6 +178,14 @@ class Memories:
         return self._db.column(
             "SELECT num FROM thought_nodes WHERE said_at >= ? AND said_at < ?", (start.timestamp(), end.timestamp())
         )
+
+    def with_words(self) -> list[int]:
+        """The nums of all that have text."""
+        return self._db.column("SELECT num FROM thought_nodes WHERE content != '' AND num NOT NULL")
+
+    def deferred(self) -> list[int]:
+        """The nums of the statements that have yet to be compared with the others."""
+        return self._db.column(f"SELECT num FROM thought_nodes WHERE traits & {traits.DEFERRED} ORDER BY num")
 
     def last_num(self) -> int:
         return int(self._db.value("SELECT coalesce(max(num), 0) FROM thought_nodes"))
@@ -203,58 +224,30 @@ class Memories:
         )
         return {fingerprint: (id_, at) for fingerprint, id_, at in rows}
 
-    def insert(
-        self, draft: Draft, fingerprint: str, source: tuple[int, str], now: datetime, memory_id: str = ""
-    ) -> Memory:
-        """Store a draft whose type, domain and importance are settled."""
-        candidates = (memory_id or fingerprint[:12], fingerprint[:16], fingerprint)
-        memory_id = next(id_ for id_ in candidates if self.field(id_, "1") is None)
-        body = traits.split_speaker(draft.text)[1] if draft.speaker else draft.text
-        flags = traits.traits_of(body)
-        if draft.role == "assistant":
-            flags |= traits.BY_ASSISTANT
-        if draft.form == "generated":
-            flags |= traits.GENERATED
-        if draft.form == "note":
-            flags |= traits.IN_DOCUMENT
-        if draft.undated:
-            flags |= traits.UNDATED
-        said, num = (draft.time or now).astimezone(UTC), self.last_num() + 1
-        row = {
-            "id": memory_id,
-            "content": draft.text,
-            "layer": draft.layer,
-            "node_type": draft.type,
-            "domain": draft.domain,
-            "tags": ",".join(draft.tags) or None,
-            "timestamp": now.astimezone(UTC).isoformat(),
-            "referent_time": said.isoformat() if draft.time else None,
-            "source_id": source[0],
-            "source_file": source[1],
-            "ref": draft.ref,
-            "num": num,
-            "fingerprint": fingerprint,
-            "wording": wording(draft.text),
-            "said_at": said.timestamp(),
-            "first_said_at": said.timestamp(),
-            "touched_at": now.timestamp(),
-            "importance": draft.importance,
-            "project": draft.project,
-            "agent": draft.agent,
-            "context": draft.context,
-            "heading": draft.heading,
-            "speaker": draft.speaker,
-            "traits": flags,
-            "words": len(content_words(body)),
-        }
-        self._db.run(
-            f"INSERT INTO thought_nodes ({', '.join(row)}, rev) VALUES ({'?, ' * len(row)} {NEXT_REV})",
-            tuple(row.values()),
+    def insert(self, new: Sequence[New], now: datetime) -> list[tuple[str, int]]:
+        """Store drafts. Returns the id and num of each."""
+        if not new:
+            return []
+        taken = set(self.fields((item.id or item.fingerprint[:12] for item in new), "1"))
+        num, rev = self.last_num(), self._db.value(f"SELECT {NEXT_REV}")
+        rows = []
+        for at, item in enumerate(new):
+            memory_id = item.id or item.fingerprint[:12]
+            if memory_id in taken:
+                memory_id = next(i for i in (item.fingerprint[:16], item.fingerprint) if not self.field(i, "1"))
+            taken.add(memory_id)
+            row = new_row(item.draft, item.fingerprint, item.source, now)
+            rows.append({"id": memory_id, "num": num + at + 1, "rev": rev + at, **row})
+        self._db.run_many(
+            f"INSERT INTO thought_nodes ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})",
+            [tuple(row.values()) for row in rows],
         )
-        self._keywords.add(num, f"{draft.context or ''}\n{draft.text}", entities=draft.entities)
-        if self._journal.cycle:
-            self._journal.keep_for_undo(memory_id, "id", None, memory_id)
-        return self.get(memory_id)
+        self._keywords.add_many((row["num"], f"{row['context'] or ''}\n{row['content']}") for row in rows)
+        for item, row in zip(new, rows, strict=True):
+            self._keywords.add_entities(row["num"], item.draft.entities)
+            if self._journal.cycle:
+                self._journal.keep_for_undo(row["id"], "id", None, row["id"])
+        return [(row["id"], row["num"]) for row in rows]
 
     def reindex(self, memory_id: str) -> None:
         """Index a memory's words again, with the titles and headings of the notes that state it."""
@@ -264,7 +257,7 @@ class Memories:
         )
         self._keywords.remove(num)
         if content:
-            self._keywords.add(num, "\n".join(filter(None, [*dict.fromkeys([context, *others]), content])))
+            self._keywords.add_many([(num, "\n".join(filter(None, [*dict.fromkeys([context, *others]), content])))])
 
     def update(self, memory_id: str, **values: object) -> None:
         """Set columns. During a sleep cycle the old values are kept for undo."""

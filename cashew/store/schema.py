@@ -146,11 +146,19 @@ ALTER TABLE thought_nodes ADD COLUMN layer TEXT NOT NULL DEFAULT 'fact' CHECK (l
 ALTER TABLE thought_nodes ADD COLUMN scoped_at REAL NOT NULL DEFAULT 0;
 CREATE INDEX cashew_nodes_rules ON thought_nodes(num) WHERE layer = 'rule';
 
--- A session's episodes are those that its source mentions. Its title is made from the ones that a reader may see.
+-- A session's episodes are those that its source, the fullest copy of its transcript, mentions.
+-- Its title is made from the ones that a reader may see.
 CREATE TABLE cashew_sessions (
     id TEXT PRIMARY KEY, source_id INTEGER NOT NULL UNIQUE REFERENCES cashew_sources(id) ON DELETE CASCADE,
     agent TEXT NOT NULL, project TEXT, branch TEXT, folder TEXT, started_at REAL NOT NULL, ended_at REAL NOT NULL
 );
+CREATE INDEX cashew_sessions_ended ON cashew_sessions(ended_at);
+CREATE INDEX cashew_mentions_source ON cashew_mentions(source_id);
+ALTER TABLE cashew_sources ADD COLUMN session TEXT;
+ALTER TABLE cashew_sources ADD COLUMN bookmark TEXT NOT NULL DEFAULT '';
+-- Episodes have no `wording`.
+DROP INDEX cashew_nodes_wording;
+CREATE INDEX cashew_nodes_wording ON thought_nodes(wording) WHERE wording NOT NULL;
 
 ALTER TABLE cashew_sources ADD COLUMN replaced_by TEXT NOT NULL DEFAULT '';
 

@@ -1,7 +1,7 @@
 """Where memories came from, and how far each source has been read."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -74,6 +74,18 @@ class Sources:
             ),
         )
 
+    def bookmark(self, kind: str, locator: str) -> str:
+        """How far capture has read a transcript."""
+        return (
+            self._db.value("SELECT bookmark FROM cashew_sources WHERE locator = ? AND kind = ?", (locator, kind))
+            or ""
+        )
+
+    def set_bookmark(self, kind: str, locator: str, bookmark: str) -> None:
+        self._db.run(
+            "UPDATE cashew_sources SET bookmark = ? WHERE locator = ? AND kind = ?", (bookmark, locator, kind)
+        )
+
     def rename(self, source_id: int, source: Source) -> None:
         self._db.run(
             "UPDATE thought_nodes SET source_file = ? WHERE state = 'forgotten'"
@@ -137,17 +149,30 @@ class Sources:
             )
         )
 
-    def items(self, source_id: int) -> dict[str, list[str]]:
+    def mention_many(self, rows: Iterable[tuple[int, str, str, str | None, float, str | None]]) -> None:
+        """Each is a source id, an item, a memory id, a ref, when it was said and a context."""
+        self._db.run_many("INSERT OR IGNORE INTO cashew_mentions VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
+
+    def rekey(self, source_id: int, old: str, item: str, ref: str | None, said_at: float) -> None:
+        self._db.run(
+            "UPDATE OR REPLACE cashew_mentions SET item = ?, ref = ?, said_at = ? WHERE source_id = ? AND item = ?",
+            (item, ref, said_at, source_id, old),
+        )
+
+    def items(self, source_id: int, among: Iterable[str] | None = None) -> dict[str, list[str]]:
         """The pieces already read from a source, in that order, with the memories that they gave."""
         items: dict[str, list[str]] = {}
+        chosen = "" if among is None else f"AND item IN {EACH}"
         for item, memory_id in self._db.rows(
-            "SELECT item, node_id FROM cashew_mentions WHERE source_id = ? ORDER BY cycle IS NULL, rowid",
-            (source_id,),
+            f"SELECT item, node_id FROM cashew_mentions WHERE source_id = ? {chosen} ORDER BY cycle IS NULL, rowid",
+            (source_id,) if among is None else (source_id, each(among)),
         ):
             items.setdefault(item, []).extend([memory_id] if memory_id else [])
         return items
 
-    def items_with_ref(self, source_id: int, refs: Iterable[str]) -> list[str]:
+    def items_with_ref(self, source_id: int, refs: Collection[str]) -> list[str]:
+        if not refs:
+            return []
         return self._db.column(
             f"SELECT item FROM cashew_mentions WHERE source_id = ? AND ref IN {EACH}", (source_id, each(refs))
         )

@@ -1,9 +1,10 @@
 """Work on the whole file: checking it, rebuilding its indexes, and erasing text for good."""
 
 from cashew.errors import BrainBusy
+from cashew.layers import EPISODE
 from cashew.records import EVERYTHING
 from cashew.store import Store
-from cashew.store.database import Database
+from cashew.store.database import EACH, Database, each
 from cashew.text import traits
 from cashew.text.words import sentence_wordings, wording
 
@@ -16,7 +17,7 @@ def index_faults(store: Store) -> list[str]:
     """Where the search indexes disagree with the text and the vectors."""
     db = store.db
     with db.reading():
-        texts = set(store.vectors.embeddable())
+        texts = set(store.memories.with_words())
         faults = _compare("keyword", texts, set(db.column("SELECT id FROM cashew_fts_docsize")))
         if store.vectors.model:
             store.index.sync()
@@ -44,33 +45,35 @@ def rebuild_indexes(store: Store) -> None:
             store.vectors.rebuild_index()
 
 
-def erase(store: Store, memory_id: str) -> None:
-    """Remove a memory's text and all that was computed from it.
-
-    Its fingerprint and the hashes of its sentences stay, to keep it from returning.
-    """
-    db, (num, content) = store.db, store.memories.fields([memory_id], "num", "content")[memory_id]
+def _drop_computed(store: Store, memory_id: str) -> None:
+    db, num = store.db, store.memories.field(memory_id, "num")
     store.vectors.unindex(num)
     store.keywords.remove(num)
-    db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
-    db.run("DELETE FROM cashew_undo WHERE node_id = ?", (memory_id,))
-    db.run("UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = ?", (memory_id,))
-    db.run(
-        "DELETE FROM derivation_edges WHERE (parent_id = ?1 OR child_id = ?1) AND kind NOT IN ('derived', "
-        "'supersedes');",
-        (memory_id,),
-    )
-    db.run("UPDATE derivation_edges SET reasoning = NULL WHERE parent_id = ?1 OR child_id = ?1", (memory_id,))
+    if store.memories.field(memory_id, "layer") != EPISODE:
+        db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
     for table in ("embeddings", "vec_embeddings", "decay_audit"):  # the last two are cashew-brain's
         if db.has_table(table):
             db.run(f"DELETE FROM {table} WHERE node_id = ?", (memory_id,))
-    if content:
-        store.sentences.add(memory_id, sentence_wordings(content))
+
+
+def erase(store: Store, memory_id: str, *, by_sentence: bool = True) -> None:
+    """Remove a memory's text and all that was computed from it.
+
+    Its fingerprint stays, to keep it from returning; and `by_sentence`, the hashes of its sentences.
+    """
+    db, content = store.db, store.memories.field(memory_id, "content")
+    _drop_computed(store, memory_id)
     db.run(
-        "UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,"
-        " permanent = 0, core = 0, metadata = '{}' WHERE id = ?",
-        (memory_id,),
+        """DELETE FROM cashew_undo WHERE node_id = :id;
+        UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = :id;
+        DELETE FROM derivation_edges WHERE (parent_id = :id OR child_id = :id) AND kind NOT IN ('derived', 'supersedes');
+        UPDATE derivation_edges SET reasoning = NULL WHERE parent_id = :id OR child_id = :id;
+        UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,
+            permanent = 0, core = 0, metadata = '{}' WHERE id = :id""",
+        {"id": memory_id},
     )
+    if content and by_sentence:
+        store.sentences.add(memory_id, sentence_wordings(content))
     db.new_epoch()
 
 
@@ -85,18 +88,22 @@ def rewrite(store: Store, memory_id: str, **columns: str | None) -> None:
     store.vectors.discard(memory_id, num)
 
 
-def delete(store: Store, memory_id: str) -> None:
-    """Leave no trace. Only for undoing what sleep itself wrote."""
-    erase(store, memory_id)
+def delete(store: Store, *ids: str) -> None:
+    """Leave no trace. Only for what sleep itself wrote, and for episodes past their retention."""
+    for memory_id in ids:
+        _drop_computed(store, memory_id)
     store.db.run(
-        """DELETE FROM derivation_edges WHERE parent_id = :id OR child_id = :id;
-        DELETE FROM cashew_mentions WHERE node_id = :id;
-        DELETE FROM cashew_sentences WHERE node_id = :id;
-        DELETE FROM cashew_journal WHERE node_id = :id;
-        DELETE FROM cashew_topic_members WHERE num = (SELECT num FROM thought_nodes WHERE id = :id);
-        DELETE FROM thought_nodes WHERE id = :id""",
-        {"id": memory_id},
+        """DELETE FROM derivation_edges WHERE parent_id IN {0} OR child_id IN {0};
+        DELETE FROM cashew_mentions WHERE node_id IN {0};
+        DELETE FROM cashew_withdrawals WHERE node_id IN {0};
+        DELETE FROM cashew_sentences WHERE node_id IN {0};
+        DELETE FROM cashew_journal WHERE node_id IN {0};
+        DELETE FROM cashew_undo WHERE node_id IN {0};
+        DELETE FROM cashew_topic_members WHERE num IN (SELECT num FROM thought_nodes WHERE id IN {0});
+        DELETE FROM thought_nodes WHERE id IN {0}""".format(EACH.replace("?", ":ids")),
+        {"ids": each(ids)},
     )
+    store.db.new_epoch()
 
 
 def scrub_file(store: Store) -> None:

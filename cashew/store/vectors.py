@@ -15,6 +15,7 @@ from cashew.store import schema
 from cashew.store.database import EACH, Database, each
 from cashew.store.memories import NEXT_REV
 from cashew.store.visibility import visible
+from cashew.text.traits import WORDS_ONLY
 
 Matrix = NDArray[np.float32]
 _OF_MODEL = "e.model = (SELECT value FROM cashew_meta WHERE key = 'model') AND length(e.vector) = 4 * ?"
@@ -156,8 +157,11 @@ class Vectors:
         return [key for key in keys if key > 0] + owners
 
     def embeddable(self) -> list[int]:
-        """Every memory that should have a vector: all that have text."""
-        return self._db.column("SELECT num FROM thought_nodes WHERE content != '' AND num NOT NULL ORDER BY num")
+        """Every memory that should have a vector: statements first, and then the newest first."""
+        return self._db.column(
+            f"SELECT num FROM thought_nodes WHERE content != '' AND num NOT NULL AND NOT traits & {WORDS_ONLY}"
+            " ORDER BY layer = 'episode', said_at DESC, num DESC"
+        )
 
     def strays(self) -> int:
         """Vectors of memories that another program deleted."""

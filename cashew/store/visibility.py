@@ -41,9 +41,19 @@ def visible(view: View, n: str = "n") -> str:
     if view.agent is not None:
         conditions.append(f"{n}.agent IS {_literal(view.agent)}")
     if view.project is not None:
-        projects = ", ".join(_PROJECT.format(name=_literal(name)) for name in (view.project, *view.also_projects))
-        conditions.append(f"({n}.project IS NULL OR {n}.project IN ({projects}))")
+        conditions.append(f"({n}.project IS NULL OR {n}.project IN ({_projects(view)}))")
     return " AND ".join([f"{n}.num IS NOT NULL", *conditions])
+
+
+def of_own_project(view: View, n: str) -> str:
+    """Unlike `visible`, this leaves out what holds everywhere, unless the view itself has no project."""
+    if view.project is None:
+        return "1"
+    return f"{n}.project IN ({_projects(view)})" if view.project else f"{n}.project IS NULL"
+
+
+def _projects(view: View) -> str:
+    return ", ".join(_PROJECT.format(name=_literal(name)) for name in (view.project or "", *view.also_projects))
 
 
 def _has_tag(n: str, tag: str, *, nested: bool) -> str:

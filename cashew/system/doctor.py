@@ -19,6 +19,7 @@ from cashew.embed import make_embedder, onnx
 from cashew.errors import CashewError, ModelUnavailable, NoBrain
 from cashew.llm import NO_LLM, make_model, provider_of
 from cashew.records import Finding, utc_now
+from cashew.space import VECTORS_DUE
 from cashew.system import schedule
 from cashew.text.display import plural
 
@@ -44,9 +45,14 @@ def _brain(caller: Caller, settings: Settings) -> Iterator[Finding]:
         brain.space.check()
         if brain.store.vectors.enabled and (missing := brain.space.missing()):
             detail = f"{plural(len(missing), 'memory')} can be found by keyword only"
-            yield Finding(
-                "vectors", "problem", detail, "Run `cashew migrate-embeddings`.", brain.migrate_embeddings
-            )
+            if brain.store.db.meta(VECTORS_DUE):
+                done = len(brain.store.vectors.embeddable()) - len(missing)
+                detail = f"{done:,} embedded so far; {detail} until the daemon or a sleep gets to them"
+                yield Finding("vectors", "note", detail, "`cashew embed` does it now.", brain.catch_up)
+            else:
+                yield Finding(
+                    "vectors", "problem", detail, "Run `cashew migrate-embeddings`.", brain.migrate_embeddings
+                )
         yield from _projects(brain)
         newest = max((path.stat().st_mtime for path in brain.backups()), default=None)
         if newest is None or newest < (utc_now() - timedelta(days=7)).timestamp():

@@ -133,7 +133,11 @@ def _parse(value: object) -> datetime:
     if isinstance(value, date):
         return datetime.combine(value, datetime.min.time())
     text = str(value).strip()
-    if re.fullmatch(r"\d{9,16}(\.\d+)?", text) and not re.fullmatch(r"(19|20)\d{10}(\d\d)?", text):
+    if (
+        text[4:5] != "-"
+        and re.fullmatch(r"\d{9,16}(\.\d+)?", text)
+        and not re.fullmatch(r"(19|20)\d{10}(\d\d)?", text)
+    ):
         seconds = float(text)
         while seconds > 1e11:  # milliseconds or microseconds
             seconds /= 1000
@@ -165,3 +169,12 @@ def end_of(text: str) -> datetime:
     """The moment that `--as-of` means: a bare date includes its whole day."""
     moment = parse_time(text)
     return moment if ":" in text or text.isdigit() else moment + timedelta(days=1, microseconds=-1)
+
+
+def start_of(text: str, now: datetime) -> datetime:
+    """The moment that `--since` means: a date, an age such as 7d, or words such as "last tuesday"."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])[a-z]*", text.strip().lower()):
+        return now - timedelta(hours=int(age[1]) * {"h": 1, "d": 24, "w": 168}[age[2]])
+    if not text[:4].isdigit() and (period := find_period(text, local(now))):
+        return period.start
+    return parse_time(text)

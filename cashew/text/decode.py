@@ -35,4 +35,4 @@ def json_text(file: IO[bytes]) -> io.TextIOWrapper:
 
 def storable(text: str) -> str:
     """Replace what SQLite and UTF-8 cannot hold: NUL and lone surrogates."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)

@@ -22,24 +22,30 @@ def objects(value: object) -> list[dict[str, Any]]:
 
 
 def string(value: object) -> str:
-    return storable(str(value)) if isinstance(value, str | int | float) else ""
+    if isinstance(value, str):
+        return storable(value)
+    return str(value) if isinstance(value, int | float) else ""
 
 
 def role_of(value: object) -> Role | None:
-    return ROLES.get(string(value).strip().lower())
+    return ROLES.get(value.strip().lower()) if isinstance(value, str) else None
 
 
 def text_of(content: object) -> str:
     """A string, or the text blocks of a list."""
     if not isinstance(content, list):
         return string(content)
-    blocks = ({"type": "text", "text": block} if isinstance(block, str) else mapping(block) for block in content)
-    texts = (string(block.get("text")) for block in blocks if _kind(block) in _TEXT_BLOCKS)
+    texts = []
+    for block in content:
+        if isinstance(block, str):
+            texts.append(storable(block))
+        elif isinstance(block, dict) and _kind(block) in _TEXT_BLOCKS:
+            texts.append(string(block.get("text")))
     return "\n\n".join(filter(str.strip, texts))
 
 
 def _kind(block: dict[str, Any]) -> str:
-    return string(block.get("type") or block.get("content_type")).lower()
+    return str(block.get("type") or block.get("content_type") or "").lower()
 
 
 def _holds_text(value: object, depth: int = 6) -> bool:
@@ -57,9 +63,10 @@ def _holds_text(value: object, depth: int = 6) -> bool:
 
 def has_unread_text(holder: dict[str, Any], content: object) -> bool:
     """Whether a message holds text that `text_of(content)` does not give."""
-    if not text_of(content).strip():
+    blocks = objects(content)
+    if not (any(block.get("text") for block in blocks if _kind(block) in _TEXT_BLOCKS) or text_of(content).strip()):
         return _holds_text(holder)
-    return any(_kind(block) not in _TEXT_BLOCKS and _holds_text(block) for block in objects(content))
+    return any(_kind(block) not in _TEXT_BLOCKS and _holds_text(block) for block in blocks)
 
 
 def unknown_line(entry: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ MAX_LINE_BYTES = 64_000_000
 MAX_RATIO = 1000
 Event = dict[str, Any]
 OFFSET = "cashew:offset"  # the key under which each event gets the byte at which its line begins
+_decode = json.JSONDecoder(strict=False).decode
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -24,29 +25,34 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _lines(path: Path) -> Iterator[str | bytes]:
+def _lines(path: Path, start: int) -> Iterator[str | bytes]:
     """UTF-8 stays as bytes, so that offsets are exact and a bad byte spoils only its own line."""
     with _open(path) as probe:
         encoding = json.detect_encoding(probe.read(4))
     with _open(path) as file:
         if encoding.startswith("utf-8"):
+            if start:
+                file.seek(start)
             yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")
         else:
             text = io.TextIOWrapper(file, encoding, "replace")
             yield from iter(lambda: text.readline(MAX_LINE_BYTES), "")
 
 
-def events(path: Path, broken: list[int]) -> Iterator[Event]:
-    """Each object of a log. An unfinished last line waits; the numbers of other bad lines go to `broken`."""
-    offset, allowance = 0, max(path.stat().st_size * MAX_RATIO, MAX_LINE_BYTES)
+def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
+    """Each object of a log. An unfinished last line waits; the numbers of other bad lines go to `broken`.
+
+    `start` is the offset of an event from an earlier reading of a plain UTF-8 file.
+    """
+    offset, allowance = start, max(path.stat().st_size * MAX_RATIO, MAX_LINE_BYTES)
     try:
-        for number, line in enumerate(_lines(path), 1):
+        for number, line in enumerate(_lines(path, start), 1):
             if len(line) >= MAX_LINE_BYTES or offset > allowance:
                 raise BadSource(
                     f"line {number} is over {MAX_LINE_BYTES // 1_000_000} MB, or the file unpacks {MAX_RATIO}-fold"
                 )
             try:
-                event = json.loads(line, strict=False)
+                event = _decode(line if isinstance(line, str) else line.decode("utf-8-sig", "surrogatepass"))
             except (ValueError, RecursionError):
                 event = None
             if isinstance(event, dict):

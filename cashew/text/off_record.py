@@ -8,13 +8,14 @@ from cashew.text.secrets import withholds, without_withheld
 
 
 def on_record(messages: Iterable[Message]) -> Iterator[Message]:
-    """All that follows a private span or an "off the record" is dropped, until the user's next message."""
+    """All that follows a private span or an "off the record" is dropped, until the user's next prompt."""
     withheld = False
     for message in messages:
-        if message.role == "user":
-            withheld = withholds(message.text)
-            yield replace(message, text=without_withheld(message.text)) if withheld else message
-        elif not withheld:
+        if message.role == "user" and withholds(message.text):
+            withheld = True
+            yield replace(message, text=without_withheld(message.text))
+        elif message.is_prompt or not withheld:
+            withheld = False
             yield message
 
 

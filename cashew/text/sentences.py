@@ -2,7 +2,8 @@
 
 import re
 
-_BOUNDARY = re.compile(r"""[.!?]+["'”’)\]*]*(\s+)|[。！？]+[”」]?(\s*)""")
+# A run of marks is matched only from its start, or a long one would take quadratic time.
+_BOUNDARY = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*+["'”’)\]*]*+(\s+)|[。！？]+[”」]?(\s*)""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:mr|mrs|ms|dr|prof|st|vs|etc|approx|inc|ltd|co|jr|sr|fig|dept|est|cf|ca|jan|feb|aug|sept?|oct|nov|dec)"
     r"|\b[a-z]\.[a-z]|(?:^|\s)[a-z]|^\d+)\.$",
@@ -34,9 +35,10 @@ def split_long(text: str, limit: int) -> list[str]:
     pieces, start = [], 0
     while len(text) - start > limit:
         window = text[start : start + limit]
-        ends = [end for _, end in _spans(window)[:-1]]
-        breaks = (window.rfind("\n\n"), ends[-1] if ends else -1, window.rfind("\n"), window.rfind(" "))
-        cut = next((at for at in breaks if at > limit // 4), limit)
+        if (cut := window.rfind("\n\n")) <= limit // 4:
+            ends = [end for _, end in _spans(window)[:-1]]
+            breaks = (ends[-1] if ends else -1, window.rfind("\n"), window.rfind(" "))
+            cut = next((at for at in breaks if at > limit // 4), limit)
         pieces.append(window[:cut])
         start += cut
     return [piece.strip() for piece in [*pieces, text[start:]] if piece.strip()]

@@ -17,6 +17,8 @@ LEANS_BACK = 256  # opens with a word that points at the sentence before
 BY_ASSISTANT = 512
 IN_DOCUMENT = 1024  # a piece of a note
 UNDATED = 2048  # its time is only that of its file
+WORDS_ONLY = 4096  # it gets no vector and no edges
+DEFERRED = 8192  # a statement that has yet to be compared with the others
 
 _PERIOD = (
     f"night|morning|week|weekend|month|year|spring|summer|autumn|fall|winter|{'|'.join(d[:3] for d in WEEKDAYS)}"
@@ -26,8 +28,12 @@ _TIME = re.compile(
     rf"|\d\d?:\d\d|\d ?[ap]m|(?:year|month|week)s?|(?:{'|'.join(WEEKDAYS)})s?|\d\d? may|may \d\d?"
     rf"|{'|'.join(month for month in MONTHS if month != 'may')})\b"
 )
-_NUMBER = re.compile(rf"\d|\b(?:{'|'.join(NUMBERS[2:])})\b")
-_FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b")
+# Without a digit or one of these words there is no need to search for a time.
+_TIME_HINTS = frozenset(
+    "yesterday today tonight tomorrow ago recently since last next this year years month months week weeks".split()
+) | {*MONTHS, *WEEKDAYS, *(f"{day}s" for day in WEEKDAYS)}
+_LETTERS = re.compile("[a-z]+")
+_DIGIT = re.compile(r"\d")
 _LEANS_BACK = re.compile(
     r"(?:it|its|he|she|they|them|their|his|her|this|that|these|those|there|but|so|and|also|then|however|otherwise"
     r"|instead|therefore|because|yes|no|the (?:former|latter|first one|second one|same))\b"
@@ -68,21 +74,15 @@ def leans_back(text: str) -> bool:
 
 def traits_of(text: str) -> int:
     lower = text.lower()
-    # An aside in brackets, such as an image caption, does not end the question before it.
-    ending = re.sub(r"\s*\[[^\[\]]*\]$", "", lower[-400:].rstrip())
-    return (
-        ASKS * ("?" in text or "？" in text)
-        | ENDS_ASKING * ending.endswith(("?", "？"))
-        | TELLS_TIME * bool(_TIME.search(lower))
-        | HAS_NAME * any(len(name) > 3 for name in names(_without_address(text), sentence_starts=False))
-        | HAS_NUMBER * bool(_NUMBER.search(lower))
-        | FIRST_PERSON * bool(_FIRST_PERSON.search(lower))
-        | LEANS_BACK * bool(_LEANS_BACK.match(lower))
-    )
-
-
-def _without_address(text: str) -> str:
-    """Drop the name in "Thanks, Ana!": addressing someone says nothing about them."""
-    return re.sub(
-        r"(?:,|\b(?:[Hh]ey|[Hh]i|[Hh]ello|[Tt]hanks|[Ww]ow|[Cc]ongrats|[Yy]eah)) [A-Z]\w+(?=[,.!?])", "", text
-    )
+    said = set(_LETTERS.findall(lower))
+    has_digit = bool(_DIGIT.search(text))
+    found = {
+        ASKS: "?" in text or "？" in text,
+        ENDS_ASKING: text.rstrip().endswith(("?", "？")),
+        TELLS_TIME: (has_digit or not said.isdisjoint(_TIME_HINTS)) and _TIME.search(lower),
+        HAS_NAME: any(len(name) > 3 for name in names(text, sentence_starts=False)),
+        HAS_NUMBER: has_digit or not said.isdisjoint(NUMBERS[2:]),
+        FIRST_PERSON: not said.isdisjoint(("i", "my", "me", "we", "our")),
+        LEANS_BACK: _LEANS_BACK.match(lower),
+    }
+    return sum(trait for trait, present in found.items() if present)

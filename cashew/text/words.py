@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -26,6 +27,8 @@ CHATTER = frozenset(
     one more out up too""".split()
 )
 
+SHORT_REPLY = 40  # characters
+
 # Scripts written without spaces, or with particles joined to the word, are indexed character by character.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _UNSPACED_CHAR = re.compile(f"[{UNSPACED}]")
@@ -38,10 +41,9 @@ _CAMEL = re.compile(
     r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{2})"
 )
 _MIXED = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]{2}\d|\d[A-Za-z]{2}")
-_VERSION = re.compile(r"\b[vV](?=\d+\.\d)")
-_UNDECOMPOSED = str.maketrans(
-    {"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"}
-)
+_JOINT = re.compile(r"[A-Z0-9](?:(?<=[a-z][A-Z])|(?<=[A-Z]{2})[a-z]{2}|(?<=[A-Za-z]{2}\d)|(?<=\d)[A-Za-z]{2})")
+_VERSION = re.compile(r"[vV](?=\d+\.\d)(?<!\w\w)")
+_UNDECOMPOSED = {"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class Term:
 
 def _fold(text: str) -> str:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_UNDECOMPOSED)
+        text = unicodedata.normalize("NFKC", text)
+        for letter, plain in _UNDECOMPOSED.items():
+            text = text.replace(letter, plain)
     return _VERSION.sub("", text)
 
 
@@ -63,12 +67,31 @@ def _camel_parts(word: str) -> list[str]:
     return _CAMEL.split(word) if len(word) <= 60 and _MIXED.search(word) else []
 
 
+def _mixed_words(text: str) -> Iterator[str]:
+    """Those in which case or digits join parts. Few are, so the search goes by the joints."""
+    end = 0
+    for joint in _JOINT.finditer(text):
+        if joint.start() >= end:
+            before = _WORD.match(text[max(joint.start() - 60, 0) : joint.start()][::-1])
+            after = _WORD.match(text, joint.start())
+            end = after.end() if after else end
+            yield text[joint.start() - (before.end() if before else 0) : end]
+
+
+@lru_cache(maxsize=10_000)
+def _parts_of(word: str) -> str:
+    return " ".join(_camel_parts(word))
+
+
+def _spaced(character: re.Match[str]) -> str:
+    return f" {character[0]} "
+
+
 def index_text(text: str) -> str:
     """What the keyword index is given for a text."""
     text = _fold(text)
-    if _MIXED.search(text):
-        text = " ".join([text, *(part for word in _WORD.findall(text) for part in _camel_parts(word))])
-    return text if text.isascii() else _UNSPACED_CHAR.sub(r" \g<0> ", text)
+    text = " ".join([text, *map(_parts_of, _mixed_words(text))])
+    return text if text.isascii() else _UNSPACED_CHAR.sub(_spaced, text)
 
 
 def end_phrases(text: str, length: int = 6) -> list[str]:
@@ -173,7 +196,7 @@ def canonical(text: str) -> str:
 
 
 def digest(*parts: str | None) -> str:
-    joined = "\x1f".join(part or "" for part in parts)
+    joined = "\x1f".join([part or "" for part in parts])
     return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
@@ -199,6 +222,11 @@ def fingerprint(text: str, project: str | None = None, anchor: str | None = None
     return digest(canonical(text), project, anchor)
 
 
-def episode_anchor(when: object) -> str:
-    """The same words said at another time are another episode."""
-    return f"at {when}"
+def episode_fingerprint(text: str, project: str | None, when: object, previous: str = "") -> str:
+    """The same words said at another time are another episode. So is a short reply to another message."""
+    return digest("episode", text, project, str(when), previous if len(text) < SHORT_REPLY else None)
+
+
+def episode_item(ref: str | None, text: str) -> str:
+    """The key of a piece of a message within its session."""
+    return digest(ref, text, None, None)[:16]

@@ -11,7 +11,14 @@ _WRAPPED = re.compile(
     r"===.*?(?:=== END CONTEXT ===|\Z)",
     re.S,
 )
+_PASTE_MARK = re.compile(r"</?pasted_content[^<>]{0,200}>")
 
 
 def unwrapped(text: str) -> str:
-    return _WRAPPED.sub("", text).strip()
+    if "<" in text or "[Request" in text or "=== GRAPH" in text:
+        text = _WRAPPED.sub("", text)
+    return text.strip()
+
+
+def without_paste_marks(text: str) -> str:
+    return _PASTE_MARK.sub("", text) if "pasted_content" in text else text

@@ -23,24 +23,38 @@ TITLE = "Claude Code"
 KIND = "claude_code"
 TRANSCRIPTS = "Claude Code transcripts, such as ~/.claude/projects"
 SKIPPED_FOLDERS = ("subagents",)
+RESUME = ("claude", "--resume")
+APPENDS = True
 # The hook's verb for each event.
 EVENTS = {
     "UserPromptSubmit": "prompt",
     "SessionStart": "session-start",
+    "SubagentStart": "subagent-start",
+    "PostToolUseFailure": "tool-failure",
     "Stop": "capture",
     "PreCompact": "capture",
     "SessionEnd": "capture",
 }
+MATCHERS = {"PostToolUseFailure": "Bash"}
 
 
 def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     event = HookEvent()
     event.session = str(payload.get("session_id") or "")
+    if payload.get("agent_id"):  # a subagent has a context of its own
+        event.listener = f"{event.session}-{payload['agent_id']}"
     event.folder = payload.get("cwd") or os.getcwd()
     prompt = (payload.get("prompt") or "").strip()
     bare_command = prompt.startswith("/") and " " not in prompt
-    if not bare_command and not prompt.startswith("<task-notification>"):
+    typed = payload.get("source") in (None, "user", "sdk") and not prompt.startswith("<task-notification>")
+    if typed and not bare_command:
         event.prompt = prompt
+    if payload.get("error") and not payload.get("is_interrupt"):
+        event.error = str(payload["error"])
+        event.command = str((payload.get("tool_input") or {}).get("command") or "")
+    if payload.get("source") in ("resume", "fork", "compact"):
+        event.start = "compact" if payload["source"] == "compact" else "resume"
+    event.ends = payload.get("hook_event_name") not in ("Stop", "PreCompact")
     if payload.get("transcript_path"):
         event.transcript = paths.resolve(payload["transcript_path"], event.folder, env)
     event.last_answer = payload.get("last_assistant_message") or ""

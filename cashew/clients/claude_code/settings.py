@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cashew import paths
-from cashew.clients.claude_code import EVENTS
+from cashew.clients.claude_code import EVENTS, MATCHERS
 from cashew.clients.protocol import Edit
 from cashew.config import Caller, load_settings
 from cashew.errors import BadConfig, BadSource, CashewError
@@ -108,9 +108,10 @@ def install(path: Path, flags: Sequence[str], *, dry_run: bool) -> Edit:
     hooks = after["hooks"] = dict(after.get("hooks") or {})
     for event, command in wanted.items():
         if present.get(event) != command:
+            matcher = {"matcher": MATCHERS[event]} if event in MATCHERS else {}
             hooks[event] = [
                 *hooks.get(event, ()),
-                {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT}]},
+                matcher | {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT}]},
             ]
     if not dry_run and (skill := _skill(path)):
         paths.write_atomically(

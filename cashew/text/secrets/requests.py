@@ -30,7 +30,10 @@ _OFF_THE_RECORD = rf"""(?x)
     | \bi[ ](?:don'?t|do[ ]not)[ ]want[ ]
         (?:you[ ]to[ ](?:remember|record)[ ]{_THIS}|{_THIS}[ ](?:remembered|recorded))
     """
-_REQUEST_HINTS = ("record", "between", "remember", "memor", "save", "store", "retain", "log ", "yourself")
+_REQUEST_HINTS = re.compile(
+    r"the[ -]record|between (?:us|our|you|me|the two)|remember|memori[sz]e|your memory|to yourself|recorded"
+    r"|(?:save|record|store|retain|log) (?:th(?:is|at|e [fanr])|what|any|all)"
+)
 _QUOTED = re.compile(r"""`[^`\n]{1,200}`|["“][^"“”\n]{1,30}["”]|(?<!\w)['‘][^\n]{1,30}?'(?!\w)""")
 _SENTENCE_END = re.compile(r"[.!?][\"')*]{0,3}(?:\s|$)|\n")
 _POINTS_BACK = re.compile(r"\b(?:that|it|was|above|said|told|last)\b")
@@ -68,6 +71,6 @@ def without_withheld(text: str) -> str:
 
 def _request(lower: str) -> re.Match[str] | None:
     """The first request to go off the record. One in quotes is only mentioned."""
-    if not any(hint in lower for hint in _REQUEST_HINTS):
+    if not _REQUEST_HINTS.search(lower):
         return None
     return re.search(_OFF_THE_RECORD, _QUOTED.sub(lambda quoted: "q" * len(quoted[0]), lower))

@@ -1,0 +1,87 @@
+"""Whether a prompt asks about earlier sessions, and for which: the last, those of a time, or those on a subject."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from cashew.text.dates import WEEKDAYS, Period, find_period
+from cashew.text.sentences import sentences
+from cashew.text.words import CHATTER, content_words, expand_contractions
+
+ENDS = 400  # characters; in a long prompt the question comes first or last
+_SESSION = r"(?:sessions?|conversations?|chats?|threads?|discussions?)"
+_DID = (
+    r"(?:\w{2,}ed|did|had|made|wrote|ran|hit|saw|found|got|set|put|built|chose|went|left|said|told|took|gave|broke"
+    r"|spent|came|kept|cut|split|rewrote|thought|met|dealt|dug|were|was)"
+)
+_EARLIER = (
+    r"(?:last time|the other (?:day|week|night)|a (?:while|bit) (?:ago|back)|(?:days?|weeks?|months?) (?:ago|back)"
+    r"|previously|in the past|back then|earlier|before(?=[?.,]|$)|recently|lately|once(?=[?.,]|$))"
+)
+_WHERE_WE_STOPPED = re.compile(
+    r"\bwhere (?:was|were|am|are) (?:i|we)\b(?! (?:supposed|going|meant|\w+ing)\b)|\b(?:le(?:ft|ave)|leaving) (?:it |things )?off\b"
+    r"|\bwhere (?:did |had |have )?(?:i|we|you) (?:last )?(?:stop|stopped|get (?:up )?to|got (?:up )?to|end up|leave|left|land|pause|finish)\b"
+    r"|\bwhat (?:was|were|have|had) (?:i|we|you) (?:been |last )?(?:working|doing|up to|in the middle|busy|on\b)"
+    r"|\b(?:catch|fill) me (?:back )?(?:up|in)\b|\b(?:bring|get) me (?:back )?up to (?:speed|date)|\bhow far (?:did|had) (?:i|we)"
+    r"|\b(?:last|latest|most recent) thing (?:that )?(?:i|we|you)\b|\bpick (?:it |things |back |this )*up (?:from|where)"
+    r"|\bwhat (?:is|was) (?:still )?(?:left|open|outstanding|unfinished|pending|remaining) from\b|\bwhere (?:do|did) (?:things|we) stand"
+    rf"|\b(?:last|previous|latest|most recent|yesterday's) {_SESSION}\b(?! (?:id|file|dir\w*|cookie|token|message|name)s?\b)"
+    r"|\bwhat did (?:i|we) (?:do|work on|get done|finish) last\b|\b(?:continue|resume|carry on) (?:from|with what|what) (?:last|yesterday|i was|we were)"
+)
+_ABOUT_THE_PAST = re.compile(
+    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,6}? (?:did|had|have|were|was) (?:not )?(?:we|i)\b(?! (?:do|done|doing) wrong)"
+    r"|\b(?:did|had|have|were|was) (?:not )?(?:we|i) (?:not )?(?:ever|already|once|previously)\b|\b(?:did|have|had) not (?:we|i)\b"
+    rf"|^(?:so,? |and |wait,? |btw,? )?(?:did|have|had) (?:we|i)\b|\b(?:what|which|who) (?:was|were) (?:the|that|those|our|my|your)\b"
+    rf"|\bwhat(?: [\w'`./-]+){{0,4}} did you (?:suggest|recommend|propose|say|tell|find|conclude|end up|come up)"
+    rf"|\b(?:that|the) time (?:when |that )?(?:we|i|you|the|it|my|our)\b|\bback when\b|\bremind me\b(?! to\b)|\brefresh my memory"
+    rf"|(?:\byou |^)(?:remember|recall) (?:when|how|what|why|which|where|who|if|whether|that (?:time|\w+ (?:we|i|you|where|with))|the \w+ (?:we|i|you))\b"
+    rf"|\b(?:do|can) you (?:remember|recall)\b.*\?|\bi (?:forget|forgot|can not remember|do not remember|can not recall) (?:how|what|why|which|where|whether|if)\b"
+    rf"|\b(?:earlier|prior|past|old|other|previous) {_SESSION} (?:about|on|where|when|we|i)\b|\b(?:in|from) (?:an? |our |my )(?:earlier|prior|past|old|previous|other) {_SESSION}"
+    rf"|\b(?:the|that|which) {_SESSION} (?:where|when|in which) (?:we|i|you)\b|\bwhat happened\b|\blast time\b|\bthe other (?:day|week)\b"
+    rf"|\b(?:we|i|you) (?:had |have )?{_DID}\b[^.?!]{{0,100}}\b{_EARLIER}|\b(?:we|i) (?:discussed|talked about|went over|looked into)\b"
+)
+_ASKS = re.compile(r"\?|^(?:what|how|why|when|where|which|who|show|list|tell|find|summari[sz]e|recap|give)\b")
+_PAST_TENSE = re.compile(
+    rf"\b(?:we|i|you) (?:have |had )?{_DID}\b|\b(?:did|was|were|happened|done|work|{_SESSION})\b"
+)
+# Words that only say that the past is asked about.
+_FRAME = frozenset(
+    """last latest recent recently lately previous previously earlier prior past ago back time times session sessions
+    conversation conversations chat chats discussion thread remind remember recall refresh memory forget forgot ever
+    already before happened leave left leaving off stop stopped pause pick picking catch fill bring speed date far end
+    ended land work worked working thing things stuff middle busy discuss discussed talk talked went recap summarize
+    summarise summary tell show list give find resume project repo repository still open outstanding unfinished
+    pending remaining stand finish finished accomplish accomplished achieve progress other while week month yesterday
+    today exactly actually anyway quick quickly together ve spent spend change changed made make status state""".split()
+) | frozenset(WEEKDAYS)
+
+
+@dataclass(frozen=True)
+class PastQuestion:
+    subject: str  # empty if it asks only about a time, or about where the work stopped
+    period: Period | None
+    wants_state: bool  # it asks where things stood, and not for a detail
+
+
+def past_question(prompt: str, now: datetime) -> PastQuestion | None:
+    text = prompt if len(prompt) <= 2 * ENDS else f"{prompt[:ENDS]}\n{prompt[-ENDS:]}"
+    for sentence in (sentence for line in text.split("\n") for sentence in sentences(line)):
+        plain = re.sub(r"\b(what|where|how)s\b", r"\1 is", expand_contractions(sentence).lower())
+        period = find_period(re.sub(rf"\bon (?=(?:{'|'.join(WEEKDAYS)})\b)", "this ", plain), now)
+        stopped = bool(_WHERE_WE_STOPPED.search(plain))
+        dated = period and period.start <= now and _ASKS.search(plain) and _PAST_TENSE.search(plain)
+        if not (stopped or dated or _ABOUT_THE_PAST.search(plain)):
+            continue
+        if _has_subject(plain, now):
+            return PastQuestion(prompt if len(prompt) <= ENDS // 2 else sentence, period, stopped)
+        if not (stopped or period) and len(prompt) <= ENDS and _has_subject(prompt, now):
+            return PastQuestion(prompt, None, False)  # "The export times out. Have we seen that before?"
+        if stopped or period or re.search(r"\b(?:last time|recently|lately|the other day)\b", plain):
+            return PastQuestion("", period, True)
+    return None
+
+
+def _has_subject(text: str, now: datetime) -> bool:
+    if period := find_period(text, now):
+        text = text[: period.span[0]] + text[period.span[1] :]
+    return any(word not in _FRAME and word not in CHATTER for word in content_words(text))

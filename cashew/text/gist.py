@@ -1,0 +1,96 @@
+"""The few sentences of a message that say most, as one line of plain text."""
+
+import re
+from collections.abc import Set
+
+from cashew.text.display import one_line
+from cashew.text.sentences import sentences
+from cashew.text.words import CHATTER, content_words, stems
+
+_FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
+_MARKUP = re.compile(
+    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*|__|[\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
+    re.M,
+)
+_HEADING = re.compile(r"^ *(?:#{1,6} .*|\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
+_LEAD_IN = re.compile(
+    r"^(?:(?:ok(?:ay)?|great|perfect|excellent|awesome|cool|nice|good|thanks|so|alright|now|hey|hi)\b[,.!: ]+)+",
+    re.I,
+)
+_ONLY_ANNOUNCES = re.compile(
+    r"(?:here(?:'s| is| are)|let me|let's|i'll|i will|i have a clear|you(?:'re| are) (?:absolutely )?right|i apologi[sz]e|good (?:catch|question|point))\b",
+    re.I,
+)
+_OFFER = re.compile(r"anything else|let me know|(?:have|got) any (?:\w+ )?questions|make sense", re.I)
+_STILL_OPEN = re.compile(
+    r"\b(?:next steps?|still (?:need|fail|to do|open|missing|pending|remain)\w*|remaining|remains? to|todo:|not yet"
+    r"|left to do|yet to|haven't|have not|blocked (?:on|by)|open question)",
+    re.I,
+)
+
+
+def substance(text: str) -> int:
+    """How many of its words carry content."""
+    return sum(word not in CHATTER for word in content_words(text[:400]))
+
+
+def shorten(text: str, chars: int) -> str:
+    if len(text) <= chars:
+        return text
+    head, _, tail = text[:chars].rpartition(" ")
+    return (head if head and len(tail) < 25 else text[:chars]).rstrip(",;:.") + "…"
+
+
+def plain_sentences(text: str, *, headings: bool = True) -> list[str]:
+    text = _FENCE.sub("\n", text[:6000])
+    lines = _MARKUP.sub("", text if headings else _HEADING.sub("", text)).split("\n")
+    found = (_LEAD_IN.sub("", one_line(sentence)) for line in lines for sentence in sentences(line))
+    return [sentence for sentence in found if substance(sentence)]
+
+
+def _joined(parts: list[str], chars: int) -> str:
+    text = ""
+    for part in parts:
+        if text and len(text) + len(part) > chars and len(text) > chars // 2:
+            break
+        text = f"{text}{' ' if text[-1] in '.!?:' else '; '}{part}" if text else part
+    return shorten(text.rstrip(":"), chars)
+
+
+def opening(text: str, chars: int) -> str:
+    return _joined(plain_sentences(text), chars) or shorten(one_line(text), chars)
+
+
+def outcome(answer: str, chars: int) -> str:
+    """How an answer begins, once it gets to the point."""
+    found = plain_sentences(answer, headings=False)
+    telling = [s for s in found if substance(s) > 1 and not _ONLY_ANNOUNCES.match(s) and not _OFFER.search(s)]
+    return _joined(telling or found, chars)
+
+
+def is_unfinished(answer: str) -> bool:
+    """Whether it ends by announcing a step, so that the session stopped in the middle of its work."""
+    last = "".join(plain_sentences(answer[-400:])[-1:])
+    return bool(re.match(r"(?:next,? |first,? )?(?:let me (?!know)|let's|i'll|i will|i need to)", last, re.I))
+
+
+def about(text: str, subject: Set[str], chars: int) -> str:
+    """From the sentence that has most of these word stems."""
+    found = plain_sentences(text)
+    if sum(map(len, found)) <= chars or not subject:
+        return opening(text, chars)
+    best = max(range(len(found)), key=lambda at: (len(subject & stems(found[at])), -at))
+    return _joined(found[best:], chars)
+
+
+def left_open(answer: str, chars: int) -> str:
+    """What an answer says is still to do, or else the question that it ends on."""
+    found = plain_sentences(answer)
+    for at, sentence in enumerate(found):
+        if _STILL_OPEN.search(sentence) and not re.search(r"\b(?:no|all|the) remaining\b", sentence, re.I):
+            is_heading = substance(sentence) < 5 or sentence.endswith(":")
+            return _joined(
+                [sentence.rstrip(":") + ":", *found[at + 1 : at + 4]] if is_heading else [sentence], chars
+            )
+    asked = [sentence for sentence in found[-2:] if sentence.endswith("?") and not _OFFER.search(sentence)]
+    return _joined(asked, chars)
