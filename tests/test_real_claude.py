@@ -107,3 +107,14 @@ def test_the_hooks_leave_permissions_and_plans_to_the_user(installed, claude, tm
     results = [entry.get("toolUseResult") for entry in read_jsonl(conversation.run.transcript)]
     assert plan in [result.get("plan") for result in results if isinstance(result, dict)]
     assert comment in conversation.run.seen and not (folder / "scratch").exists()
+
+
+def test_the_same_failure_in_a_later_session_brings_back_its_fix(installed, claude, cashew, tmp_path):
+    folder = new_repository(tmp_path / "api", SSH)
+    (folder / "check.sh").write_text('test -e ready || { echo "Error: ledger schema is stale (pid $$)"; exit 1; }')
+    fix = "touch ready # migrate the ledger"
+    claude.run("Run the check.", bash("sh check.sh"), bash(fix), bash("sh check.sh"), "It passes.", cwd=folder)
+    cashew("capture")
+    (folder / "ready").unlink()
+    later = claude.run("Is all well?", bash("sh check.sh"), "I see.", cwd=folder)
+    assert fix not in text_of(later.turns()[0]) and fix in text_of(later.turns()[1])

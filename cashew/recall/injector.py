@@ -127,7 +127,8 @@ class Injector:
         ]
 
     def _on_subject(self, question: PastQuestion) -> list[Entry]:
-        floor = self._settings.hook.relevance * ASKED_FOR
+        is_asked_for = question.is_certain or not self._own  # a session's first prompt has no past of its own
+        floor = self._settings.hook.relevance * (ASKED_FOR if is_asked_for else 1)
         hits = self._recaller.hits(question.subject, self._view.within(RECORDS), CANDIDATES, floor)
         hits = [hit for hit in hits if not (self._own and hit.session == self._own.id)]
         if question.period:

@@ -25,6 +25,7 @@ _WHERE_WE_STOPPED = re.compile(
     r"|\b(?:catch|fill) me (?:back )?(?:up|in)\b|\b(?:bring|get) me (?:back )?up to (?:speed|date)|\bhow far (?:did|had) (?:i|we)"
     r"|\b(?:last|latest|most recent) thing (?:that )?(?:i|we|you)\b|\bpick (?:it |things |back |this )*up (?:from|where)"
     r"|\bwhat (?:is|was) (?:still )?(?:left|open|outstanding|unfinished|pending|remaining) from\b|\bwhere (?:do|did) (?:things|we) stand"
+    r"|\b(?:i am|im|we are) back\b.{0,30}\b(?:status|state|next|left|where|what)\b"
     rf"|\b(?:last|previous|latest|most recent|yesterday's) {_SESSION}\b(?! (?:id|file|dir\w*|cookie|token|message|name)s?\b)"
     r"|\bwhat did (?:i|we) (?:do|work on|get done|finish) last\b|\b(?:continue|resume|carry on) (?:from|with what|what) (?:last|yesterday|i was|we were)"
 )
@@ -40,6 +41,12 @@ _ABOUT_THE_PAST = re.compile(
     rf"|\b(?:the|that|which) {_SESSION} (?:where|when|in which) (?:we|i|you)\b|\bwhat happened\b|\blast time\b|\bthe other (?:day|week)\b"
     rf"|\b(?:we|i|you) (?:had |have )?{_DID}\b[^.?!]{{0,100}}\b{_EARLIER}|\b(?:we|i) (?:discussed|talked about|went over|looked into)\b"
 )
+# A question in the past tense may as well be about a minute ago.
+_PERHAPS = re.compile(
+    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,8}? (?:did|was|were|went|broke|had|could not|\w{3,}ed)\b"
+    r"|^(?:was|were|had|did)\b|\bdid (?:we|you)\b|\bwhen (?:i|we) (?:had|asked|\w+ed)\b|^root cause of"
+)
+_NOW = re.compile(r"\b(?:this|these|here|just|now|that\W*$|it\W*$)")
 _ASKS = re.compile(r"\?|^(?:what|how|why|when|where|which|who|show|list|tell|find|summari[sz]e|recap|give)\b")
 _PAST_TENSE = re.compile(
     rf"\b(?:we|i|you) (?:have |had )?{_DID}\b|\b(?:did|was|were|happened|done|work|{_SESSION})\b"
@@ -61,23 +68,29 @@ class PastQuestion:
     subject: str  # empty if it asks only about a time, or about where the work stopped
     period: Period | None
     wants_state: bool  # it asks where things stood, and not for a detail
+    is_certain: bool = True  # otherwise it may be about the present session
 
 
 def past_question(prompt: str, now: datetime) -> PastQuestion | None:
     text = prompt if len(prompt) <= 2 * ENDS else f"{prompt[:ENDS]}\n{prompt[-ENDS:]}"
     for sentence in (sentence for line in text.split("\n") for sentence in sentences(line)):
         plain = re.sub(r"\b(what|where|how)s\b", r"\1 is", expand_contractions(sentence).lower())
+        plain = re.sub(r"\b(what|where|how|why)'?d\b", r"\1 did", plain)
         period = find_period(re.sub(rf"\bon (?=(?:{'|'.join(WEEKDAYS)})\b)", "this ", plain), now)
         stopped = bool(_WHERE_WE_STOPPED.search(plain))
         dated = period and period.start <= now and _ASKS.search(plain) and _PAST_TENSE.search(plain)
         if not (stopped or dated or _ABOUT_THE_PAST.search(plain)):
             continue
         if _has_subject(plain, now):
-            return PastQuestion(prompt if len(prompt) <= ENDS // 2 else sentence, period, stopped)
+            subject = prompt if len(prompt) <= ENDS // 2 else sentence
+            return PastQuestion(subject, period, stopped, bool(stopped or dated or not _NOW.search(plain)))
         if not (stopped or period) and len(prompt) <= ENDS and _has_subject(prompt, now):
             return PastQuestion(prompt, None, False)  # "The export times out. Have we seen that before?"
-        if stopped or period or re.search(r"\b(?:last time|recently|lately|the other day)\b", plain):
+        if stopped or period or (re.search(r"\b(?:we|i|last time)\b", plain) and not _NOW.search(plain)):
             return PastQuestion("", period, True)
+    plain = expand_contractions(text).lower()
+    if len(prompt) <= ENDS and _PERHAPS.search(plain) and not _NOW.search(plain) and _has_subject(plain, now):
+        return PastQuestion(prompt, None, False, False) if _ASKS.search(plain) or "," in plain else None
     return None
 
 
