@@ -12,40 +12,32 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cashew.embed import Embedder
+from cashew.embed import Embedder, usual
 from cashew.embed.base import MINILM, Matrix, unit_rows
 from cashew.embed.profile import KNOWN, Profile, calibrate
 from cashew.errors import ModelMismatch, ModelUnavailable
 from cashew.records import EVERYTHING, Clock, Memory, Progress, no_progress
 from cashew.store import Store
 from cashew.store.vectors import usable
-from cashew.text.display import count_tokens
-from cashew.text.sentences import split_long
+from cashew.text.passages import passage_kind, passages
 from cashew.text.traits import BY_ASSISTANT
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 log = logging.getLogger("cashew")
-LONG_TOKENS = 200  # a longer text also gets a vector for each passage, or its end would not be found
-PASSAGE_TOKENS = 110
-MAX_PASSAGES = 500
 RETRY_SECONDS = 60
 BATCH = 256
 VECTORS_DUE = "vectors_due"  # set in the brain while deferred vectors are waiting
 
 
-def passages(text: str, heading: str | None, *, is_answer: bool = False) -> list[str]:
-    """What is embedded for a memory: the whole first. An assistant's answer is cut small enough already."""
-    whole, tokens = f"{heading}: {text}" if heading else text, count_tokens(text)
-    if tokens <= LONG_TOKENS or (is_answer and tokens <= 2 * LONG_TOKENS):
-        return [whole]
-    return [whole, *split_long(text, max(len(text) * PASSAGE_TOKENS // tokens, len(text) // MAX_PASSAGES))]
-
-
 def _passages_of(memory: Memory) -> list[str]:
-    is_answer = memory.policy.is_record and bool(memory.traits & BY_ASSISTANT)
-    return passages(memory.content, memory.context, is_answer=is_answer)
+    kind = passage_kind(
+        is_record=memory.policy.is_record,
+        by_assistant=bool(memory.traits & BY_ASSISTANT),
+        in_project=bool(memory.project),
+    )
+    return passages(memory.content, memory.context, kind)
 
 
 class Space:
@@ -63,6 +55,12 @@ class Space:
     def profile(self) -> Profile:
         known = KNOWN.get(self._store.vectors.model or MINILM)
         return known or Profile(**json.loads(self._store.db.meta("profile")))
+
+    def usual_query(self) -> Matrix:
+        """The mean direction of everyday prompts. It is known for MiniLM only, and zero for other models."""
+        if self._store.vectors.model == MINILM:
+            return np.array(usual.DIRECTION, np.float32)
+        return np.zeros(self._store.vectors.dimensions, np.float32)
 
     def check(self) -> None:
         stored = self._store.vectors.model

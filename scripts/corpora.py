@@ -7,7 +7,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +15,8 @@ from typing import Any
 
 import synthetic
 
-from cashew import Brain, Memory, Settings
-from cashew.records import Role
+from cashew import Brain, Memory, Settings, View
+from cashew.records import LIVE, Role
 from cashew.text.fields import ROLES
 
 DATA = Path(__file__).parent / "data"
@@ -35,6 +35,9 @@ class Question:
     text: str
     evidence: frozenset[str]  # refs, or for text without refs the text itself
     category: str
+    stale: frozenset[str] = frozenset()  # refs of messages with a value that has changed since
+    sessions: frozenset[str] = frozenset()  # if it asks for a session, the first 8 characters of the right ids
+    view: View = LIVE
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Corpus:
 
 
 def found(hit: Memory) -> set[str]:
-    return {hit.ref or "", hit.content}
+    return {hit.ref or "", (hit.ref or "")[:8], hit.content}
 
 
 def recall_of(question: Question, hits: Sequence[Memory]) -> float:
@@ -78,7 +81,12 @@ def chat_set(name: str, export: Path, folder: Path, settings: Settings | None = 
     with open_brain(path, settings) as brain:
         brain.ingest(export, "claude_archive", llm=False)
     questions = [
-        Question(row["question"], frozenset(row["evidence"]), CATEGORIES.get(row["category"], row["category"]))
+        Question(
+            row["question"],
+            frozenset(row["evidence"]),
+            CATEGORIES.get(row["category"], row["category"]),
+            frozenset(row.get("stale", ())),
+        )
         for row in json.loads(export.with_name("questions.json").read_text("utf-8"))
     ]
     return Corpus(path.stem, path, questions)
@@ -90,6 +98,33 @@ def locomo_sets(locomo: Path, folder: Path, settings: Settings | None = None) ->
 
 def beam_sets(beam: Path, folder: Path, settings: Settings | None = None) -> list[Corpus]:
     return [chat_set("beam", export, folder, settings) for export in conversations(beam)]
+
+
+def answer_sets(beam: Sequence[Corpus]) -> list[Corpus]:
+    """The same chats, with our own questions about what the assistant said."""
+    rows = json.loads((DATA / "answer-questions.json").read_text("utf-8"))["questions"]
+    return [
+        replace(corpus, questions=[Question(row["question"], frozenset(row["evidence"]), "answer") for row in own])
+        for corpus in beam
+        if (own := rows.get(corpus.name.removeprefix("beam-")))
+    ]
+
+
+def session_sets(source: Path, folder: Path, settings: Settings | None = None) -> list[Corpus]:
+    """A corpus for each project. They share one brain."""
+    with open_brain(folder / "sessions.db", settings) as brain:
+        if not brain.stats()["nodes"]:
+            brain.ingest(source / "projects", llm=False)
+        ids = {project.name: project.id for project in brain.projects()}
+    by_project: dict[str, list[Question]] = {}
+    for row in session_questions():
+        view = View(project=ids[row["project"]], layers=("episode",))
+        category = "own words" if row["own_words"] else "other words"
+        question = Question(
+            row["question"], frozenset(row["evidence"]), category, frozenset(), frozenset(row["sessions"]), view
+        )
+        by_project.setdefault(row["project"], []).append(question)
+    return [Corpus(name, brain.path, questions) for name, questions in by_project.items()]
 
 
 def own_set(name: str, folder: Path, settings: Settings | None = None) -> Corpus:

@@ -1,10 +1,13 @@
-"""Fit the weights of ranking and relevance, and report each on the sets that were left out in turn.
+"""Fit the weights of ranking over all corpora, and report each corpus with parts of it, and all of it, left out.
 
-python scripts/fit_recall.py LOCOMO_FOLDER [--write]
+python scripts/fit_recall.py DATA_FOLDER [--write]
+
+The folder holds locomo/, beam/ and sessions/. `fit_gate.py` fits relevance, and should be run after this.
 """
 
 import argparse
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,208 +16,170 @@ import corpora
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
-from cashew.recall import search, weights
-from cashew.records import LIVE
+from cashew.embed import usual
+from cashew.recall import arrange, search, weights
 
 Array = NDArray[Any]
-GATE = 0.83
-SPREAD = 1.3  # moving the gate up to 0.83 crowds the scale; this puts chance matches back near zero
-FALSE_ALARMS = 0.04  # the share of off-topic prompts that may pass the gate
+SHARES = {
+    "BEAM": 2.0,
+    "BEAM answers": 2.0,
+    "sessions": 3.0,
+}  # of one question, so that LoCoMo does not outvote them
+EVIDENCE_IN_A_SESSION = 0.3  # finding the very message, beside finding its session
+PENALTY = 0.3
+FOLDS = 4
 
 
 @dataclass
 class Case:
-    signals: dict[str, Array]
-    evidence: dict[str, Array]
-    gold: Array  # each candidate's share of the question's evidence
+    group: str
+    fold: int
+    survey: search.Survey
+    evidence: list[Array]  # for each message that answers it, which candidates are that message
+    session: Array | None  # which candidates are in the right session
 
 
-def surveyed(corpus: corpora.Corpus, questions: list[corpora.Question]) -> list[Case]:
+def surveyed(group: str, fold: int, corpus: corpora.Corpus) -> list[Case]:
     cases = []
     with corpora.open_brain(corpus.path) as brain:
-        for question in questions:
+        for q in corpus.questions:
             found = search.survey(
-                brain.store, brain.space, question.text, LIVE, brain.settings.recall, brain.clock(), 10
+                brain.store, brain.space, q.text, q.view, brain.settings.recall, brain.clock(), 10
             )
             assert found
-            memories = brain.store.memories.many(found.pool.position, LIVE)
-            gold = [
-                bool({m.ref, m.content} & question.evidence) for m in map(memories.__getitem__, found.pool.position)
-            ]
-            cases.append(Case(found.signals, found.evidence, np.array(gold) / max(len(question.evidence), 1)))
+            by_id = brain.store.memories.many(found.pool.position, q.view)
+            memories = [by_id[id_] for id_ in found.pool.position]
+            evidence = [np.array([key in corpora.found(m) for m in memories]) for key in sorted(q.evidence)]
+            session = np.array([(m.session or "")[:8] in q.sessions for m in memories]) if q.sessions else None
+            cases.append(Case(group, fold, found, evidence, session))
     return cases
 
 
-def table(columns: dict[str, Array], names: list[str]) -> Array:
-    return np.stack([columns.get(name, 0 * next(iter(columns.values()))) for name in names], axis=1)
+def table(columns: dict[str, Array], names: Sequence[str]) -> Array:
+    return np.stack([columns.get(name, 0.0 * next(iter(columns.values()))) for name in names], axis=1)
 
 
-def fit_rank(cases: list[Case], names: list[str]) -> Array:
-    """Softmax over each question's candidates. No signal may count against a memory."""
-    rows, gold = (
-        np.concatenate([table(case.signals, names) for case in cases]),
-        np.concatenate([case.gold for case in cases]),
-    )
-    sizes = [len(case.gold) for case in cases]
+def _targets(case: Case) -> list[tuple[Array, float]]:
+    share = SHARES.get(case.group, 1.0)
+    targets = [(mask, share / len(case.evidence)) for mask in case.evidence]
+    if case.session is not None:
+        targets = [*((mask, weight * EVIDENCE_IN_A_SESSION) for mask, weight in targets), (case.session, share)]
+    return [(mask, weight) for mask, weight in targets if mask.any()]
+
+
+def fit(cases: Sequence[Case], names: Sequence[str]) -> Array:
+    """Softmax over each question's candidates; any piece of a target counts. No signal's weight is negative."""
+    rows = np.concatenate([table(case.survey.signals, names) for case in cases])
+    sizes = [len(case.survey.pool.nodes) for case in cases]
     starts = np.cumsum([0, *sizes[:-1]])
-    mass = np.repeat(np.add.reduceat(gold, starts), sizes)
+    by_case = [_targets(case) for case in cases]
+    targets = [(np.flatnonzero(m) + start, w) for own, start in zip(by_case, starts, strict=True) for m, w in own]
+    members = np.concatenate([positions for positions, _ in targets])
+    target_of = np.repeat(np.arange(len(targets)), [len(positions) for positions, _ in targets])
+    shares = np.array([weight for _, weight in targets])
+    mass = np.repeat([sum(weight for _, weight in own) for own in by_case], sizes)
 
     def loss(w: Array) -> tuple[float, Array]:
         scores = rows @ w
-        scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
-        logs = scores - np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
-        return float(-gold @ logs + 0.3 * w @ w), (np.exp(logs) * mass - gold) @ rows + 0.6 * w
+        odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), sizes))
+        chances = odds / np.repeat(np.add.reduceat(odds, starts), sizes)
+        hit = np.bincount(target_of, chances[members]) + 1e-300
+        wanted = np.bincount(members, shares[target_of] * chances[members] / hit[target_of], len(chances))
+        return float(PENALTY * w @ w - shares @ np.log(hit)), (chances * mass - wanted) @ rows + 2 * PENALTY * w
 
-    return np.asarray(
-        minimize(loss, np.ones(len(names)), jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(names)).x
-    )
-
-
-def recall_at_10(cases: list[Case], names: list[str], w: Array) -> list[float]:
-    return [float(case.gold[np.argsort(-table(case.signals, names) @ w)[:10]].sum()) for case in cases]
+    bounds = [(0, None)] * len(names)
+    return np.asarray(minimize(loss, np.ones(len(names)), jac=True, bounds=bounds, options={"ftol": 1e-7}).x)
 
 
-def fit_relevance(on: list[tuple[Case, float]], off: list[tuple[Case, float]]) -> dict[str, float]:
-    """Tell each on-topic query's best evidence from the likeliest candidates of off-topic ones; then place the
-    gate.
-    """
-    names = [name for name in on[0][0].evidence if name != "base"]
-    w = np.array([name in ("closeness", "covered") for name in names], float)
-    for _ in range(4):  # which candidates are likeliest depends on the weights
-        good = [
-            (rows[(rows @ w).argmax()], n)
-            for case, n in on
-            if len(rows := table(case.evidence, names)[case.gold > 0])
-        ]
-        bad = [((rows := table(case.evidence, names))[(rows @ w).argmax()], n) for case, n in off]
-        model = LogisticRegression(C=3).fit(
-            [row for row, _ in good + bad], [1] * len(good) + [0] * len(bad), [n for _, n in good + bad]
-        )
-        w = model.coef_[0]
-    best = np.array([(table(case.evidence, names) @ w).max() for case, _ in off])
-    cut = np.quantile(best, 1 - FALSE_ALARMS, weights=[n for _, n in off], method="inverted_cdf")
-    return {
-        "base": float(np.log(GATE / (1 - GATE)) - SPREAD * cut),
-        **dict(zip(names, (SPREAD * w).tolist(), strict=True)),
-    }
+def measured(case: Case, names: Sequence[str], w: Array) -> dict[str, float]:
+    pool = case.survey.pool
+    scores = arrange.varied(table(case.survey.signals, names) @ w, pool.message, pool.source)
+    order = np.argsort(-scores)
+    if case.session is None:
+        found = [np.isin(pool.message[mask], pool.message[order[:10]]).any() for mask in case.evidence]
+        return {f"{case.group} recall@10": float(np.mean(found))}
+    right = case.session[list(dict.fromkeys(pool.source[order].tolist()))]
+    return {"right session first": float(right[0]), "right session in five": float(right[:5].any())}
 
 
-@dataclass
-class Prompts:
-    """One set's prompts, alone in a brain and among chat turns."""
-
-    on: list[Case]
-    off: list[Case]
-    foreign: list[Case]  # they are about another team's work
-
-
-def prompt_sets(folder: Path, locomo: Path) -> dict[str, Prompts]:
-    paths = sorted(corpora.TRAIN.glob("prompts-*.json"))
-    built = [[corpora.prompt_set(folder, crowd, path=path) for crowd in (None, locomo)] for path in paths]
-    sets = {path.stem: Prompts([], [], []) for path in paths}
-    for at, prompts in enumerate(sets.values()):
-        for corpus, off_topic in built[at]:
-            prompts.on += surveyed(corpus, corpus.questions)
-            prompts.off += surveyed(corpus, unanswered(off_topic))
-            prompts.foreign += surveyed(corpus, unanswered(q.text for q in built[at - 1][0][0].questions))
-    return sets
+def report(cases: Sequence[Case], names: Sequence[str]) -> None:
+    """BEAM's two sets of questions are one corpus, and so are our own small sets."""
+    corpus = {case.group: case.group.split()[0] if case.group not in corpora.OWN_SETS else "own" for case in cases}
+    columns: list[dict[str, list[float]]] = []
+    for parts in ([case.fold for case in cases], [corpus[case.group] for case in cases]):
+        columns.append(defaultdict(list))
+        for part in dict.fromkeys(parts):
+            w = fit([case for case, own in zip(cases, parts, strict=True) if own != part], names)
+            for case in (case for case, own in zip(cases, parts, strict=True) if own == part):
+                for figure, value in measured(case, names, w).items():
+                    columns[-1][figure].append(value)
+    print(f"{'Left out of the fit:':28}{'its part':>10}{'its corpus':>12}")
+    for figure in columns[0]:
+        print(f"{figure:28}{np.mean(columns[0][figure]):10.3f}{np.mean(columns[1][figure]):12.3f}")
 
 
-def unanswered(texts: Iterable[str]) -> list[corpora.Question]:
-    return [corpora.Question(text, frozenset(), "") for text in texts]
+def write_usual(corpus: corpora.Corpus, prompts: Sequence[str]) -> None:
+    with corpora.open_brain(corpus.path) as brain:
+        mean = brain.space.embedder.embed(prompts).mean(axis=0)
+    direction = tuple(np.round(mean.astype(float) / np.linalg.norm(mean), 4).tolist())
+    lines = (", ".join(map(str, direction[at : at + 12])) for at in range(0, len(direction), 12))
+    body = "".join(f"    {line},\n" for line in lines)
+    Path(usual.__file__).write_text(f'"""{usual.__doc__}"""\n\nDIRECTION = (\n{body})  # fmt: skip\n', "utf-8")
+    usual.DIRECTION = direction
 
 
-def passes(case: Case, relevance: dict[str, float]) -> Array:
-    odds = table(case.evidence, list(relevance)) @ list(relevance.values())
-    return np.asarray(odds >= np.log(GATE / (1 - GATE)))
-
-
-def fit_gate(
-    on: list[tuple[Case, float]], off: list[tuple[Case, float]], sets: dict[str, Prompts]
-) -> dict[str, float]:
-    def fit(without: str = "") -> dict[str, float]:
-        used = [prompts for name, prompts in sets.items() if name != without]
-        return fit_relevance(
-            on + [(case, 0.4) for prompts in used for case in prompts.on],
-            off
-            + [(case, 0.4) for prompts in used for case in prompts.off]
-            + [(case, 0.06) for prompts in used for case in prompts.foreign],
-        )
-
-    rates = []
-    for name, prompts in sets.items():
-        relevance = fit(without=name)
-        hit = np.mean([passes(case, relevance)[case.gold > 0].any() for case in prompts.on])
-        quiet = [
-            np.mean([not passes(c, relevance).any() for c in group]) for group in (prompts.off, prompts.foreign)
-        ]
-        rates.append([hit, *quiet])
-    for name, rate in (*zip(sets, rates, strict=True), ("Gate, leave one set out", np.mean(rates, axis=0))):
-        print("{:24} hit rate {:.2f}, quiet rate {:.2f}, and {:.2f} on another team's prompts".format(name, *rate))
-    return fit()
+def write_weights(**changed: dict[str, float]) -> None:
+    source = f'"""{weights.__doc__}"""\n'
+    for title, values in ({"RANK": weights.RANK, "RELEVANCE": weights.RELEVANCE} | changed).items():
+        source += f"\n{title} = {{\n" + "".join(f'    "{name}": {w:.2f},\n' for name, w in values.items()) + "}\n"
+    Path(weights.__file__).write_text(source, "utf-8")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("locomo", type=Path)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the brains")
-    parser.add_argument("--write", action="store_true", help="rewrite cashew/recall/weights.py")
+    parser.add_argument("--write", action="store_true", help="rewrite recall/weights.py and embed/usual.py")
     options = parser.parse_args()
     with corpora.scratch(options.keep) as folder:
-        locomo = corpora.locomo_sets(options.locomo, folder)
-        own = [corpora.own_set(name, folder) for name in corpora.OWN_SETS]
-        (alone, off_topic), (crowded, _) = (
-            corpora.prompt_set(folder, None),
-            corpora.prompt_set(folder, options.locomo),
-        )
-        cases = {
-            corpus.name: surveyed(corpus, corpus.questions)
-            for corpus in [*locomo, *own, alone, crowded, corpora.ticket_set(folder)]
+        groups = {
+            "LoCoMo": corpora.locomo_sets(options.data / "locomo", folder),
+            "BEAM": (beam := corpora.beam_sets(options.data / "beam", folder)),
+            "BEAM answers": corpora.answer_sets(beam),
+            "sessions": corpora.session_sets(options.data / "sessions", folder),
+            **{name: [corpora.own_set(name, folder)] for name in corpora.OWN_SETS},
+            "own prompts": [
+                corpora.prompt_set(folder, None)[0],
+                corpora.prompt_set(folder, options.data / "locomo")[0],
+            ],
+            "own tickets": [corpora.ticket_set(folder)],
         }
-        filled = corpora.prompt_set(folder, None, filler=4000)[0]
-        cases[filled.name] = surveyed(filled, filled.questions)
-        unrelated = unanswered(off_topic)
-        foreign = unanswered(q.text for corpus in own for q in corpus.questions[::3])
-        off = [(case, 1.0) for corpus in (alone, crowded, filled) for case in surveyed(corpus, unrelated)]
-        off += [(case, 0.15) for case in surveyed(alone, foreign)]
-        unrelated += unanswered(question.text for question in alone.questions[::2])
-        off += [(case, 0.2) for corpus in (*own, locomo[0]) for case in surveyed(corpus, unrelated)]
-        prompts = prompt_sets(folder, options.locomo)
-    names = sorted({name for group in cases.values() for case in group for name in case.signals})
-    held_out = {
-        corpus.name: recall_at_10(
-            cases[corpus.name],
-            names,
-            fit_rank([c for n, group in cases.items() if n != corpus.name for c in group], names),
-        )
-        for corpus in [*locomo, *own]
-    }
-    for name, recalls in held_out.items():
-        print(f"{name:12} recall@10 {np.mean(recalls):.3f} with weights fitted without it")
-    print(
-        "LoCoMo, leave one conversation out: "
-        f"{np.mean([r for corpus in locomo for r in held_out[corpus.name]]):.3f}"
-    )
-    rank = dict(
-        zip(names, fit_rank([case for group in cases.values() for case in group], names).tolist(), strict=True)
-    )
+        if options.write:
+            typed = [
+                p[:300]
+                for own in corpora.projects(options.data / "sessions").values()
+                for t in own
+                for p in t.prompts
+            ]
+            write_usual(
+                beam[0], [*typed[::6], *(q.text for c in (*groups["LoCoMo"], *beam) for q in c.questions[:20])]
+            )
+        cases = [
+            case
+            for group, sets in groups.items()
+            for at, corpus in enumerate(sets)
+            for case in surveyed(group, at % FOLDS, corpus)
+        ]
+    names = sorted({name for case in cases for name in case.survey.signals})
+    with threadpool_limits(1):
+        report(cases, names)
+        rank = dict(zip(names, fit(cases, names).tolist(), strict=True))
     rank["link"] = rank["entity"]  # no labelled set has links between notes
-    shares = (
-        {alone.name: 1.0, crowded.name: 1.0, filled.name: 1.0}
-        | dict.fromkeys(corpora.OWN_SETS, 0.5)
-        | {corpus.name: 0.05 for corpus in locomo}
-    )
-    relevance = fit_gate([(case, share) for name, share in shares.items() for case in cases[name]], off, prompts)
-    source = f'"""{weights.__doc__}"""\n'
-    for title, values in (("RANK", rank), ("RELEVANCE", relevance)):
-        source += (
-            f"\n{title} = {{\n" + "".join(f'    "{name}": {value:.2f},\n' for name, value in values.items()) + "}\n"
-        )
-    print(source)
+    print(", ".join(f"{name} {weight:.2f}" for name, weight in rank.items()))
     if options.write:
-        Path(weights.__file__).write_text(source, "utf-8")
+        write_weights(RANK=rank)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ T = TypeVar("T")
 PROVIDERS = ("anthropic", "openai", "ollama", "lmstudio", "claude")
 SIGNALS = (
     "meaning", "words", "identifier", "speaker", "date", "answer", "substance",
-    "temporal", "source", "entity", "causal", "link",
+    "side", "exchange", "temporal", "source", "entity", "causal", "link",
 )  # fmt: skip
 
 

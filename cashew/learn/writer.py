@@ -27,12 +27,13 @@ from cashew.records import (
     Source,
     no_progress,
 )
-from cashew.space import BATCH, VECTORS_DUE, Space, passages
+from cashew.space import BATCH, VECTORS_DUE, Space
 from cashew.store import Store
 from cashew.store.database import BUSY_SECONDS
 from cashew.store.memories import New
 from cashew.text import traits
 from cashew.text.decode import storable
+from cashew.text.passages import passage_kind, passages
 from cashew.text.secrets import MARK, redact
 from cashew.text.words import content_words, sentence_wordings
 
@@ -61,7 +62,10 @@ def _entities(text: str, given: Sequence[str]) -> tuple[str, ...]:
 
 
 def _passages(draft: Draft) -> list[str]:
-    return passages(draft.text, draft.context, is_answer=draft.policy.is_record and draft.role == "assistant")
+    kind = passage_kind(
+        is_record=draft.policy.is_record, by_assistant=draft.role == "assistant", in_project=bool(draft.project)
+    )
+    return passages(draft.text, draft.context, kind)
 
 
 class Writer:

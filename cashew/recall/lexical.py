@@ -47,6 +47,21 @@ class Lexical:
         totals[totals == 0] = -np.inf
         return totals
 
+    def by_session(self, sessions: NDArray[np.int32], mask: Mask) -> tuple[Floats, Floats]:
+        """By source id, with each session taken as one text: its BM25 as a share of the best possible, and its size."""
+        sizes = np.bincount(sessions[mask]).astype(float)
+        sizes[0] = 0
+        count = max(int(np.count_nonzero(sizes)), 1)
+        usual = 0.4 * (0.25 + 0.75 * sizes * count / max(sizes.sum(), 1))
+        scores, possible = np.zeros(len(sizes)), 1e-9
+        for nums, _ in self._postings:
+            found = np.bincount(sessions[nums], minlength=len(sizes))[: len(sizes)] * (sizes > 0)
+            holding = np.count_nonzero(found)
+            rarity = math.log1p((count - holding + 0.5) / (max(holding, 1) + 0.5))
+            scores += rarity * found / (found + usual)
+            possible += rarity
+        return scores / possible, sizes
+
     def table(self, wanted: NDArray[np.int64]) -> Floats:
         """A row for each memory and a column for each term."""
         table = np.zeros((len(wanted), len(self.terms)))

@@ -28,6 +28,23 @@ _GENERAL = re.compile(
     r"|what(?:['’]s| is| are) (?:an?|the differences?)\b)",
     re.I,
 )
+_ASKS_YOU = re.compile(
+    r"\b(?:did(?:n['’]t)?|had|have|were|couldn['’]t) you\b|\byour (?!help)\w"
+    r"|\byou (?:had |have |once )?(?:\w{2,}ed|said|told|gave|wrote|made|found|put|laid|drew|came|went|built|set)\b"
+    r"|\b(?:the assistant|claude|chatgpt)(?:['’]s)? (?:sa|sugg|recomm|prop|advi|answ|t[eo]l)|\bwas (?:recommended|suggested)",
+    re.I,
+)
+_ASKS_ME = re.compile(r"\b(?:i|my)\b", re.I)
+_ASKS_FOR_A_VALUE = re.compile(r"\b(?:what(?:['’]s)?|when|which|how (?:many|much|long|often))\b", re.I)
+_ASKS_FOR_AN_OLD_ONE = re.compile(
+    r"\b(?:did|was|were|had|first|original\w*|initial\w*|before|previous\w*|used to)\b", re.I
+)
+# Words about remembering, which say nothing of what is to be remembered.
+_RECALLING = re.compile(
+    r"\b(?:(?:can you |could you )?remind me(?: of| about| again)?|(?:do you )?(?:remember|recall)(?= (?:wh|how|th))"
+    r"|that time(?: when)?|last time|back when|a while (?:ago|back)|the other day|end(?:ed)? up|again(?=\?))\b[,:]? ?",
+    re.I,
+)
 _OWN = re.compile(r"\b(?:[Ww]e|[Oo]ur|us|[Mm]y)\b")
 
 
@@ -44,6 +61,8 @@ class Query:
     period: Period | None
     wants: int  # the traits that an answer would have
     general: bool = False  # it is worded as a request that anyone might make
+    side: str = ""  # "user" or "assistant", if it asks what one of them said
+    wants_current: bool = False  # it asks for a value as it is now
 
 
 def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], list[str]]) -> Query:
@@ -61,11 +80,21 @@ def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], li
         if speakers
         else text
     )
+    rest = _RECALLING.sub("", rest)
     if not any(word not in STOP for word in words(rest)):
         rest = text
     wants = sum(trait for trait, pattern in _WANTS.items() if pattern.match(text))
     general = bool(_GENERAL.match(text)) and not _OWN.search(text)
-    return Query([Part(rest, query_terms(rest)[:MAX_TERMS])], speakers, period, wants, general)
+    current = bool(_ASKS_FOR_A_VALUE.search(text)) and not period and not _ASKS_FOR_AN_OLD_ONE.search(text)
+    return Query(
+        [Part(rest, query_terms(rest)[:MAX_TERMS])], speakers, period, wants, general, _side(text), current
+    )
+
+
+def _side(text: str) -> str:
+    if _ASKS_YOU.search(text):
+        return "assistant"
+    return "user" if _ASKS_ME.search(text) else ""
 
 
 def _prose(sentence: str) -> float:

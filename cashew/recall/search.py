@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cashew.config.schema import Recall
 from cashew.layers import RECORDS
-from cashew.recall import relevance, signals, weights
+from cashew.recall import arrange, relevance, signals, weights
 from cashew.recall.lexical import Floats
-from cashew.recall.query import parse
-from cashew.recall.seeds import Seeder
+from cashew.recall.query import Query, parse
+from cashew.recall.seeds import Matches, Seeder
 from cashew.recall.signals import DAY, Candidates
 from cashew.recall.walk import ASSOCIATIONS, Graph
 from cashew.records import FOLLOWED, Edge, Hit, View
@@ -23,6 +24,7 @@ from cashew.text.dates import local
 
 POOL = 50  # matches taken by meaning, and as many by words
 SPREADING = 30  # of those, how many hand score to their neighbours in the source
+FIRST_HITS = 4  # what resembles them gains
 LEAST_THRESHOLD = 0.8  # a weaker match hands on nothing, however small the brain
 ARCHIVAL_COST = 0.5
 UNRELATED = 0.35  # relevance
@@ -41,6 +43,8 @@ class Survey:
     graph: Graph
     signals: dict[str, Floats]
     evidence: dict[str, Floats]
+    matches: Matches
+    query: Query
     seed_score: Floats
     seeded: int  # the first so many were matched directly
 
@@ -68,6 +72,8 @@ def survey(
     if "temporal" not in off:
         graph.read_around(seeds, settings.depth)
     graph.associate(dict(list(seeds.items())[: settings.seeds]), settings)
+    graph.add_prompts()
+    seeder.feed_back([graph.nodes[ids[at]].num for at in best[:FIRST_HITS]])
     pool = Candidates(graph)
     nums = [node.num for node in pool.nodes]
     matches = seeder.match(nums)
@@ -78,12 +84,13 @@ def survey(
     found = signals.direct(pool, matches, query, named)
     if settings.depth:
         found |= signals.flowing(pool, matches, graph, seed_score, settings.depth)
+        found |= signals.of_sessions(pool, found["words"], seeder.lexical, store.index, seeder.mask)
     found = {name: values for name, values in found.items() if name.partition(".")[0] not in off}
     found.setdefault("source", seed_score)  # with no flow, each memory keeps its own seed_score
     turns = int(np.count_nonzero(store.index.mask(view.within(RECORDS))))
     others = int(np.count_nonzero(seeder.mask)) - turns
     evidence = relevance.evidence(query, pool, matches, seeder.lexical, turns, others)
-    return Survey(pool, graph, found, evidence, seed_score, len(ids))
+    return Survey(pool, graph, found, evidence, matches, query, seed_score, len(ids))
 
 
 def weigh(columns: Mapping[str, Floats], by: Mapping[str, float]) -> dict[str, Floats]:
@@ -121,9 +128,13 @@ def search(
         connected = _connected(found)
         # What has nothing to do with the query goes last, whatever small bonuses it has gathered.
         scores -= UNRELATED_COST * ((own < UNRELATED) & (connected == 0))
-        order = np.lexsort((-pool.said, -scores.round(6)))
-        rivals = _newer_first(store, found, order[:limit].tolist(), scores, store.index.mask(view), agent)
-        order = np.lexsort((-pool.said, -scores.round(6)))[:limit]
+        scores = arrange.varied(scores, pool.message, pool.source)
+        best = _best_first(pool, scores)[:limit].tolist()
+        rivals = _newer_first(store, found, best, scores, store.index.mask(view), agent)
+        if found.query.wants_current and pool.records[best[0]]:
+            arrange.latest_value_first(store, view, pool, found.matches, scores)
+        order = _best_first(pool, scores)[:limit]
+        own = signals.best_of(pool.message, own)
         memories = store.memories.many((pool.nodes[at].id for at in order), view)
         overriding = _overriding(store, list(memories), view)
     hits = []
@@ -150,6 +161,11 @@ def search(
             )
         )
     return hits
+
+
+def _best_first(pool: Candidates, scores: Floats) -> NDArray[np.int64]:
+    order = np.lexsort((-pool.said, -scores.round(6)))
+    return order[np.isfinite(scores[order])]
 
 
 def _overriding(store: Store, ids: list[str], view: View) -> list[Edge]:
@@ -217,6 +233,8 @@ def _route(found: Survey, at: int, signals: Mapping[str, float]) -> tuple[str, l
         "date": signals.get("date", 0),
     }
     walked = {kind: signals[kind] for kind in ("temporal", *ASSOCIATIONS) if signals.get(kind, 0) > 0}
+    if signals.get("exchange", 0) > 0:
+        walked["temporal"] = walked.get("temporal", 0) + signals["exchange"]
     own = {name: value for name, value in own.items() if name in signals or name == "meaning"}
     options = walked if walked and at >= found.seeded else own | walked
     via = max(options, key=lambda name: options[name])

@@ -32,6 +32,8 @@ class Matches:
     identifier: Floats
     held: Floats  # a column for each term: 1 if the memory has it
     shares: Floats  # a column for each term: its share of the part's weight
+    feedback: Floats  # closeness to the first hits
+    common: Floats  # closeness to queries in general
 
     @property
     def strength(self) -> Floats:
@@ -45,7 +47,7 @@ def _strength(closeness: Floats, words: Floats) -> Floats:
 class Seeder:
     def __init__(self, store: Store, space: Space, query: Query, view: View, off: Collection[str]) -> None:
         self._store, self._query, self._view, self._off = store, query, view, off
-        self.profile = space.profile
+        self._space, self.profile = space, space.profile
         self.mask = store.index.mask(view)
         self._past = store.index.mask(view.with_states("superseded")) & ~self.mask
         self._forebears: dict[int, int] = {}  # by the memory that corrected each
@@ -61,6 +63,7 @@ class Seeder:
         )
         self._unread = np.array([self.profile.english_only * foreign_share(query.parts[at].text) for at in chosen])
         self.vectors: Matrix | None = None
+        self._others: Matrix | None = None
         if "meaning" not in off and store.vectors.model:
             vectors = space.embed([query.parts[at].text for at in chosen])
             self.vectors = vectors if vectors is not None and usable(vectors).all() else None
@@ -79,6 +82,11 @@ class Seeder:
             found.append(dated[top(self.match(dated.tolist()).strength, limit // 2)])
         self._inherit(totals[0])
         return sorted({*np.concatenate(found).tolist(), *self._forebears})
+
+    def feed_back(self, nums: Sequence[int]) -> None:
+        """From here on, also tell how close a memory is to these first hits, and to queries in general."""
+        if self.vectors is not None:
+            self._others = np.stack([self._store.index.centre(nums), self._space.usual_query()])
 
     def _inherit(self, totals: Floats) -> None:
         """A correction often says less than what it corrects, so it may be matched by that text."""
@@ -106,10 +114,17 @@ class Seeder:
             closeness = np.where(np.isnan(closeness), by_words, closeness)  # it has no vector yet
         elif "meaning" not in self._off:
             closeness = by_words
+        extra = np.zeros((len(nums), 2))
+        if self._others is not None:
+            extra = self.profile.closeness(self._store.index.cosines(nums, self._others))
+            known = ~np.isnan(extra[:, 0])  # one without a vector is taken to be average
+            extra[~known] = extra[known].mean(axis=0) if known.any() else 0
         rows, best = np.arange(len(nums)), _strength(closeness, words).argmax(axis=1)
         held = (table > 0).astype(float)
         codes: NDArray[np.bool_] = np.array([term.identifier for term in self.lexical.terms], bool)
         identifier = (held * codes * self.lexical.rarity**2).max(axis=1, initial=0) * (
             "identifier" not in self._off
         )
-        return Matches(closeness[rows, best], words[rows, best], identifier, held, shares[best])
+        return Matches(
+            closeness[rows, best], words[rows, best], identifier, held, shares[best], extra[:, 0], extra[:, 1]
+        )

@@ -1,18 +1,35 @@
 """The numbers that rank a candidate. Its score is their weighted sum; DESIGN.md explains each."""
 
+from collections.abc import Hashable, Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from cashew.layers import POLICY
-from cashew.recall.lexical import Floats
+from cashew.recall.lexical import Floats, Lexical
 from cashew.recall.query import Query
 from cashew.recall.seeds import Matches
 from cashew.recall.walk import ASSOCIATIONS, Graph
+from cashew.store.index import Index, Mask
 from cashew.text import traits
 
 DAY = 86_400
 TYPICAL_WORDS = 12
+TYPICAL_SESSION = 20  # episodes
 MOST_PASSED_ON = 3.5
+
+
+def _groups(keys: Iterable[Hashable]) -> NDArray[np.int64]:
+    """For each key, the position of the first that is equal to it."""
+    firsts: dict[Hashable, int] = {}
+    return np.array([firsts.setdefault(key, at) for at, key in enumerate(keys)], np.int64)
+
+
+def best_of(groups: NDArray[np.int64], values: Floats) -> Floats:
+    """For each memory, the greatest value in its group; at least 0."""
+    best = np.zeros_like(values)
+    np.maximum.at(best, groups, values)
+    return best[groups]
 
 
 class Candidates:
@@ -29,6 +46,21 @@ class Candidates:
             -1, 2
         )
         self.before, self.after = pairs[:, 0], pairs[:, 1]
+        self.answers = self.records & self.has(traits.BY_ASSISTANT)
+        # Between a user and an assistant. Where the speakers have names, a prompt is not a thing apart.
+        self.dialog = self.records & np.array([not node.speaker for node in self.nodes], bool)
+        self.prompts = self.dialog & ~self.answers
+        self.source = _groups(
+            n.source_id if record else n.id for n, record in zip(self.nodes, self.records, strict=True)
+        )
+        self.message = _groups(
+            (n.source_id, n.ref) if record and n.ref else n.id
+            for n, record in zip(self.nodes, self.records, strict=True)
+        )
+        message_of = {node.num: message for node, message in zip(self.nodes, self.message.tolist(), strict=True)}
+        self.exchange = np.array(
+            [message_of.get(n.prompt or n.num, message_of[n.num]) for n in self.nodes], np.int64
+        )
 
     def has(self, trait: int) -> NDArray[np.bool_]:
         return np.asarray(self.traits & trait != 0)
@@ -43,11 +75,17 @@ class Candidates:
 
 def direct(pool: Candidates, matches: Matches, query: Query, named: NDArray[np.bool_]) -> dict[str, Floats]:
     """`named` tells which memories mention the speaker whom the query asks about."""
-    turn = pool.records
+    turn, covered = pool.records, (matches.held * matches.shares).sum(axis=1)
     signals = {
         "meaning": matches.closeness,
-        "words": (matches.held * matches.shares).sum(axis=1),
+        "words": covered,
         "identifier": matches.identifier,
+        "meaning.prompt": matches.closeness * pool.prompts,
+        "meaning.feedback": matches.feedback,
+        "meaning.common": -matches.common,
+        "side.mine": -1.0 * pool.answers * (query.side == "user"),
+        "side.yours": 1.0 * pool.answers * (query.side == "assistant"),
+        "side.commentary": -1.0 * pool.has(traits.WORDS_ONLY),
         # In a chat, a long message says more than a short one, and a question says little.
         "substance.length": turn * np.log((1 + np.minimum(pool.words, 3 * TYPICAL_WORDS)) / (1 + TYPICAL_WORDS)),
         "substance.question": -1.0 * (turn & pool.has(traits.ENDS_ASKING)),
@@ -74,6 +112,30 @@ def direct(pool: Candidates, matches: Matches, query: Query, named: NDArray[np.b
     return signals
 
 
+def _shared(pool: Candidates, matches: Matches, seed_score: Floats) -> dict[str, Floats]:
+    """What a message gains from the rest of its exchange and of its session."""
+    return {
+        "exchange.answer": best_of(pool.exchange, seed_score * pool.answers) * pool.prompts,
+        "exchange.prompt": best_of(pool.exchange, seed_score * pool.prompts) * pool.answers,
+        "source.words": (best_of(pool.source, matches.held) * matches.shares).sum(axis=1),
+        "source.meaning": best_of(pool.source, matches.closeness),
+    }
+
+
+def of_sessions(pool: Candidates, words: Floats, lexical: Lexical, index: Index, mask: Mask) -> dict[str, Floats]:
+    """How a message's whole session matches, less what a long one matches by chance. A statement stands alone."""
+    if not pool.records.any():
+        return {"source.session": words}
+    sessions = index.sessions()
+    scores, sizes = lexical.by_session(sessions, mask)
+    own = sessions[[node.num for node in pool.nodes]]
+    length = np.log1p(sizes[own] / TYPICAL_SESSION)
+    return {
+        "source.session": np.where(pool.records, scores[own], words),
+        "source.size": (length[pool.records].mean() - length) * pool.records,
+    }
+
+
 def flowing(pool: Candidates, matches: Matches, graph: Graph, seed_score: Floats, depth: int) -> dict[str, Floats]:
     turn = pool.records
     # How much a memory needs its neighbours to be understood: "yes" wholly, a full statement hardly.
@@ -93,10 +155,6 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, seed_score: Floats
         [before, 0.7 * pool.onward(before), 0.7 * after, 0.5 * pool.onward(after, forwards=False)]
     )
     completed = (np.maximum(around - held, 0) * matches.shares).sum(axis=1)
-    firsts: dict[int | None, int] = {}
-    sources = [firsts.setdefault(node.source_id, at) for at, node in enumerate(pool.nodes)]
-    best = np.zeros(len(seed_score))
-    np.maximum.at(best, sources, seed_score * turn)
     signals = {
         "temporal.answer": turn * pool.onward(passed * pool.has(traits.ASKS)),
         "temporal.next": first * in_chat,
@@ -107,8 +165,9 @@ def flowing(pool: Candidates, matches: Matches, graph: Graph, seed_score: Floats
         "temporal.note": np.maximum(first, 0.5 * back) * in_note,
         "temporal.note_words": completed * in_note,
         # A message shares in the best match of its conversation. Any other memory stands for itself.
-        "source": np.where(turn, best[sources], seed_score),
+        "source": best_of(pool.source, seed_score),
     }
+    signals |= _shared(pool, matches, seed_score)
     signals |= {kind: np.zeros_like(seed_score) for kind in ASSOCIATIONS}
     for id_, flow in graph.flows.items():
         at = pool.position[id_]

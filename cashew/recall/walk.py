@@ -44,6 +44,12 @@ class Graph:
     def add(self, ids: Iterable[str]) -> None:
         self.nodes |= sorted(self._visible(ids).items(), key=lambda item: item[1].num)
 
+    def add_prompts(self) -> None:
+        """An answer that matches speaks for the prompt that it answers."""
+        nums = {node.prompt for node in self.nodes.values() if node.prompt and self._mask[node.prompt]}
+        wanted = nums - {node.num for node in self.nodes.values()}
+        self.nodes |= {n.id: n for n in sorted(self._store.memories.nodes(nums=wanted), key=lambda n: n.num)}
+
     def read_around(self, starts: Collection[str], depth: int) -> None:
         """Follow temporal edges both ways. A hidden memory breaks the chain, as its steps are dropped."""
         steps: set[tuple[str, str]] = set()

@@ -1,4 +1,4 @@
-"""Fitted weights. `scripts/fit_recall.py --write` rewrites this file."""
+"""Fitted weights. `scripts/fit_recall.py --write` and `fit_gate.py --write` rewrite this file."""
 
 RANK = {
     "answer.name": 1.38,

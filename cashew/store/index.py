@@ -55,6 +55,7 @@ class Index:
         self._owners: NDArray[np.int64] = np.zeros(0, np.int64)
         self._passages: Matrix = self._matrix
         self._last_passage = 0
+        self._sessions: tuple[int, NDArray[np.int32]] = -1, np.zeros(0, np.int32)
 
     def sync(self) -> None:
         """Notice what has been written since the last call. Call it once a transaction, and again after writing."""
@@ -90,6 +91,20 @@ class Index:
         if len(self._masks) > MAX_CACHED:
             del self._masks[next(iter(self._masks))]
         return mask
+
+    def sessions(self) -> NDArray[np.int32]:
+        """By num: the source of each episode, and 0 for the rest."""
+        rev, sources = self._sessions
+        if rev != self._rev:
+            sources = np.concatenate([sources, np.zeros(self.size - len(sources), np.int32)])
+            changed = f"rev > {rev}" if rev >= 0 else "num NOT NULL"
+            nums, ids = self._db.rows(
+                "SELECT group_concat(+num), group_concat(iif(layer = 'episode', coalesce(source_id, 0), 0))"
+                f" FROM thought_nodes WHERE {changed}"
+            )[0]
+            sources[integers(nums)] = integers(ids)
+            self._sessions = self._rev, sources
+        return sources
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A result that holds until the memories or the graph change."""
@@ -152,6 +167,17 @@ class Index:
             owners = np.concatenate([np.arange(self.size), self._owners])
         found = np.concatenate([top(row, limit) for row in scores])
         return found if owners is None else owners[found]
+
+    def centre(self, nums: Sequence[int]) -> Matrix:
+        """The direction of these memories' main vectors together. Zero if they have none."""
+        if self.warm:
+            vectors = self.matrix()[0][list(nums)]
+        else:
+            owners, vectors = self._vectors.of(nums)
+            vectors = vectors[: len(set(owners.tolist()))]
+            vectors = vectors[usable(vectors)]
+        total = vectors.sum(axis=0, dtype=np.float64)
+        return np.asarray(total / max(float(np.linalg.norm(total)), 1e-9), np.float32)
 
     def cosines(self, nums: Sequence[int], queries: Matrix) -> NDArray[np.float64]:
         """A row for each memory and a column for each query, by the memory's best vector. NaN where it has none."""

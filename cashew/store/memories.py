@@ -10,6 +10,7 @@ from cashew.store.database import EACH, Database, each, moment
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
 from cashew.store.rows import new_row
+from cashew.store.schema import IS_PROMPT
 from cashew.store.visibility import of_own_project, visible
 from cashew.text import traits
 from cashew.text.dates import maybe_time
@@ -49,6 +50,8 @@ class Node(NamedTuple):
     tier: str
     agent: str | None
     layer: str
+    ref: str | None
+    prompt: int | None  # for an assistant's episode, the num of the user's last before it
 
 
 class New(NamedTuple):
@@ -60,8 +63,9 @@ class New(NamedTuple):
     id: str = ""  # if it has one in another brain
 
 
-_NODE = """id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
-    layer"""
+_NODE = f"""id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
+    layer, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
+        SELECT max(num) FROM thought_nodes WHERE source_id = n.source_id AND num < n.num AND {IS_PROMPT}), NULL)"""
 
 
 def to_memory(row: Any) -> Memory:
@@ -171,7 +175,7 @@ class Memories:
     def nodes(self, *, ids: Iterable[str] = (), nums: Iterable[int] | None = None) -> list[Node]:
         """Unfiltered: callers check `Index.mask`."""
         column, keys = ("id", ids) if nums is None else ("num", nums)
-        rows = self._db.rows(f"SELECT {_NODE} FROM thought_nodes WHERE {column} IN {EACH}", (each(keys),))
+        rows = self._db.rows(f"SELECT {_NODE} FROM thought_nodes n WHERE {column} IN {EACH}", (each(keys),))
         return list(map(Node._make, rows))
 
     def said_between(self, start: datetime, end: datetime) -> list[int]:

@@ -140,7 +140,9 @@ CREATE VIRTUAL TABLE cashew_fts USING fts5(
 );
 """
 
-FORMAT_5 = """
+IS_PROMPT = "layer = 'episode' AND NOT traits & 512"  # 512 is `traits.BY_ASSISTANT`
+
+FORMAT_5 = f"""
 ALTER TABLE thought_nodes ADD COLUMN layer TEXT NOT NULL DEFAULT 'fact' CHECK (layer IN ('rule','fact','episode'));
 -- When the user last moved it to another project.
 ALTER TABLE thought_nodes ADD COLUMN scoped_at REAL NOT NULL DEFAULT 0;
@@ -156,6 +158,7 @@ CREATE INDEX cashew_sessions_ended ON cashew_sessions(ended_at);
 CREATE INDEX cashew_mentions_source ON cashew_mentions(source_id);
 ALTER TABLE cashew_sources ADD COLUMN session TEXT;
 ALTER TABLE cashew_sources ADD COLUMN bookmark TEXT NOT NULL DEFAULT '';
+CREATE INDEX cashew_nodes_prompts ON thought_nodes(source_id, num) WHERE {IS_PROMPT};
 -- Episodes have no `wording`.
 DROP INDEX cashew_nodes_wording;
 CREATE INDEX cashew_nodes_wording ON thought_nodes(wording) WHERE wording NOT NULL;
