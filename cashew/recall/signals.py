@@ -89,7 +89,6 @@ def direct(pool: Candidates, matches: Matches, query: Query, named: NDArray[np.b
         # In a chat, a long message says more than a short one, and a question says little.
         "substance.length": turn * np.log((1 + np.minimum(pool.words, 3 * TYPICAL_WORDS)) / (1 + TYPICAL_WORDS)),
         "substance.question": -1.0 * (turn & pool.has(traits.ENDS_ASKING)),
-        "substance.name": 1.0 * (turn & pool.has(traits.HAS_NAME)),
         "answer.time": 1.0 * pool.has(query.wants & traits.TELLS_TIME),
         "answer.name": 1.0 * pool.has(query.wants & traits.HAS_NAME),
         "answer.number": 1.0 * pool.has(query.wants & traits.HAS_NUMBER),
