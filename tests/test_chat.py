@@ -179,3 +179,10 @@ def test_a_long_reply_scrolls_keeps_its_angle_brackets_and_exit_can_be_hurried(l
 def test_what_cannot_work_is_refused_without_ending_the_chat(cashew, llm, configure, tmp_path):
     done = cashew("chat", stdin="word " * 9000 + "\n/save ~notes.md\n", code=1, cwd=tmp_path)
     assert "does not fit" in done.stderr and "/retry" not in done.stderr and (tmp_path / "~notes.md").exists()
+
+
+def test_thinking_is_neither_shown_nor_kept(cashew, llm):
+    llm.reply = "\n\n\n<think>Pondering at length.</think>\n\nNoted, thanks."  # both tags are split over pieces
+    done = cashew("chat", stdin=f"{FACT}\n{QUESTION}\n")
+    assert "Noted, thanks." in done.stdout and len(chats(llm)) == 2
+    assert not any(word in done.stdout + llm.seen + str(cashew.exported()) for word in ("Pondering", "think>"))

@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
 import pytest
-from helpers import SECRET, live, statements, tuned, write
+from filelock import FileLock
+from helpers import FACTS, SECRET, export, live, statements, states, transcript, tuned, write
 
 from cashew import Brain, retry
 
@@ -154,14 +155,18 @@ def test_the_command_says_which_llm_it_used(llm, cashew):
     assert len(llm.requests) == 1
 
 
+@pytest.mark.parametrize("verbose", [False, True])
 @pytest.mark.parametrize("error", [False, True])
-def test_the_claude_program(tmp_path, monkeypatch, error):
+def test_the_claude_program(tmp_path, monkeypatch, error, verbose):
     result = {
+        "type": "result",
         "subtype": "success",
         "is_error": error,
         "result": "Not logged in",
         "structured_output": json.loads(statements("The launch moved.")),
     }
+    if verbose:
+        result = [{"type": "system", "subtype": "init"}, {"type": "assistant"}, result, {"type": "system"}]
     record = (
         "json.dump([sys.argv, sys.stdin.read(), dict(os.environ), os.listdir()], "
         f"open({str(tmp_path / 'call')!r}, 'w'))"
@@ -237,3 +242,123 @@ def test_the_calling_agent_can_be_the_llm(cashew, tmp_path):
     stats = cashew.json("stats")
     assert stats["embedded"] == 2 and stats["edges"] and cashew.exported()[0]["tags"] == ["x", "y"]
     assert "no text" in cashew("extract", "--ingest", "-", stdin='[{"type": "fact"}]', code=1).stderr
+
+
+def test_a_timeout_ends_the_children_of_claude(tmp_path):
+    lock, started = tmp_path / "lock", tmp_path / "started"
+    program = f"""#!{sys.executable}
+import fcntl, os, time
+if not os.fork():
+    held = open({str(lock)!r}, "w")
+    fcntl.flock(held, fcntl.LOCK_EX)
+    open({str(started)!r}, "w").close()
+time.sleep(60)
+"""
+    write(tmp_path / "bin" / "claude", program)
+    with Brain.open(settings=tuned(llm__provider="claude", llm__timeout=3.0)) as brain:
+        assert "did not answer within 3 s" in brain.extract(TEXT).llm_failures[0]
+    with FileLock(lock, timeout=20):  # free only once the child has gone
+        assert started.exists()
+
+
+@pytest.mark.parametrize(("provider", "limit", "calls"), [("ollama", 3000, 2), ("openai", 6000, 1)])
+def test_only_ollama_gets_small_chunks_a_low_temperature_and_no_thinking(llm, provider, limit, calls):
+    llm.answer = lambda body: statements()
+    with Brain.open(settings=tuned(**llm.settings(provider))) as brain:
+        brain.extract(" ".join(f"Crate {n} holds apples." for n in range(50)))
+        assert brain.llm().max_input_chars == limit
+    options = [(r["body"].get("temperature"), r["body"].get("reasoning_effort")) for r in llm.requests]
+    assert options == [(0.2, "none") if provider == "ollama" else (None, None)] * calls
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("<think>Let me see.</think>\n\nIt is four.", "It is four."),
+        ("\n\n\n\n<think>Let me see. a < b</think>It is four.", "It is four."),
+        ("<thing> is no tag of ours.", "<thing> is no tag of ours."),
+        ("Qwen writes <think>this</think> first.", "Qwen writes <think>this</think> first."),
+    ],
+)
+def test_only_the_thinking_before_a_reply_is_hidden(llm, reply, shown):
+    llm.answer = lambda body: reply
+    with Brain.open(settings=tuned(**llm.settings("ollama"))) as brain:
+        assert "".join(brain.llm().stream("Be brief.", [{"role": "user", "content": "Hi"}])) == shown
+
+
+class Flaky:
+    """An LLM that restates each passage, but fails on those that hold one of `failing`."""
+
+    def __init__(self, *failing):
+        self.failing, self.sent = failing, []
+
+    def __call__(self, prompt):
+        passages = [json.loads(line) for line in prompt.split("\n") if line.startswith('{"n"') and '"said"' in line]
+        self.sent += [passage["text"] for passage in passages]
+        if any(word in passage["text"] for passage in passages for word in self.failing):
+            raise OSError("down")
+        return json.dumps([{"content": f"Noted: {p['text']}", "passage": p["n"]} for p in passages])
+
+    def mend(self):
+        self.failing, self.sent = (), []
+
+    def brain(self):
+        return Brain.open(settings=tuned(llm__chunk_chars=200), model_fn=self)
+
+
+@pytest.mark.parametrize("command", ["ingest", "extract"])
+def test_a_rerun_redoes_only_the_parts_that_fell_back(tmp_path, command):
+    text = "\n\n".join(FACTS[:3])
+    note, model = write(tmp_path / "a.md", text), Flaky("Sourdough")
+    with model.brain() as brain:
+        run = (lambda: brain.ingest(note)) if command == "ingest" else (lambda: brain.extract(text))
+        assert run().llm_failures and FACTS[2] in live(brain)
+        assert run().llm_failures and FACTS[2] in live(brain)
+        model.mend()
+        assert not run().llm_failures and model.sent == [FACTS[2]]
+        assert live(brain) == sorted(f"Noted: {fact}" for fact in FACTS[:3])
+        assert states(brain)[FACTS[2]] == "superseded"
+        assert not run().added and model.sent == [FACTS[2]]
+        assert command == "extract" or run().unchanged_sources == 1
+
+
+def test_a_rerun_reaches_the_notes_after_the_llm_was_given_up_but_not_what_was_hidden(tmp_path):
+    for n, fact in enumerate(FACTS[:5]):
+        write(tmp_path / "notes" / f"{n}.md", fact)
+    model = Flaky("")
+    with model.brain() as brain:
+        ids = brain.ingest(tmp_path / "notes").added
+        brain.store.memories.add_tags(ids[0], ["vault:private"], brain.clock())
+        brain.forget(ids[1])
+        model.mend()
+        assert not brain.ingest(tmp_path / "notes", llm=False).added
+        assert brain.ingest(tmp_path / "notes", dry_run=True).pending == 3
+        brain.ingest(tmp_path / "notes")
+        assert model.sent == FACTS[2:5]
+        assert live(brain) == sorted([FACTS[0], *(f"Noted: {fact}" for fact in FACTS[2:5])])
+
+
+def test_a_fallback_that_the_llm_repeats_word_for_word_stays(llm, tmp_path):
+    note = write(tmp_path / "a.md", TEXT)
+    with Brain.open(settings=tuned(**llm.settings("ollama"))) as brain:
+        assert brain.ingest(note).llm_failures
+        llm.answer = lambda body: statements(TEXT)
+        assert not brain.ingest(note).llm_failures and states(brain) == {TEXT: "live"}
+
+
+@pytest.mark.parametrize("kind", ["sessions", "chats"])
+@pytest.mark.parametrize(("failing", "left"), [("Sourdough", FACTS[2:3]), ("", FACTS[:5])])
+def test_a_rerun_sends_the_messages_on_which_the_llm_failed(tmp_path, kind, failing, left):
+    if kind == "chats":
+        write(tmp_path / "in" / "conversations.json", json.dumps(export(*([fact] for fact in FACTS[:5]))))
+    else:
+        for n, fact in enumerate(FACTS[:5]):
+            transcript(tmp_path / "in" / f"{n}.jsonl", ("user", fact))
+    model = Flaky(failing)
+    with model.brain() as brain:
+        assert brain.ingest(tmp_path / "in").llm_failures
+        model.mend()
+        brain.ingest(tmp_path / "in")
+        assert model.sent == left
+        assert {*FACTS[:5], *(f"Noted: {fact}" for fact in FACTS[:5])} <= set(states(brain))
+        assert brain.ingest(tmp_path / "in").unchanged_sources and model.sent == left

@@ -60,7 +60,9 @@ class Llm:
         low=0,
         high=10,
     )
-    chunk_chars: int = setting(6000, "Characters of input in one extraction call.", low=200)
+    chunk_chars: int = setting(
+        6000, "Characters of input in one extraction call. Ollama gets at most 3,000.", low=200
+    )
     confirm_tokens: int = setting(50_000, "An ingest that would send more tokens than this asks first.", low=0)
 
 

@@ -50,6 +50,11 @@ def late_item(draft: Draft) -> str:
     return LATE + digest(draft.text)[:16]
 
 
+def fallback_item(draft: Draft) -> str:
+    """The key of the mark on a piece that was stored in its own words because the LLM failed."""
+    return f"fallback:{item_of(draft)}"
+
+
 def means_something_alone(draft: Draft) -> bool:
     """Any statement does. A message such as "yes" needs the one before it."""
     return not draft.policy.is_record or stands_alone(draft.text)

@@ -14,11 +14,11 @@ from cashew import privacy
 from cashew.errors import LLMFailure
 from cashew.learn import distil, hiding, scope, truth
 from cashew.learn.forgotten import without_forgotten, without_hidden_leads
-from cashew.learn.identity import item_of, late_item
+from cashew.learn.identity import fallback_item, item_of, late_item
 from cashew.learn.judge import judge
 from cashew.learn.writer import Entry, Writer
 from cashew.llm import Model
-from cashew.records import DERIVED_KINDS, Document, Draft, Edge, Learned, Progress, Session, no_progress
+from cashew.records import DERIVED_KINDS, EVERYTHING, Document, Draft, Edge, Learned, Progress, Session, no_progress
 from cashew.store.sources import Known
 from cashew.text import traits
 from cashew.text.secrets import scrub
@@ -32,7 +32,9 @@ GIVE_UP_AFTER = 3  # LLM failures in a row
 @dataclass
 class _Batch:
     entries: list[Entry] = field(default_factory=list)
-    barren: list[tuple[Document, Draft]] = field(default_factory=list)  # read by the LLM, which kept nothing
+    distilled: list[tuple[Document, list[Draft]]] = field(default_factory=list)  # chunks that the LLM has read
+    # Items without a memory: pieces of which the LLM kept nothing, and the marks on those on which it failed.
+    barren: list[tuple[Document, str]] = field(default_factory=list)
     finished: list[Document] = field(default_factory=list)
 
 
@@ -58,18 +60,33 @@ class Sync:
             progress,
         )
         self._batch, self._embedding, self._failures = _Batch(), _Batch(), 0
+        self._unfinished: set[str] = set()  # locators of the sources with a part that the LLM has yet to read
         self.report = Learned(llm=model.name, usage=model.usage) if model else Learned()
 
     def unread(self, document: Document) -> list[tuple[Draft, str]]:
-        """The drafts that the brain has not seen, each with the text before it."""
+        """The drafts that are new, or that the LLM is to read after all, each with the text before it."""
         known = self._store.sources.find(document.source.kind, document.source.locator)
         items = self._store.sources.items(known.id, map(item_of, document.drafts)) if known else {}
+        for draft in self._fallbacks(document, document.drafts) if self._model else ():
+            stored = self._store.memories.many(items.get(item_of(draft), ()), EVERYTHING).values()
+            # What has since been corrected, forgotten, pinned or made private stays as it is.
+            if self.may_send(document, draft) and all(
+                m.state == "live" and not m.permanent and privacy.may_send(m.tags, self._writer.settings)
+                for m in stored
+            ):
+                items.pop(item_of(draft), None)
         texts = ["", *(draft.text for draft in document.drafts)]
         return [
             (draft, previous)
             for draft, previous in zip(document.drafts, texts, strict=False)
             if not (items.get(item := item_of(draft)) or (self._model and item in items))
         ]
+
+    def _fallbacks(self, document: Document, drafts: Sequence[Draft]) -> list[Draft]:
+        """Those of the drafts on which an LLM has failed before."""
+        known = self._store.sources.find(document.source.kind, document.source.locator)
+        marks = self._store.sources.items(known.id, map(fallback_item, drafts)) if known else {}
+        return [draft for draft in drafts if fallback_item(draft) in marks]
 
     def may_send(self, document: Document, draft: Draft) -> bool:
         if not self._model or document.reader == "nobody" or draft.policy.is_record:
@@ -143,13 +160,18 @@ class Sync:
         writer, previous = self._writer, {id(draft): text for draft, text in unread}
         sent = [draft for draft, _ in unread if self.may_send(document, draft)]
         verbatim = [draft for draft, _ in unread if not (sent and self.may_send(document, draft))]
-        for chunk in distil.chunks(sent, writer.settings.llm.chunk_chars):
+        for chunk in distil.chunks(sent, self._model.max_input_chars) if self._model else ():
             distilled = self._distil(chunk)
             if distilled is None:
                 verbatim += chunk
+                self._unfinished.add(document.source.locator)
+                if document.reader != "llm":
+                    marked = self._fallbacks(document, chunk)
+                    self._batch.barren += [(document, fallback_item(d)) for d in chunk if d not in marked]
                 continue
             fruitful = {draft.item for draft in distilled}
-            self._batch.barren += [(document, draft) for draft in chunk if item_of(draft) not in fruitful]
+            self._batch.barren += [(document, item) for item in map(item_of, chunk) if item not in fruitful]
+            self._batch.distilled.append((document, chunk))
             yield [writer.prepare(draft, document.source) for draft in distilled]
         kept = [draft for draft in verbatim if document.reader != "llm" and self._keep(draft)]
         for start in range(0, len(kept), BATCH):
@@ -176,10 +198,14 @@ class Sync:
         store, writer, now = self._store, self._writer, self._writer.clock()
         writer.embed(batch.entries)
         with store.writing():
+            for document, chunk in batch.distilled:
+                if redone := self._fallbacks(document, chunk):
+                    items = [*map(item_of, redone), *map(fallback_item, redone)]
+                    dropped = store.sources.drop_items(store.sources.ensure(document.source), items, now)
+                    self.report.retired += truth.unsourced(store, dropped, now)
             conflicts = writer.commit(batch.entries, self.report)
-            for document, draft in batch.barren:
-                source_id = store.sources.ensure(document.source)
-                store.sources.mention(source_id, item_of(draft), None, said_at=now.timestamp())
+            for document, item in batch.barren:
+                store.sources.mention(store.sources.ensure(document.source), item, None, said_at=now.timestamp())
             moved = [num for document in batch.finished for num in self._finish(document)]
             store.index.graph_changed()
         writer.space.renew(moved)
@@ -214,7 +240,7 @@ class Sync:
                 if items.get(item) and store.sources.describe_again(source_id, item, ref, context):
                     moved.update(id_ for id_ in items[item] if store.memories.field(id_, "content"))
         gone = (
-            items.keys() - pieces.keys()
+            items.keys() - pieces.keys() - set(map(fallback_item, document.drafts))
             if document.complete
             else store.sources.items_with_ref(source_id, document.withdrawn)
         )
@@ -231,7 +257,10 @@ class Sync:
         self.report.retired += truth.unsourced(store, moved | dropped, now)
         for memory_id in dropped | tagged:  # a private piece that was reworded is still private
             hiding.keep_private(store, memory_id, self._writer.settings, now)
-        store.sources.mark_read(source_id, document.source, document.version, document.digest or "-", now)
+        # A file of chats has no drafts of its own, and is unfinished if any chat is.
+        unfinished = document.source.locator in self._unfinished if document.drafts else bool(self._unfinished)
+        version = "" if unfinished else document.version
+        store.sources.mark_read(source_id, document.source, version, document.digest or "-", now)
         if document.source.names:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
         self.report.documents += bool(document.drafts) and document.source.kind not in DERIVED_KINDS

@@ -9,6 +9,9 @@ from cashew.llm.base import Backend, FunctionBackend, Message, Model, strict_obj
 __all__ = ["Message", "Model", "make_model", "provider_of", "strict_object"]
 
 DEFAULT_MODELS = {"anthropic": "claude-haiku-5-5", "claude": "haiku"}
+# Ollama's context is 4,096 tokens by default, its chat completions API cannot raise that, and the excess is cut
+# without a word. This leaves room for the instructions and the answer.
+OLLAMA_INPUT_CHARS = 3000
 NO_LLM = "Set ANTHROPIC_API_KEY, or run `cashew config set provider` with ollama, lmstudio, openai or claude."
 
 
@@ -29,7 +32,7 @@ def make_model(
 ) -> Model | None:
     """The configured model, or None. `llm.model` only applies to the configured provider."""
     if model_fn:
-        return Model(FunctionBackend(model_fn))
+        return Model(FunctionBackend(model_fn), settings.llm.chunk_chars)
     configured = provider_of(settings)
     if not (provider := provider or configured):
         return None
@@ -50,4 +53,5 @@ def make_model(
 
         account = getattr(settings.providers, provider)
         backend = OpenAiApi(provider, model, account.base_url, account.api_key, settings.llm)
-    return Model(backend)
+    limit = settings.llm.chunk_chars
+    return Model(backend, min(limit, OLLAMA_INPUT_CHARS) if provider == "ollama" else limit)

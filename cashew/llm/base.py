@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, Protocol, TypedDict
 
+from cashew.config.schema import Llm
 from cashew.errors import LLMFailure
 from cashew.records import Usage
 from cashew.text.decode import storable
@@ -13,6 +14,7 @@ from cashew.text.secrets import redact
 
 Schema = dict[str, Any]
 MAX_OUTPUT_TOKENS = 8192
+_THINK, _END_THINK = "<think>", "</think>"
 
 
 class Message(TypedDict):
@@ -60,9 +62,26 @@ class FunctionBackend:
         yield text
 
 
+def _without_thinking(pieces: Iterable[str]) -> Iterator[str]:
+    """A reply without the <think> block that it may open with. Further on, the tag is a part of the answer."""
+    rest, held = iter(pieces), ""
+    for piece in rest:
+        held += piece
+        opening = held.lstrip()
+        if opening.startswith(_THINK):
+            if answer := opening.partition(_END_THINK)[2].lstrip():
+                yield answer
+                break
+        elif not _THINK.startswith(opening):
+            yield held
+            break
+    yield from rest
+
+
 class Model:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, max_input_chars: int = Llm.chunk_chars) -> None:
         self._backend = backend
+        self.max_input_chars = max_input_chars  # the most text that one extraction call should get
         self.name = backend.name
         self.usage = Usage()
 
@@ -70,15 +89,14 @@ class Model:
         self.usage.calls += 1
         clean = [Message(role=m["role"], content=redact(storable(m["content"]))[0]) for m in messages]
         said = False
-        for piece in self._backend.reply(redact(storable(system))[0], clean, schema, self.usage):
+        for piece in _without_thinking(self._backend.reply(redact(storable(system))[0], clean, schema, self.usage)):
             said |= bool(piece.strip())
             yield piece
         if not said:
             raise LLMFailure(f"{self.name} gave an empty reply.")
 
     def text(self, system: str, prompt: str, schema: Schema | None = None) -> str:
-        text = "".join(self.stream(system, [Message(role="user", content=prompt)], schema))
-        return re.sub(r"^\s*<think>.*?</think>", "", text, flags=re.S).strip()
+        return "".join(self.stream(system, [Message(role="user", content=prompt)], schema)).strip()
 
     def ask(self, system: str, prompt: str, schema: Schema) -> Any:
         try:

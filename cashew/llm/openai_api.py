@@ -11,11 +11,14 @@ from cashew.records import Usage
 from cashew.web import Unreachable, post
 
 _ENDINGS = {"length": "was cut off", "content_filter": "was a refusal", None: "broke off"}
+# Left alone, Ollama samples at full temperature, and a model that can think fills its small context with that.
+_OPTIONS = {"ollama": {"temperature": 0.2, "reasoning_effort": "none"}}
 
 
 class OpenAiApi:
     def __init__(self, provider: str, model: str, base_url: str, api_key: str, limits: Llm) -> None:
         self.name = f"{provider}/{model}"
+        self._options = _OPTIONS.get(provider, {})
         self._model, self._url, self._key, self._limits = (
             model,
             base_url.rstrip("/") + "/chat/completions",
@@ -27,6 +30,7 @@ class OpenAiApi:
         body: dict[str, Any] = {
             "model": self._model,
             "messages": [{"role": "system", "content": system}, *messages],
+            **self._options,
         }
         if schema:
             body["response_format"] = {
