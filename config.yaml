@@ -15,11 +15,11 @@
 #   api_key: ""  # For `openai`: the key that goes with `base_url`.
 
 # llm:
-#   provider: "auto"  # `auto` is Anthropic when it has a key, else none. `claude` runs the `claude` program.
+#   provider: "auto"  # `auto` is Anthropic when it has a key, else none; a key from the environment is asked about first. `claude` runs the `claude` program.
 #   model: ""  # Empty means the provider's default.
 #   timeout: 120.0  # Seconds to wait for a reply.
-#   retries: 2  # Further tries after a rate limit, a server error or a timeout.
-#   chunk_chars: 6000  # Characters of input in one extraction call.
+#   retries: 2  # Further tries after a rate limit, a server error or a timeout. Retry-After is honoured up to 60 s.
+#   chunk_chars: 6000  # Characters of input in one extraction call. Ollama gets at most 3,000.
 #   confirm_tokens: 50000  # An ingest that would send more tokens than this asks first.
 
 # providers:
@@ -58,10 +58,12 @@
 #   relevance: 0.83  # The least relevance to inject.
 #   max_memories: 5  # Memories injected for one prompt.
 #   token_budget: 500  # The size of an injection.
-#   brief: true  # Open a session with the project's decisions and commitments.
+#   brief: true  # Open a session with where the last one stopped, decisions and commitments.
 
 # capture:
-#   enabled: true  # Learn from Claude Code transcripts.
+#   enabled: true  # Learn from agents' sessions.
+#   episodes: true  # Keep sessions and chats as episodes, and bring them back. Off keeps only facts.
+#   retention: "forever"  # Such as 90d: sleep deletes older episodes for good.
 #   exclude_projects: []  # Folders in and below which nothing is captured.
 #   llm: false  # Let background capture call the LLM.
 

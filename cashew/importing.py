@@ -1,15 +1,21 @@
 """One ingest: joins a reader, which knows the files, to the sync, which knows the brain."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from cashew import paths, privacy, repository
 from cashew.capture import sessions
+from cashew.capture.consent import is_excluded
+from cashew.clients import claude_code
+from cashew.clients.claude_code import memory_folder
 from cashew.errors import BadInput, BadSource, NotFound
-from cashew.ingest import choose_reader
+from cashew.ingest import choose_reader, notes
+from cashew.ingest.reader import Item, Seen
 from cashew.learn import sync as syncing
 from cashew.learn.identity import item_of
 from cashew.learn.sync import Sync
@@ -21,6 +27,7 @@ from cashew.text.decode import storable
 from cashew.text.display import count_tokens
 from cashew.text.words import digest
 
+log = logging.getLogger("cashew")
 AGENT_FILES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
 
 
@@ -55,6 +62,7 @@ class Import:
         if project:
             self._project_of[self._root] = project
         self._present: set[str] = set()
+        self._folder_of = cache(self._working_folder)
 
     def _options(self, report: Learned) -> str:
         """Other tags, another project, other limits or an LLM call for a second look at an unchanged source."""
@@ -63,16 +71,35 @@ class Import:
         limits = f"{capture.episodes} {capture.retention} {capture.exclude_projects}"
         return digest(*chosen, limits, "llm" if report.llm else "")[:8] + "|"
 
-    def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
-        kind, options = self._reader.kind, self._options(report)
+    def _seen(self, kind: str, options: str) -> Seen:
         known = {source.locator: source for source in self._sources.under(self._root, kind)}
 
         def seen(locator: str) -> str:
             version = known[locator].version if locator in known else ""
             return version.removeprefix(options) if version.startswith(options) else ""
 
-        report.kind = kind
-        for item in self._reader.read(self._path, seen):
+        return seen
+
+    def _read(self, options: str) -> Iterator[Item]:
+        yield from self._reader.read(self._path, self._seen(self._reader.kind, options))
+        if self._reader.kind == claude_code.KIND:
+            yield from notes.read_memory_folders(self._path, self._seen(notes.MARKDOWN.kind, options))
+
+    def _notes(self) -> list[Known]:
+        """The known sources that this import mirrors."""
+        if self._reader.kind == claude_code.KIND:
+            known = self._sources.under(self._root, notes.MARKDOWN.kind)
+            folders = (self._path.parent, self._path, self._path / "projects")
+            return [
+                note
+                for note in known
+                if (memory := memory_folder.holding(Path(note.locator))) and memory.parent.parent in folders
+            ]
+        return self._sources.under(self._root, self._reader.kind) if self._reader.mirrors else []
+
+    def _documents(self, report: Learned, *, rename: bool) -> Iterator[Document]:
+        report.kind, options = self._reader.kind, self._options(report)
+        for item in self._read(options):
             if isinstance(item, Skipped):
                 report.skipped.append(item)
                 continue
@@ -80,20 +107,16 @@ class Import:
             if not isinstance(item, Document):
                 report.unchanged_sources += 1
                 continue
+            kind = item.source.kind
             if rename and item.digest and not self._sources.find(kind, item.source.locator):
                 twins = self._sources.with_digest(kind, item.digest)
                 if old := next((twin for twin in twins if not os.path.lexists(twin.locator)), None):
                     self._sources.rename(old.id, item.source)
-            document = replace(self._as_asked(item), version=options + item.version)
+            document = self._as_asked(replace(item, version=options + item.version))
             if not document.session:
                 yield document
                 continue
-            failures = len(report.llm_failures)
-            *statements, episodes = sessions.documents(
-                self._writer, document, with_llm=bool(report.llm), imported=True
-            )
-            yield from statements
-            yield episodes if len(report.llm_failures) == failures else replace(episodes, version="")
+            yield from sessions.documents(self._writer, document, with_llm=bool(report.llm), imported=True)
             report.lines_left_out = dict(document.session.left_out + Counter(report.lines_left_out))
 
     def _as_asked(self, document: Document) -> Document:
@@ -101,7 +124,15 @@ class Import:
         locator = document.source.locator
         place = locator if os.path.isabs(locator) else self._root  # a chat has no path of its own
         tags = clean_tags(_applying(self._tags_of, place))
-        project = next(iter(_applying(self._project_of, place)), None) or self._repository_of(Path(locator))
+        project = next(iter(_applying(self._project_of, place)), None)
+        if not project and (memory := memory_folder.holding(Path(locator))):
+            folder = self._folder_of(memory)
+            project = folder or memory.parent.name
+            if not folder:  # the next import looks again
+                document = replace(document, version="")
+            elif is_excluded(self._writer.settings, folder):
+                document = replace(document, drafts=[], complete=False)
+        project = project or self._repository_of(Path(locator))
         if not (tags or project):
             return document
         drafts = [
@@ -109,6 +140,19 @@ class Import:
             for draft in document.drafts
         ]
         return replace(document, drafts=drafts, project=project)
+
+    def _working_folder(self, memory: Path) -> str | None:
+        """The folder that one of Claude Code's memory folders is about."""
+        folder = memory_folder.folder_of(memory)
+        if not folder:
+            log.warning(
+                "Cannot tell which project %s belongs to, so its notes are kept in a project of their own. "
+                "Ingest that folder with --project FOLDER to move them.",
+                memory,
+            )
+        elif is_excluded(self._writer.settings, folder):
+            log.warning("%s is left out, because capture.exclude_projects covers its project.", memory)
+        return folder
 
     def _repository_of(self, file: Path) -> str | None:
         """Instructions for agents hold for the repository that they are in, unless they are the user's own."""
@@ -121,7 +165,7 @@ class Import:
 
     def _vanished(self, report: Learned) -> list[Known]:
         """The sources that are gone for certain: not those that merely could not be read."""
-        known = self._sources.under(self._root, self._reader.kind) if self._reader.mirrors else []
+        known = self._notes()
         if not self._present and not report.skipped and not (known and self._allow_empty):
             advice = (
                 " Nothing was retired; if it is meant to be empty, pass --allow-empty."
@@ -150,8 +194,10 @@ class Import:
                 count_tokens(draft.text) + 20 for draft in unread if sync.may_send(document, draft)
             )
             if document.complete and (known := self._sources.find(document.source.kind, document.source.locator)):
-                report.retired += len(self._sources.items(known.id).keys() - set(map(item_of, document.drafts)))
-        report.retired += sum(len(self._sources.items(source.id)) for source in self._vanished(report))
+                stated = {item for item, ids in self._sources.items(known.id).items() if ids}
+                report.retired += len(stated - set(map(item_of, document.drafts)))
+        for source in self._vanished(report):
+            report.retired += sum(map(bool, self._sources.items(source.id).values()))
         return report
 
     def run(self, model: Model | None, confirm: Callable[[int], bool] | None, progress: Progress) -> Learned:
@@ -165,8 +211,11 @@ class Import:
         report = sync.run(self._documents(sync.report, rename=True))
         if vanished := self._vanished(report):
             report.retired += syncing.drop_sources(self._writer, vanished)
-        if self._reader.mirrors and self._writer.store.db.meta("links_due"):
-            report.edges += syncing.link_notes(self._writer, self._sources.under(self._root, self._reader.kind))
+        if self._writer.store.db.meta("links_due"):
+            groups: dict[Path | None, list[Known]] = {}  # a link in a memory folder stays within it
+            for note in self._notes():
+                groups.setdefault(memory_folder.holding(Path(note.locator)), []).append(note)
+            report.edges += sum(syncing.link_notes(self._writer, group) for group in groups.values())
         return report
 
 

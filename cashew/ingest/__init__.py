@@ -5,6 +5,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from cashew import clients
+from cashew.clients import claude_code
+from cashew.clients.claude_code import memory_folder
 from cashew.errors import BadInput, BadSource
 from cashew.ingest import chatgpt, claude_archive, codex, logs, notes, openclaw
 from cashew.ingest.reader import Reader
@@ -43,6 +45,8 @@ def choose_reader(path: Path, kind: str | None) -> Reader:
         raise BadSource(f"{path} does not exist. Check the path, and that its disk is mounted.")
     if kind:
         return known[kind]
+    if memory_folder.within(path):  # it outlives the transcripts beside it
+        return known[claude_code.KIND]
     for reader in known.values():
         if reader.owns and path.is_dir() and reader.owns(path):
             return reader

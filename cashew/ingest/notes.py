@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from cashew.clients.claude_code import memory_folder
 from cashew.errors import BadSource
 from cashew.ingest import front_matter, note_dates
 from cashew.ingest.front_matter import QUOTES, Properties
@@ -25,7 +26,7 @@ from cashew.text.words import digest, stands_alone
 MAX_BYTES = 20_000_000
 PIECE_CHARS = 800
 LEAD_CHARS = 120
-REVISION = "2"  # raise it when the same note would be read differently, so that each is read once more
+REVISION = "3"  # raise it when the same note would be read differently, so that each is read once more
 _OWN_PROPERTIES = {
     *("title", "tags", "tag", "aliases", "alias", "cssclass", "cssclasses", "publish", "id"),
     *note_dates.PROPERTIES,
@@ -38,11 +39,26 @@ def _read(root: Path, seen: Seen, *, kind: str) -> Iterator[Item]:
     return each_file(kind, root, found, seen, partial(_note, root), REVISION)
 
 
+def read_memory_folders(root: Path, seen: Seen) -> Iterator[Item]:
+    """The notes that Claude Code keeps beside its transcripts."""
+    for folder in (*memory_folder.within(root), *memory_folder.within(root / "projects")):
+        found = files(folder, lambda name: name.endswith(SUFFIXES), ignoring(folder, vault=False))
+        yield from each_file(MARKDOWN.kind, root, found, seen, partial(_note, folder), REVISION)
+
+
 def _note(root: Path, path: Path, source: Source, version: str) -> Iterator[Item]:
     if path.stat().st_size > MAX_BYTES:
         raise BadSource(f"it is larger than {MAX_BYTES // 1_000_000} MB; split it, or list it in .cashewignore")
     text, vault = decode(path.read_bytes()), source.kind == "obsidian"
     properties, body = front_matter.split(scrub(text))
+    memory, description = memory_folder.holding(path), ""
+    is_index = memory and path == memory / memory_folder.INDEX
+    if memory:  # its front matter only describes the note
+        root, properties = memory, memory_folder.flattened(properties)
+        description = " ".join(properties.get("description", []))[:LEAD_CHARS]
+        own = {name: values for name, values in properties.items() if name in _OWN_PROPERTIES}
+        properties = own | {"title": properties.get("name", [])}
+        body = memory_folder.without_index_lines(path, body) if is_index else body
     relative = relative_name(root, path)
     title = " ".join(properties.get("title", [])) or scrub(relative.name)
     aliases = [
@@ -72,11 +88,15 @@ def _note(root: Path, path: Path, source: Source, version: str) -> Iterator[Item
     )
     worded = [block for block in found if _has_words(block.text, template.tags)]
     dated = [*_without_carried_headings(note_dates.of_blocks(path, worded)), *(Dated(row, None) for row in rows)]
-    if not dated and (aliases or properties.get("title")):
+    if is_index:  # a heading that is left over stood above links
+        dated = [entry for entry in dated if entry.block.kind != "heading"]
+    if not dated and not memory and (aliases or properties.get("title")):
         dated = [Dated(Block(title, "heading", ()), None)]
     drafts = [draft for entry in dated for draft in _pieces(entry, title, template)]
     if folder := next((part for part in relative.parts[-2::-1] if any(map(str.isalpha, part))), ""):
         drafts = [replace(draft, context=f"{scrub(folder)} › {draft.context}") for draft in drafts]
+    if description:
+        drafts = [replace(draft, context=f"{description} › {draft.context}") for draft in drafts]
     if drafts and aliases:
         drafts[0] = replace(drafts[0], context=f"{drafts[0].context} ({', '.join(aliases)})")
     paths = ("/".join(relative.parts[at:]) for at in range(len(relative.parts)))
