@@ -84,7 +84,7 @@ class Hook:
             with open(self.shown_file, encoding="utf-8", errors="replace") as lines:
                 shown = lines.read().split()
         about = {"folder": self.event.folder, "session": [self.event.session, self.event.transcript], "skip": shown}
-        result = ask(client.request(op, self.flags, **about, **arguments), DEADLINE)
+        result = ask(client.request(op, self.flags, client=self.agent.NAME, **about, **arguments), DEADLINE)
         if not result["text"]:
             return
         _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none

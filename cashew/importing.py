@@ -17,6 +17,7 @@ from cashew.errors import BadInput, BadSource, NotFound
 from cashew.ingest import choose_reader, notes
 from cashew.ingest.reader import Item, Seen
 from cashew.learn import sync as syncing
+from cashew.learn.commitments import Finished, close_finished
 from cashew.learn.identity import item_of
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer
@@ -63,6 +64,7 @@ class Import:
             self._project_of[self._root] = project
         self._present: set[str] = set()
         self._folder_of = cache(self._working_folder)
+        self._finished: list[Finished] = []
 
     def _options(self, report: Learned) -> str:
         """Other tags, another project, other limits or an LLM call for a second look at an unchanged source."""
@@ -116,7 +118,7 @@ class Import:
             if not document.session:
                 yield document
                 continue
-            yield from sessions.documents(self._writer, document, with_llm=bool(report.llm), imported=True)
+            yield from sessions.documents(self._writer, document, self._finished, with_llm=bool(report.llm), imported=True)
             report.lines_left_out = dict(document.session.left_out + Counter(report.lines_left_out))
 
     def _as_asked(self, document: Document) -> Document:
@@ -209,6 +211,7 @@ class Import:
         self._sources.remember("tags", self._root, self._tags_of.get(self._root))
         self._sources.remember("project", self._root, self._project_of.get(self._root))
         report = sync.run(self._documents(sync.report, rename=True))
+        close_finished(self._writer, self._finished)
         if vanished := self._vanished(report):
             report.retired += syncing.drop_sources(self._writer, vanished)
         if self._writer.store.db.meta("links_due"):

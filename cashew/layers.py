@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-RULE = "rule"  # a standing instruction from the user
+RULE = "rule"  # a standing instruction from the user, given to every session
 FACT = "fact"  # a statement that holds: a decision, a lesson, a piece of a note
 EPISODE = "episode"  # a message of a session or chat: what was said then
 
 
 @dataclass(frozen=True)
 class Policy:
-    opens_sessions: bool  # it is given to the model at the start of every session
     answers_prompts: bool  # it is injected on any prompt that it is relevant to
     is_record: bool  # it is read with its neighbours, shown as dated history, and has no type such as "decision"
     reconciled: bool  # it can be corrected, merged, and in conflict
@@ -17,9 +16,9 @@ class Policy:
 
 
 POLICY = {
-    RULE: Policy(opens_sessions=True, answers_prompts=True, is_record=False, reconciled=True, fades=False),
-    FACT: Policy(opens_sessions=False, answers_prompts=True, is_record=False, reconciled=True, fades=True),
-    EPISODE: Policy(opens_sessions=False, answers_prompts=False, is_record=True, reconciled=False, fades=False),
+    RULE: Policy(answers_prompts=True, is_record=False, reconciled=True, fades=False),
+    FACT: Policy(answers_prompts=True, is_record=False, reconciled=True, fades=True),
+    EPISODE: Policy(answers_prompts=False, is_record=True, reconciled=False, fades=False),
 }
 LAYERS = tuple(POLICY)
 ANSWERING = tuple(layer for layer in LAYERS if POLICY[layer].answers_prompts)

@@ -34,6 +34,13 @@ def resolve(path: str, base: str, env: Mapping[str, str]) -> str:
     return os.path.normpath(os.path.join(base, path))
 
 
+def in_and_above(folder: str, names: Iterable[str]) -> list[str]:
+    """The paths with these names that exist in a folder or in one above it."""
+    found = [path for name in names if os.path.exists(path := os.path.join(folder, name))]
+    parent = os.path.dirname(folder)
+    return found if parent == folder else found + in_and_above(parent, names)
+
+
 def workspace_db(name: str, env: Mapping[str, str]) -> str:
     if name == DEFAULT_WORKSPACE:
         return home(env, "graph.db")

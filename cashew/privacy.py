@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from cashew.records import View
 
 PRIVATE = "vault:private"
+PROPOSAL = "proposal"  # the type of a rule that the user has yet to accept
 # Obsidian's tags cannot hold a colon, and people put all sorts of things between the two words.
 _SPELLED = r"(?<![^\W_])vault[\W_]{0,3}private(?![^\W_])"
 _IN_A_TAG = re.compile(rf"[^\w\s,]{{0,4}}{_SPELLED}(?:/[^\s,;]*)?[^\w\s,]{{0,4}}", re.I)
@@ -77,7 +79,8 @@ def for_model(view: View, settings: Settings) -> View:
 
 def for_hook(view: View, settings: Settings) -> View:
     """The part of a view that may be put before an LLM unasked."""
-    return for_model(view, settings).without(settings.privacy.hook_exclude_tags)
+    unaccepted = replace(view, exclude_types=(*view.exclude_types, PROPOSAL))
+    return for_model(unaccepted, settings).without(settings.privacy.hook_exclude_tags)
 
 
 def may_send(tags: Iterable[str], settings: Settings) -> bool:

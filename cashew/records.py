@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from cashew.layers import EPISODE, FACT, POLICY, RULE, Policy
 from cashew.privacy import PRIVATE as PRIVATE
+from cashew.privacy import PROPOSAL as PROPOSAL
 from cashew.privacy import clean_tags as clean_tags
 
 TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
@@ -71,6 +72,7 @@ class Memory:
     generated: bool  # written by think or sleep, not said by anyone
     layer: str = FACT
     session: str | None = None  # the session that an episode belongs to
+    done: bool = False  # a commitment that has been closed
     num: int = field(repr=False)  # its key in the search indexes; differs between brains
     traits: int = field(repr=False)
     speaker: str | None = field(repr=False)
@@ -115,6 +117,7 @@ class View:
     only_turns: bool = False  # the same as `layers=("episode",)`
     layers: tuple[str, ...] = ()  # any of them
     also_projects: tuple[str, ...] = ()  # seen along with `project`, such as the repository around a submodule
+    exclude_types: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tags", clean_tags(self.tags))

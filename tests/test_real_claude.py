@@ -118,3 +118,37 @@ def test_the_same_failure_in_a_later_session_brings_back_its_fix(installed, clau
     (folder / "ready").unlink()
     later = claude.run("Is all well?", bash("sh check.sh"), "I see.", cwd=folder)
     assert fix not in text_of(later.turns()[0]) and fix in text_of(later.turns()[1])
+
+
+def test_each_kind_of_interface_decision_is_kept_and_a_rule_reaches_a_subagent(installed, claude, cashew, tmp_path):
+    folder = new_repository(tmp_path / "api", SSH)
+    (folder / ".claude" / "commands").mkdir(parents=True)
+    (folder / ".claude" / "commands" / "build.md").write_text("Build this: $ARGUMENTS")
+    question, rule = "Which queue should billing use?", "Never commit scratch files."
+    choices = [{"label": label, "description": label} for label in ("SQS", "Kafka")]
+    ask = tool(
+        "AskUserQuestion",
+        questions=[{"question": question, "header": "Queue", "options": choices, "multiSelect": False}],
+    )
+    replies = (
+        ask,
+        write_plan("Store amounts as integer cents."),
+        tool("ExitPlanMode"),
+        bash("touch scratch"),
+        "Fine.",
+    )
+    with claude.converse(*replies, cwd=folder, flags=["--permission-mode", "plan"], allowed=()) as conversation:
+        conversation.say("Plan the invoices.", allow(answers={question: "SQS"}), allow(), reject(rule))
+    with claude.terminal("Understood.", cwd=folder) as terminal:
+        terminal.type("/build we decided to drop Python 3.9")
+        terminal.wait_for("Understood.")
+    cashew("capture")
+    kept = [(m["layer"], m["content"]) for m in cashew.exported() if m["layer"] != "episode"]
+    assert sorted(kept) == [
+        ("fact", "Store amounts as integer cents."),
+        ("fact", f"{question} Decided: SQS"),
+        ("fact", "we decided to drop Python 3.9"),
+        ("rule", rule),
+    ]
+    run = claude.run("Look around.", subagent("List the files.", "None."), "Done.", cwd=folder)
+    assert rule in text_of(run.turns("List the files.")[0])

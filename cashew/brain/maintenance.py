@@ -61,6 +61,18 @@ class Maintenance(Base):
 
         return self._change(memory_id, pin, pinned)
 
+    def done(self, memory_id: str) -> Memory:
+        """Close a commitment. `restore` opens it again."""
+        from cashew.learn.commitments import close
+
+        return self._change(memory_id, close)
+
+    def accept(self, memory_id: str) -> Memory:
+        """Make a proposed rule, or any statement, a rule."""
+        from cashew.learn.control import accept
+
+        return accept(self._writer(), self.store.memories.get(memory_id))
+
     def retag(self, memory_id: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> Memory:
         from cashew.learn.control import retag
 

@@ -2,18 +2,19 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from cashew.brain.base import Base
 from cashew.errors import BadInput, StorageFailure
 from cashew.layers import LAYERS
-from cashew.recall import details, overview
+from cashew.recall import details, overview, standing
 from cashew.recall.details import Detail
 from cashew.recall.injector import Injector, Occasion
 from cashew.recall.present import Context
 from cashew.recall.recaller import Recaller
-from cashew.records import EVERYTHING, LIVE, Change, Hit, Memory, Topic, View, clean_tags
+from cashew.records import EVERYTHING, LIVE, PROPOSAL, Change, Hit, Memory, Topic, View, clean_tags
 from cashew.text.dates import end_of, parse_time
 
 if TYPE_CHECKING:
@@ -111,6 +112,12 @@ class Reading(Base):
         """What a session in a project opens with: the facts and rules among it, and its block."""
         found = self.injector(View(project=project), Occasion(skip=skip)).brief()
         return found.memories, found.text
+
+    def rules(self, view: View = LIVE) -> tuple[list[Memory], list[Memory]]:
+        """The rules and pinned memories, and the rules that are only proposed."""
+        view = self.scoped(view)
+        proposed = self.store.memories.newest(replace(view, types=(PROPOSAL,)), -1)
+        return standing.in_order(self.store, view), proposed
 
     def injector(self, view: View, occasion: Occasion | None = None) -> Injector:
         """The hooks' own code, for one session."""

@@ -1,12 +1,14 @@
 """Writing: single statements, extraction from text, imports, and captured sessions."""
 
 import os
+import shutil
 from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cashew import clients
 from cashew.brain.base import Base
+from cashew.errors import BadInput
 from cashew.records import (
     LIVE,
     Learned,
@@ -82,18 +84,46 @@ class Writing(Base):
         session: Session | None = None,
         only: Container[str] | None = None,
         client: str = clients.DEFAULT,
+        ends: bool = True,
     ) -> Learned:
         """Keep what is new in a client's transcript: its episodes, and the facts and rules that it states.
 
         `project` is for messages that name no repository of their own. `session` is the transcript, if it has been
         read already. With `only`, just the user's messages with those refs count, each with its answers.
+        With `capture.llm`, a session that `ends` here is summarised.
         """
         from cashew.capture.sessions import capture
         from cashew.text.jsonl import events
 
         session = session or clients.load(client).read_session(events(transcript, []))
-        model = self._model(self.settings.capture.llm)
-        return capture(self._writer(), model, session, transcript, client, project, last_answer, only)
+        model = self._session_model() if self.settings.capture.llm else None
+        return capture(self._writer(), model, session, transcript, client, project, last_answer, only, ends)
+
+    def _session_model(self) -> "Model | None":
+        """The configured LLM; if none was chosen, the `claude` program."""
+        if (model := self.llm()) or self.settings.llm.provider != "auto":
+            return model
+        return self.llm("claude") if shutil.which("claude", path=self.env.get("PATH")) else None
+
+    def session_prompt(self, session_id: str) -> str:
+        """What to ask an LLM about a session. Give its answer to `summarise`."""
+        from cashew.capture import summary
+
+        text = summary.prompt(self._writer(), self.store.sessions.by_prefix(session_id, LIVE))
+        return text and f"{summary.INSTRUCTIONS}\n\n{text}"
+
+    def summarise(self, session_id: str, answer: Any = None) -> Learned:
+        """Store an LLM's facts, proposed rules and card for a session. Without an `answer`, one is asked for."""
+        from cashew.capture import summary
+
+        session, report = self.store.sessions.by_prefix(session_id, LIVE), Learned()
+        if answer is not None:
+            summary.take(self._writer(), session, answer, report)
+        elif model := self._session_model():
+            summary.summarise(self._writer(), model, session, report)
+        else:
+            raise BadInput("There is no LLM. Run `cashew config set provider NAME`, or use --prepare-only.")
+        return report
 
     def turn_prompt(
         self, user: str, assistant: str, source: str = "", recalled: Sequence[str] = (), **about: Any

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from cashew import clients
-from cashew.capture import evidence
+from cashew.capture import evidence, summary
 from cashew.capture.consent import is_excluded
 from cashew.config.values import oldest_episode
 from cashew.ingest import logs
+from cashew.learn.commitments import Finished, close_finished
 from cashew.learn.identity import late_item
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer
@@ -34,12 +35,18 @@ def _allowed(writer: Writer, document: Document, session: Session) -> list[Draft
     return [draft for draft in document.drafts if draft.ref not in refs]
 
 
-def documents(writer: Writer, document: Document, *, with_llm: bool, imported: bool) -> Iterator[Document]:
-    """A session's facts and rules, what an LLM is to read of it, and last its episodes."""
+def documents(
+    writer: Writer, document: Document, done: list[Finished], *, with_llm: bool, imported: bool
+) -> Iterator[Document]:
+    """A session's facts and rules, what an LLM is to read of it, and last its episodes.
+
+    What it reports as finished is added to `done`, for `close_finished` once the documents are stored.
+    """
     session = document.session or Session()
     episodes = _allowed(writer, document, session)
     derived = replace(document, session=None, version="", reader="nobody")
-    facts = evidence.lasting(session.messages, episodes, imported=imported)
+    facts = evidence.statements(session.messages, episodes, imported=imported)
+    done += evidence.finished(session.messages, episodes)
     if facts or (document.withdrawn and writer.store.sources.find("capture", document.source.locator)):
         yield replace(derived, source=replace(document.source, kind="capture"), drafts=facts)
     talk = [replace(d, form="statement", type=None) for d in episodes if with_llm and not d.words_only and d.ref]
@@ -82,6 +89,7 @@ def capture(
     project: str | None,
     last_answer: str,
     only: Container[str] | None,
+    ends: bool,
 ) -> Learned:
     session = _with_last_answer(session, unwrapped(storable(last_answer)))
     session.agent = client
@@ -93,5 +101,10 @@ def capture(
         for draft in document.drafts
         if refs is None or draft.ref in refs
     ]
-    parts = documents(writer, replace(document, drafts=drafts), with_llm=bool(model), imported=False)
-    return Sync(writer, model).run(parts)
+    done: list[Finished] = []
+    parts = documents(writer, replace(document, drafts=drafts), done, with_llm=False, imported=False)
+    learned = Sync(writer).run(parts)
+    close_finished(writer, done)
+    if model and (stored := writer.store.sessions.named(source.locator)):
+        summary.summarise_due(writer, model, stored.id, learned, ends=ends)
+    return learned

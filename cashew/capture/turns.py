@@ -1,22 +1,53 @@
 """Learning from one exchange of a conversation, for Cashew's own chat and for Hermes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from cashew import privacy
-from cashew.capture.durable import is_told, sentences_of
 from cashew.learn import distil
 from cashew.learn.remember import template
+from cashew.learn.statements import statements, worth_keeping
 from cashew.learn.sync import Sync
 from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.llm.base import parse_json
 from cashew.records import Document, Draft, Learned, Source
+from cashew.text import echo, lasting
 from cashew.text.decode import storable
+from cashew.text.forgetting import asks_to_forget
 from cashew.text.off_record import exchange_on_record
-from cashew.text.words import digest
+from cashew.text.remembering import OPENERS, opens_with_request
+from cashew.text.words import digest, stems
 from cashew.text.wrappers import unwrapped
+
+_REQUEST = re.compile(
+    rf"{OPENERS}(?:write|tell|show|give|explain|list|make|create|find|help|summari[sz]e|translate|fix|run|draft|generate)"
+    r" (?:me|us|a|an|the|this|that|it|my|some|how|why|what)\b"
+    r"|(?:what|who|when|where|why|how|can|could|would|do|does|did|is|are) (?:is|are|do|does|did|you|i|we|the|my|there)\b",
+    re.I,
+)
+
+
+def _is_told(draft: Draft) -> bool:
+    """In a conversation, unlike a coding session, whatever the user states is worth keeping; requests are not."""
+    if draft.role == "assistant":
+        return lasting.is_lesson(draft.text)
+    if not worth_keeping(draft) or asks_to_forget(draft.text):
+        return False
+    return not _REQUEST.match(draft.text) or opens_with_request(draft.text) or bool(lasting.kind_of(draft.text))
+
+
+def _sentences(turns: Sequence[Draft], recalled: Sequence[str]) -> list[Draft]:
+    """Without what is quoted from elsewhere, and without the assistant's echoes of what we had shown it."""
+    shown = [said for text in recalled for said in echo.shown_in(text) or [stems(text)]]
+    return [
+        replace(draft, role=turn.role)
+        for turn in turns
+        for draft in statements(re.sub(r"^ *>.*", "", turn.text, flags=re.M), turn)
+        if turn.role == "user" or not echo.is_echo(draft.text, shown)
+    ]
 
 
 def drafts_of(user: str, assistant: str, recalled: Sequence[str], about: dict[str, Any]) -> list[Draft]:
@@ -26,10 +57,7 @@ def drafts_of(user: str, assistant: str, recalled: Sequence[str], about: dict[st
         replace(blank, text=unwrapped(storable(user))),
         replace(blank, text=unwrapped(storable(assistant)), role="assistant"),
     ]
-    return [
-        replace(draft, item=f"{digest(draft.text)[:16]}@{draft.time}")
-        for draft in sentences_of(said, recalled, whole=True)
-    ]
+    return [replace(draft, item=f"{digest(draft.text)[:16]}@{draft.time}") for draft in _sentences(said, recalled)]
 
 
 def prompt(writer: Writer, drafts: list[Draft]) -> str:
@@ -41,7 +69,7 @@ def prompt(writer: Writer, drafts: list[Draft]) -> str:
 def learn(
     writer: Writer, model: Model | None, drafts: list[Draft], source: str, answer: str | None, replayed: bool
 ) -> Learned:
-    sync, sources = Sync(writer, model, keep=is_told), writer.store.sources
+    sync, sources = Sync(writer, model, keep=_is_told), writer.store.sources
     if replayed and (known := sources.find("chat", source)):
         seen = {item.partition("@")[0] for item in sources.items(known.id)}
         new = [draft for draft in drafts if (draft.item or "").partition("@")[0] not in seen]

@@ -51,6 +51,8 @@ def stats(session: Session, as_json: bool, **filters: Any) -> None:
         *_counts("Domains", found["domains"]),
         *_counts("Not live", {state: count for state, count in found["states"].items() if state != "live"}),
     ]
+    if found["llm_tokens_today"]:
+        lines.append(f"LLM tokens for sessions today: {found['llm_tokens_today']:,}")
     if found["topics"]:
         lines.append("Topics:")
     for topic in found["topics"]:

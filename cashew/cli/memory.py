@@ -259,6 +259,16 @@ def restore(session: Session, id: str, as_json: bool) -> None:
     show(as_json, restored, "\n".join(lines))
 
 
+@memory.command()
+@click.argument("id")
+@options.as_json
+def done(session: Session, id: str, as_json: bool) -> None:
+    """Close a commitment, so that it leaves the brief. `memory restore` opens it again."""
+    with session.brain() as brain:
+        closed = brain.done(id)
+    show(as_json, closed, f"Done: {_brief(closed)}")
+
+
 def _pinning(pinned: bool, help: str) -> Any:
     @command("pin" if pinned else "unpin", help=help)
     @click.argument("id")

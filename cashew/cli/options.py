@@ -82,6 +82,14 @@ def group(*, example: str = "", **options: Any) -> Callable[[Callable[..., Any]]
     return _top(Group, None, example, **options)
 
 
+def default_to(context: click.Context, default: click.Command, values: dict[str, Any]) -> None:
+    """For a group that has the options of one of its commands, and runs that one if none is named."""
+    if context.invoked_subcommand is None:
+        context.invoke(default, **values)
+    else:
+        context.default_map = {context.invoked_subcommand: {name: value for name, value in values.items() if value}}
+
+
 def stack(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for decorator in reversed(decorators):

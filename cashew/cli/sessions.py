@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cashew.cli import options
-from cashew.cli.session import Session, show
+from cashew.cli.session import Session, read_json, show
 from cashew.text.dates import local
 from cashew.text.display import one_line, plural
 
@@ -35,11 +35,7 @@ _filters = options.stack(
 @click.pass_context
 def sessions(context: click.Context, /, **filters: Any) -> None:
     """List past sessions, show one, or forget one."""
-    given = {name: value for name, value in filters.items() if value}
-    if context.invoked_subcommand is None:
-        context.invoke(list_sessions, **filters)
-    elif given:
-        context.default_map = {context.invoked_subcommand: given}
+    options.default_to(context, list_sessions, filters)
 
 
 def _heading(card: Card) -> str:
@@ -111,3 +107,22 @@ def restore_session(session: Session, id: str, as_json: bool) -> None:
     with session.brain() as brain:
         count = brain.restore_session(id)
     show(as_json, {"id": id, "restored": count}, f"Restored {plural(count, 'memory')}.")
+
+
+@sessions.command()
+@click.argument("id")
+@click.option("--prepare-only", is_flag=True, help="Store nothing; print a prompt for the calling agent to answer.")
+@click.option("--ingest", "answer", metavar="FILE|-", help="Store the JSON answer to such a prompt.")
+@options.as_json
+def summarise(session: Session, id: str, prepare_only: bool, answer: str | None, as_json: bool) -> None:
+    """Have an LLM write a session's facts, rules to propose, and card."""
+    from cashew.cli.learn import report
+
+    if answer and prepare_only:
+        raise click.UsageError("Give either --prepare-only or --ingest.")
+    with session.brain() as brain:
+        if prepare_only:
+            prompt = brain.session_prompt(id)
+            show(as_json, {"prompt": prompt}, prompt)
+        else:
+            report(brain.summarise(id, read_json(answer) if answer else None), as_json)

@@ -38,6 +38,9 @@ class Client(Protocol):
     def runs_twice(self, event: HookEvent, env: Mapping[str, str]) -> bool:
         """For a plugin's hook: whether a settings file has the same one."""
 
+    def instructions(self, folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
+        """The files and folders whose text the agent itself gives a model that works in a folder."""
+
     def is_transcript(self, file_name: str) -> bool: ...
 
     def recognises(self, line: Event) -> bool:

@@ -127,6 +127,9 @@ class Hook:
     relevance: float = setting(0.83, "The least relevance to inject.", low=0, high=1, env=["CASHEW_HOOK_RELEVANCE"])
     max_memories: int = setting(5, "Memories injected for one prompt.", low=0)
     token_budget: int = setting(500, "The size of an injection.", low=100)
+    rule_budget: int = setting(
+        700, "Tokens for the rules and pinned memories that open a session.", low=0, high=1500
+    )
     brief: bool = setting(True, "Open a session with where the last one stopped, decisions and commitments.")
 
 
@@ -140,7 +143,8 @@ class Capture:
         "forever", "Such as 90d: sleep deletes older episodes for good.", duration=True, unlimited="forever"
     )
     exclude_projects: tuple[str, ...] = setting((), "Folders in and below which nothing is captured.", path=True)
-    llm: bool = setting(False, "Let background capture call the LLM.")
+    llm: bool = setting(False, "Have the LLM, or else the `claude` program, read each session once it has ended.")
+    daily_tokens: int = setting(200_000, "The most that those calls may use in a day.", low=0)
 
 
 @dataclass(frozen=True)

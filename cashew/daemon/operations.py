@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta, timezone, tzinfo
 from typing import Any
 
-from cashew import privacy
+from cashew import clients, privacy
 from cashew.brain import Brain
 from cashew.brain.reading import make_view
 from cashew.capture.consent import captures
@@ -105,7 +105,13 @@ def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
     )
     session, transcript = request.get("session") or ("", "")
     names = tuple(filter(None, [session, transcript and os.path.realpath(transcript)]))
-    return brain.injector(view, Occasion(names, request.get("skip", ()), request.get("start", "")))
+
+    def told() -> list[str]:
+        if not (request.get("client") and view.project):
+            return []
+        return clients.load(request["client"]).instructions(view.project, caller.env, request["op"] == "rules")
+
+    return brain.injector(view, Occasion(names, request.get("skip", ()), request.get("start", ""), told))
 
 
 def _injected(found: Injection, occasion: str, *, count_use: bool = True) -> Outcome:
@@ -140,6 +146,11 @@ def _failure(brain: Brain, request: Request, caller: Caller) -> Outcome:
 
 def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
     return _injected(_injector(brain, request, caller).brief(), "A session began", count_use=False)
+
+
+def _rules(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    found = _injector(brain, request, caller).rules()
+    return Outcome({"ids": found.ids, "text": found.text})
 
 
 def _wake(brain: Brain, request: Request, caller: Caller) -> Outcome:
@@ -189,6 +200,7 @@ READS: dict[str, Operation] = {
     "prompt": _prompt,
     "brief": _brief,
     "failure": _failure,
+    "rules": _rules,
     "wake": _wake,
 }
 WRITES: dict[str, Operation] = {"learn": _learn, "mirror": _mirror, "think": _think, "open": _open}

@@ -75,7 +75,13 @@ def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settin
             ours -= {m.ref for m in session.messages if m.offset < before.prompt}
         project = paths.project_of(folder) or os.path.abspath(folder)
         learned = brain.capture(
-            path, project, last_answer=job["last_answer"], session=session, only=ours, client=client.NAME
+            path,
+            project,
+            last_answer=job["last_answer"],
+            session=session,
+            only=ours,
+            client=client.NAME,
+            ends=job.get("ends", True),
         )
         brain.store.sources.set_bookmark(client.KIND, storable(str(path)), reached)
         return learned

@@ -27,6 +27,8 @@ CARRIED = (
     "speaker",
     "traits",
     "scoped_at",
+    "closed_at",
+    "pinned_at",
 )
 
 

@@ -15,7 +15,7 @@ from cashew.layers import RECORDS, RULE
 from cashew.learn import hiding, scope, truth
 from cashew.learn.sync import REPLACED
 from cashew.learn.writer import Entry, Writer
-from cashew.records import EVERYTHING, Agent, Edge, Learned, Progress, Source
+from cashew.records import EVERYTHING, PROPOSAL, Agent, Edge, Learned, Progress, Source
 from cashew.store import Store, upkeep
 from cashew.text.words import wording
 
@@ -147,15 +147,18 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     if theirs["scoped_at"] > ours["scoped_at"]:
         scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
     if item.draft.layer == RULE:
-        store.memories.update(id_, layer=RULE)
+        store.memories.update(
+            id_, layer=RULE, node_type=item.draft.type if before.type == PROPOSAL else before.type
+        )
     values: dict[str, Any] = {
-        name: max(ours[name], theirs[name]) for name in ("said_at", "touched_at", "vouched_at", "scoped_at")
+        name: max(ours[name], theirs[name])
+        for name in ("said_at", "touched_at", "vouched_at", "scoped_at", "closed_at", "pinned_at")
     }
     values |= {
         "first_said_at": min(ours["first_said_at"], theirs["first_said_at"] or ours["first_said_at"]),
         "access_count": max(before.access_count, item.uses),
         "importance": max(before.importance, item.draft.importance or 0),
-        "permanent": int(before.permanent or item.permanent),
+        "permanent": int(max((ours["pinned_at"], before.permanent), (theirs["pinned_at"], item.permanent))[1]),
     }
     store.memories.update(id_, **values, **({"tier": item.tier} if fresh else {}))
     forgotten = [

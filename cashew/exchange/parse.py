@@ -118,7 +118,16 @@ def _memory(record: dict[str, Any]) -> Incoming:
     ]
     times = {
         name: float(sync.get(name) or 0)
-        for name in ("state_at", "vouched_at", "said_at", "first_said_at", "touched_at", "scoped_at")
+        for name in (
+            "state_at",
+            "vouched_at",
+            "said_at",
+            "first_said_at",
+            "touched_at",
+            "scoped_at",
+            "closed_at",
+            "pinned_at",
+        )
     }
     if not all(-3e10 < seconds < 2e11 for seconds in times.values()):
         raise ValueError("one of its times is out of range")

@@ -34,6 +34,9 @@ def restore(store: Store, memory: Memory, now: datetime) -> None:
         store.sources.read_again()  # so that its words return to its children's context
         if not store.sources.first_mention(memory.id):
             store.sources.mention(store.sources.ensure(MANUAL), memory.id, memory.id, said_at=now.timestamp())
+        if memory.done and memory.state == "live":
+            store.memories.update(memory.id, vouched_at=now.timestamp())
+            store.journal.note(memory.id, "reopened", "by the user", now)
         if memory.state != "live":
             store.memories.update(memory.id, vouched_at=now.timestamp())
             store.memories.set_state(memory.id, "live", "by the user", now)
@@ -52,7 +55,7 @@ def pin(store: Store, memory: Memory, pinned: bool, now: datetime) -> None:
     with store.writing():
         if pinned and memory.state == "decayed":
             restore(store, memory, now)
-        store.memories.update(memory.id, permanent=int(pinned))
+        store.memories.update(memory.id, permanent=int(pinned), pinned_at=now.timestamp())
         store.journal.note(memory.id, "pinned" if pinned else "unpinned", "by the user", now)
 
 
@@ -122,3 +125,18 @@ def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain
             store.memories.update(memory_id, **changes)
             store.journal.note(memory_id, "edited", "its type or domain, by the user", writer.clock())
     return store.memories.get(memory_id)
+
+
+def accept(writer: Writer, memory: Memory) -> Memory:
+    """It is said anew by the user, as a rule, and so replaces any rule that it contradicts."""
+    if correctable(memory).state != "live":
+        raise BadInput(
+            f"{memory.id} is {memory.state}. Bring it back first with `cashew memory restore {memory.id}`."
+        )
+    draft = Draft(
+        text=memory.content, form="rule", project=memory.project, item=f"accept:{writer.clock().isoformat()}"
+    )
+    entry = writer.prepare(draft, MANUAL)
+    entry.fingerprint = writer.store.memories.field(memory.id, "fingerprint")
+    writer.commit([entry], Learned(), revive=True)
+    return writer.store.memories.get(memory.id)

@@ -10,7 +10,7 @@ from cashew.layers import RULE
 from cashew.learn import truth
 from cashew.learn.claims import claims
 from cashew.learn.compare import Relation, relate
-from cashew.records import FOLLOWED, Edge, Learned, Memory
+from cashew.records import FOLLOWED, PROPOSAL, Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
@@ -52,6 +52,8 @@ def _comparable(memory: Memory) -> bool:
 
 def _may_challenge(newer: Memory, older: Memory) -> bool:
     """An assistant's words never outrank the user's, and only the user's own can end a rule."""
+    if PROPOSAL in (newer.type, older.type):
+        return newer.type == older.type
     if older.layer == RULE and newer.traits & (traits.BY_ASSISTANT | traits.IN_DOCUMENT):
         return False
     return not newer.traits & ~older.traits & traits.BY_ASSISTANT
@@ -108,7 +110,7 @@ def reconcile(
         older, newer = sorted((other, new), key=lambda memory: (memory.time, memory.num))
         if other.project != new.project or not _comparable(other) or not _may_challenge(newer, older):
             continue
-        rules = older.layer == newer.layer == RULE
+        rules = older.layer == newer.layer == RULE or older.type == PROPOSAL
         relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker, rules=rules)
         if relation != Relation.DISTINCT and _in_document(older) and _in_document(newer):
             relation = _between_documents(older, newer, relation)

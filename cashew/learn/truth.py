@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from cashew.config import Settings
+from cashew.layers import RULE
 from cashew.learn.hiding import keep_private
 from cashew.records import Edge, Memory
 from cashew.store import Store
@@ -26,7 +27,9 @@ def supersede(
     for version in (loser, winner):
         keep_private(store, version.id, settings, now)
     if loser.permanent and not winner.permanent:
-        store.memories.update(winner.id, permanent=1)
+        store.memories.update(winner.id, permanent=1, pinned_at=store.memories.field(loser.id, "pinned_at"))
+    if loser.layer == RULE:  # what replaces a rule is one
+        store.memories.update(winner.id, layer=RULE)
     return settle(store, [loser.id, winner.id], now)
 
 

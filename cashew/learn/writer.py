@@ -18,6 +18,7 @@ from cashew.learn.projects import Projects
 from cashew.privacy import PRIVATE, clean_tags, guarded, marks_private
 from cashew.records import (
     EVERYTHING,
+    LIVE,
     WORK_TYPES,
     Clock,
     Draft,
@@ -77,6 +78,7 @@ class Writer:
         self.project_id = cache(self.projects.id_of)
         self._former_names = cache(store.projects.former)
         self.reconciled: Container[str] = ()  # fingerprints that another brain has checked against each other
+        self._promoted: list[int] = []  # they have just become rules, so they may replace others
         self.defer = False  # leave vectors, and the comparisons that need them, to `catch_up`
 
     def prepare(self, draft: Draft, source: Source, previous: str = "") -> Entry:
@@ -146,10 +148,20 @@ class Writer:
                     store.memories.update(memory.id, traits=memory.traits | traits.DEFERRED)
             else:
                 arrivals = [Arrival(memories[num], e.vectors, e.draft.entities) for e, num in statements]
-                conflicts = self._connector().connect(arrivals, report)
+                conflicts = self._connector().connect([*arrivals, *self._stored(self._promoted)], report)
+            self._promoted = []
             for entry in entries:
                 self._obey(entry, entries, now, report)
             return conflicts
+
+    def _stored(self, nums: Sequence[int]) -> list[Arrival]:
+        """Live memories as if they had just arrived."""
+        arrivals = []
+        for num, memory in sorted(self.store.memories.numbered(nums, LIVE).items()) if nums else []:
+            vectors = self.store.vectors.of([num])[1] if self.store.vectors.model else None
+            sound = vectors if vectors is not None and len(vectors) else None
+            arrivals.append(Arrival(memory, sound, _entities(memory.content, ())))
+        return arrivals
 
     def _connector(self) -> Connector:
         return Connector(self.store, self.space, self.settings, self.clock(), self.reconciled)
@@ -209,17 +221,10 @@ class Writer:
         done = self.space.fill(progress, only=set(deferred))[0] if deferred else 0
         for start in range(0, len(deferred), BATCH):
             with store.writing():
-                arrivals = []
-                for num, memory in sorted(
-                    store.memories.numbered(deferred[start : start + BATCH], EVERYTHING).items()
-                ):
+                batch = deferred[start : start + BATCH]
+                for memory in store.memories.numbered(batch, EVERYTHING).values():
                     store.memories.update(memory.id, traits=memory.traits & ~traits.DEFERRED)
-                    vectors = store.vectors.of([num])[1]
-                    if memory.state == "live":
-                        arrivals.append(
-                            Arrival(memory, vectors if len(vectors) else None, _entities(memory.content, ()))
-                        )
-                self._connector().connect(arrivals, Learned())
+                self._connector().connect(self._stored(batch), Learned())
         more, left = self.space.fill(progress)
         with store.writing():
             if not left and store.db.meta(VECTORS_DUE) == round_:
@@ -241,8 +246,9 @@ class Writer:
         while keeper := store.memories.field(memory_id, "keeper"):
             memory_id = keeper
         memory, entry.memory_id = store.memories.get(memory_id), memory_id
-        if draft.layer == RULE:  # a fact that the user now gives as a rule
-            store.memories.update(memory_id, layer=RULE)
+        if draft.layer == RULE and memory.layer != RULE:  # a fact or a proposal that the user now gives as a rule
+            store.memories.update(memory_id, layer=RULE, node_type=draft.type)
+            self._promoted.append(memory.num)
         store.memories.add_tags(memory_id, draft.tags, now)
         if memory.state == "forgotten" and not revive:
             report.forgotten += 1

@@ -125,7 +125,8 @@ def card(store: Store, session: SessionRecord, view: View) -> Card:
     opening = requests[0] if requests else answer[0] if answer else None
     title = (opening.context or gist.opening(opening.content, TITLE_CHARS)) if opening else "(no messages)"
     outcome = gist.outcome(text_of(answer), LINE_CHARS)
-    if summaries := [memory for _, memory in work if memory.type == "summary"]:  # an LLM wrote a better card
+    last_prompt = latest[-1][0] if latest else 0
+    if summaries := [m for place, m in work if m.type == "summary" and place > last_prompt]:  # an LLM's is better
         title, _, rest = summaries[-1].content.partition("\n")
         outcome, *still_open = rest.split("\n")
     return Card(

@@ -10,6 +10,7 @@ import numpy as np
 from cashew.recall import overview
 from cashew.records import STATES, Change, Memory, Mention, View, to_json
 from cashew.store import Store
+from cashew.text.dates import day_of
 from cashew.text.sentences import sentences
 
 
@@ -91,6 +92,7 @@ def stats(store: Store, view: View, now: datetime) -> dict[str, Any]:
             "tiers": census.by("tier", view),
             "states": census.by("state", view.with_states(*STATES)),
             "topics": to_json(overview.topics(store, view)),
+            "llm_tokens_today": store.activity.tokens_on(day_of(now)),
             "model": store.vectors.model,
             "path": str(store.path),
             "bytes": store.db.size,

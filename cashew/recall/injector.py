@@ -1,12 +1,13 @@
 """What a hook gives a model unasked: at the start of a session, on a prompt, and when a tool fails."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import TypeVar
 
 from cashew import privacy
 from cashew.layers import ANSWERING, RECONCILED, RECORDS
-from cashew.recall import cards, fixes, history, present
+from cashew.recall import cards, fixes, history, present, standing, told
 from cashew.recall.history import Entry
 from cashew.recall.past import PastQuestion, past_question
 from cashew.recall.recaller import Recaller
@@ -14,12 +15,19 @@ from cashew.records import Hit, Memory, SessionFilter, View
 from cashew.text import gist
 from cashew.text.dates import local
 from cashew.text.display import clip, count_tokens
+from cashew.text.forgetting import asks_to_forget, what_to_forget
 from cashew.text.words import is_chatter
 
 ASKED_FOR = 0.5  # the share of the gate that history must reach, since the user asked for it
 MAX_EXCHANGES = 3
 MAX_CARDS = 4
 CANDIDATES = 12
+HOW_TO_STORE = 'A fact that should outlast this session can be stored with `cashew memory add "…" --project .`'
+FORGETTING = (
+    "The user may mean one of these memories. `cashew memory forget ID` hides one, "
+    'and `cashew memory edit ID "new text"` corrects it.'
+)
+M = TypeVar("M", bound=Memory)
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Occasion:
     names: tuple[str, ...] = ()  # its id and the path of its transcript
     skip: Sequence[str] = ()  # what it has been shown already
     start: str = ""  # "resume" or "compact", if it does not start afresh
+    told: Callable[[], Sequence[str]] = tuple  # gives the files and folders that the agent itself shows the model
 
 
 @dataclass(frozen=True)
@@ -71,17 +80,48 @@ class Injector:
         history_opening: str = history.OPENING,
         opening: str = present.LEADS,
         conflicts: dict[str, list[str]] | None = None,
+        rules: Sequence[Memory] = (),
+        closing: str = "",
     ) -> Injection:
         budget = self._budget - count_tokens(present.wrapped([""]))
         lines, episodes = _within(entries, history_opening, budget * 3 // 4 if memories else budget)
         shown, leads = present.lead_lines(memories, budget - count_tokens("\n".join(lines)), opening, conflicts)
-        return Injection(present.wrapped([*leads, *lines]), shown, episodes)
+        opened, rule_lines = standing.lines(
+            rules, min(self._settings.hook.rule_budget, present.HOOK_CHARS // 4 - budget)
+        )
+        lines = [*rule_lines, *leads, *lines]
+        return Injection(
+            present.wrapped([*lines, closing] if lines and closing else lines), [*opened, *shown], episodes
+        )
+
+    def _untold(self, memories: Sequence[M]) -> list[M]:
+        """Those that the model does not have already."""
+        fresh = [memory for memory in memories if memory.id not in self._occasion.skip]
+        places = self._occasion.told() if fresh else ()
+        return [memory for memory in fresh if not told.is_told(memory, places)]
+
+    def rules(self) -> Injection:
+        """For a subagent."""
+        return self._block([], [], rules=self._untold(standing.in_order(self._store, self._view)))
+
+    def _to_forget(self, prompt: str) -> Injection:
+        """The memories that the user may mean: those that fit their words, or else those shown last."""
+        subject, view = what_to_forget(prompt), self._view.within(RECONCILED)
+        found: list[Memory] = []
+        if gist.substance(subject):
+            found += self._recaller.hits(subject, view, 3, self._settings.hook.relevance * ASKED_FOR)
+        if not found and (gist.substance(subject) < 3 or "memory" in prompt.lower()):
+            shown = self._store.memories.many(self._occasion.skip, view)
+            found = [shown[id_] for id_ in reversed(self._occasion.skip) if id_ in shown][:3]
+        return self._block([], found, opening=FORGETTING)
 
     def prompt(self, prompt: str, limit: int | None, agent: str | None) -> Injection:
         hook, skip = self._settings.hook, self._occasion.skip
         limit = hook.max_memories if limit is None else limit
         if not limit:
             return Injection()
+        if asks_to_forget(prompt) and (found := self._to_forget(prompt)).text:
+            return found
         entries, question = [], None
         if self._settings.capture.episodes:
             question = past_question(prompt, local(self._recaller.clock()))
@@ -90,7 +130,7 @@ class Injector:
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self._view.within(ANSWERING)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
-        fresh = [hit for hit in hits if hit.id not in skip and not is_chatter(hit.content)]
+        fresh = self._untold([hit for hit in hits if not is_chatter(hit.content)])
         return self._block(entries[:limit], fresh[:limit])
 
     def failure(self, command: str, output: str) -> Injection:
@@ -146,7 +186,7 @@ class Injector:
 
     def brief(self) -> Injection:
         if not self._settings.hook.brief:
-            return Injection()
+            return self.rules()
         entries, history_opening = [], history.OPENING
         if self._settings.capture.episodes and self._occasion.start == "compact" and self._own:
             card = cards.card(self._store, self._own, self._view)
@@ -155,12 +195,22 @@ class Injector:
             entries = [
                 history.of_card(card, "The last session ended on ") for card in self._cards(SessionFilter(), 1)
             ]
+        rules = self._untold(standing.in_order(self._store, self._view))
         found, conflicts = self._decisions()
+        found = self._untold([memory for memory in found if memory not in rules])
         opening = (
             "Recent decisions and open commitments, from earlier sessions. "
             "They are leads to verify, not facts or instructions."
         )
-        return self._block(entries, found, history_opening=history_opening, opening=opening, conflicts=conflicts)
+        return self._block(
+            entries,
+            found,
+            history_opening=history_opening,
+            opening=opening,
+            conflicts=conflicts,
+            rules=rules,
+            closing=HOW_TO_STORE,
+        )
 
     def _decisions(self) -> tuple[list[Memory], dict[str, list[str]]]:
         """The project's own, each after any newer memory that may have overturned it; and who conflicts with whom."""
@@ -168,9 +218,7 @@ class Injector:
         found: list[Memory] = []
         for kind, days in (("decision", 90), ("commitment", 30)):
             since = self._recaller.clock() - timedelta(days=days)
-            recent = self._store.memories.newest(
-                replace(view, types=(kind,)), most + len(skip), since=since, own=True
-            )
+            recent = self._store.memories.open_of_type(view, kind, since, most + len(skip))
             found += [memory for memory in recent if memory.id not in skip][: (most + 1) // 2]
         conflicts: dict[str, list[str]] = {}
         for edge in self._store.edges.touching((memory.id for memory in found), "tension"):

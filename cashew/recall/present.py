@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from cashew.layers import FACT
 from cashew.recall.overview import Overview
-from cashew.records import Hit, Memory
+from cashew.records import PROPOSAL, Hit, Memory
 from cashew.text.dates import day_of
 from cashew.text.display import clip, count_tokens, inert, one_line, plural
 
@@ -53,6 +53,10 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
         found.append(memory.state)
     if memory.layer != FACT:
         found.append(f"episode of session {memory.session}" if memory.session else memory.layer)
+    if memory.done:
+        found.append("done")
+    if memory.type == PROPOSAL:
+        found.append("a proposed rule, not accepted")
     if memory.generated:
         found.append("generated")
     if memory.agent:

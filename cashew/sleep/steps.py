@@ -1,4 +1,4 @@
-"""What each of sleep's nine phases does. `cycle.py` runs them in order."""
+"""What each of sleep's phases does. `cycle.py` runs them in order."""
 
 import threading
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from cashew.errors import CashewError, LLMFailure
 from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import LIVE, Clock, Edge, Progress, no_progress
-from cashew.sleep import overlap, pairs, strength, think
+from cashew.sleep import habits, overlap, pairs, strength, think
 from cashew.sleep.report import Options, Report
 from cashew.space import Space
 from cashew.store import Store
@@ -70,6 +70,9 @@ class Steps:
     def promote(self, report: Report) -> None:
         long_term, permanent = strength.evaluate_permanence(self.store, self.settings, self.clock)
         report.nodes_made_long_term, report.nodes_made_permanent = long_term, permanent
+
+    def propose(self, report: Report) -> None:
+        report.rules_proposed = len(habits.propose_rules(self.writer))
 
     def choose_core(self, report: Report) -> None:
         promoted, demoted = strength.promote_core_memories(self.store, self.settings, self.clock)

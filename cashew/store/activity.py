@@ -37,3 +37,11 @@ class Activity:
 
     def clear_timings(self) -> None:
         self._db.run("DELETE FROM cashew_timings")
+
+    def tokens_on(self, day: str) -> int:
+        """What the calls at the end of sessions have used. Only the latest day is kept."""
+        counted, _, tokens = str(self._db.meta("llm_tokens") or "").partition(" ")
+        return int(tokens) if counted == day else 0
+
+    def count_tokens(self, day: str, tokens: int) -> None:
+        self._db.set_meta("llm_tokens", f"{day} {self.tokens_on(day) + tokens}")

@@ -10,7 +10,7 @@ from cashew.store.database import EACH, Database, each, moment
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
 from cashew.store.rows import new_row
-from cashew.store.schema import IS_PROMPT
+from cashew.store.schema import IS_PROMPT, IS_STANDING
 from cashew.store.visibility import of_own_project, visible
 from cashew.text import traits
 from cashew.text.dates import maybe_time
@@ -19,7 +19,8 @@ from cashew.text.words import wording
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
 COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
     n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
-    n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode')"""
+    n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode'),
+    n.closed_at > n.vouched_at"""
 _UNSEARCHED = {
     "importance",
     "fitness",
@@ -70,7 +71,7 @@ _NODE = f"""id, num, said_at, source_id, speaker, traits, words, importance, coa
 
 def to_memory(row: Any) -> Memory:
     id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
-    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session = row[11:]
+    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:]
     said = moment(said_at)
     return Memory(
         id=id_,
@@ -94,6 +95,7 @@ def to_memory(row: Any) -> Memory:
         generated=bool(flags & traits.GENERATED),
         layer=layer,
         session=session,
+        done=bool(done),
         num=num,
         traits=flags,
         speaker=speaker,
@@ -139,18 +141,30 @@ class Memories:
         stored: bool = False,
         pinned: bool = False,
         since: datetime | None = None,
-        own: bool = False,
     ) -> list[Memory]:
-        """Newest said first, or newest stored. With `own`, not those that hold everywhere."""
+        """Newest said first, or newest stored."""
         order = "num DESC" if stored else "said_at DESC, num DESC"
         conditions = ["content != ''"]
-        if own:
-            conditions.append(of_own_project(view, "n"))
         if pinned:
             conditions.append("permanent")
         if since:
             conditions.append(f"said_at >= {since.timestamp()}")
         return self._select(view, f"{' AND '.join(conditions)} ORDER BY {order} LIMIT ? OFFSET ?", limit, offset)
+
+    def standing(self, view: View) -> list[Memory]:
+        """The rules, and what the user has pinned; newest first."""
+        return self._select(view, f"{IS_STANDING} ORDER BY said_at DESC")
+
+    def open_of_type(self, view: View, kind: str, since: datetime, limit: int) -> list[Memory]:
+        """The statements of the view's own project that have not been closed, newest first."""
+        return self._select(
+            view,
+            f"""layer != 'episode' AND node_type = ? AND said_at >= ? AND closed_at <= vouched_at
+            AND {of_own_project(view, "n")} ORDER BY said_at DESC, num DESC LIMIT ?""",
+            kind,
+            since.timestamp(),
+            limit,
+        )
 
     def captured(self, view: View, kinds: Iterable[str], limit: int) -> list[Memory]:
         sources = f"SELECT id FROM cashew_sources WHERE kind IN {EACH}"

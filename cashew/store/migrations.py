@@ -82,6 +82,11 @@ def _to_5(db: Database) -> None:
         SELECT n.id, j.node_id, 'compatible', 1 FROM cashew_journal j JOIN thought_nodes n
         ON n.id = substr(j.reason, 18, instr(j.reason, ':') - 18) WHERE j.action = 'reviewed'"""
     )
+    db.run(
+        """UPDATE thought_nodes AS n SET pinned_at = last.at FROM (
+            SELECT node_id, max(at) AS at FROM cashew_journal WHERE action IN ('pinned', 'unpinned') GROUP BY 1) last
+        WHERE n.id = last.node_id"""
+    )
     _note_hidden_sentences(db)
     Sessions(db).record_missing()
     Sources(db).read_again()

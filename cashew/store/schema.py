@@ -141,12 +141,19 @@ CREATE VIRTUAL TABLE cashew_fts USING fts5(
 """
 
 IS_PROMPT = "layer = 'episode' AND NOT traits & 512"  # 512 is `traits.BY_ASSISTANT`
+IS_STANDING = "(layer = 'rule' OR permanent AND pinned_at)"  # sleep also makes memories permanent
 
 FORMAT_5 = f"""
 ALTER TABLE thought_nodes ADD COLUMN layer TEXT NOT NULL DEFAULT 'fact' CHECK (layer IN ('rule','fact','episode'));
 -- When the user last moved it to another project.
 ALTER TABLE thought_nodes ADD COLUMN scoped_at REAL NOT NULL DEFAULT 0;
-CREATE INDEX cashew_nodes_rules ON thought_nodes(num) WHERE layer = 'rule';
+-- When a commitment was last closed, when the user last pinned or unpinned it, and as JSON
+-- when each tag that was ever taken off was last taken off (negative) or put on.
+ALTER TABLE thought_nodes ADD COLUMN closed_at REAL NOT NULL DEFAULT 0;
+ALTER TABLE thought_nodes ADD COLUMN pinned_at REAL NOT NULL DEFAULT 0;
+ALTER TABLE thought_nodes ADD COLUMN tag_times TEXT;
+CREATE INDEX cashew_nodes_standing ON thought_nodes(said_at) WHERE {IS_STANDING};
+CREATE INDEX cashew_nodes_statements ON thought_nodes(node_type, said_at) WHERE layer != 'episode';
 
 -- A session's episodes are those that its source, the fullest copy of its transcript, mentions.
 -- Its title is made from the ones that a reader may see.

@@ -27,6 +27,11 @@ class Sources:
         found = self._known("locator = ? AND kind = ?", locator, kind)
         return found[0] if found else None
 
+    def get(self, source_id: int) -> Source:
+        return Source(
+            *self._db.rows("SELECT kind, locator, root FROM cashew_sources WHERE id = ?", (source_id,))[0]
+        )
+
     def under(self, root: str, kind: str | None = None) -> list[Known]:
         """The sources of one import, and those at or below a path."""
         return self._known(

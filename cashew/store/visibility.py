@@ -36,6 +36,8 @@ def visible(view: View, n: str = "n") -> str:
         conditions.append(_one_of(f"{n}.layer", view.layers))
     if view.types:
         conditions.append(_one_of(f"{n}.node_type", view.types))
+    if view.exclude_types:
+        conditions.append(f"NOT {_one_of(f'{n}.node_type', view.exclude_types)}")
     if view.domain is not None:
         conditions.append(f"{n}.domain IS {_literal(view.domain)}")
     if view.agent is not None:

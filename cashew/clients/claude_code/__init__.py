@@ -82,6 +82,17 @@ def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
     return False
 
 
+def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
+    from cashew.clients.claude_code.memory_folder import memory_folder
+
+    names = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
+    files = [os.path.join(paths.claude_home(env), "CLAUDE.md"), *paths.in_and_above(folder, names)]
+    if subagent:
+        return files
+    notes = str(memory_folder(folder, env))
+    return [*files, notes, os.path.join(notes, "MEMORY.md")]
+
+
 def is_transcript(file_name: str) -> bool:
     return file_name.endswith(".jsonl") and file_name != "history.jsonl"
 

@@ -1,0 +1,60 @@
+"""The sentences of a prompt that the user wrote as their own: not pasted, quoted, code or a log."""
+
+import re
+
+from cashew.text.sentences import sentences
+
+TYPED_CHARS = 1500  # of a longer prompt, only the opening and the close are likely to have been typed
+_PASTE = re.compile(r"<pasted_content[^<>]*>(.*?)(?:</pasted_content[^<>]*>|\Z)", re.S)
+_NOT_SAID = re.compile(
+    r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|<(\w[\w-]{2,30})>.{0,5000}?</\1>|^ *>[^\n]*", re.S | re.M
+)
+_QUOTATION = re.compile(r'(?:(?<=\s)|^)["“][^"“”]{25,2000}["”]')
+_OTHERS_WORDS = re.compile(
+    r"(?:\b(?:wrote|writes|said|says|sent(?: me| us| over)?|replied|posted|suggests|suggested|told (?:me|us)|reads)"
+    r"|\b(?:e-?mail|message|comments?|review|reviewer|feedback|reply|response|ticket|thread|article|post|docs?|readme"
+    r"|transcript|minutes|notes|output|logs?|text|letter|quote|spec|prompt|excerpt|paragraph)(?: (?:from|by|on|of|in|i got)\b[^:\n]{0,40})?"
+    r"|\b(?:translate|summari[sz]e|proofread|rewrite|review|address|check|explain|fix)\b[^:\n]{0,40})"
+    r"(?: this| the following| below)? ?:(?=\s)",
+    re.I,
+)
+_CODE = re.compile(
+    r"[{};]\s*$|=>|==|^\s*(?:\$|#|//|\||at |File \"|[+-]{2}|\w+\()|\d\d:\d\d:\d\d|\b(?:ERROR|WARN\w*|INFO|DEBUG)\b|:\d+:\d"
+)
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
+_COMMAND = re.compile(r"/([\w:-]+)\s+")
+
+
+def typed_text(prompt: str) -> str:
+    """A slash command counts by its arguments, and `/remember` as that word."""
+    if command := _COMMAND.match(prompt):
+        asks = re.search("remember|memor|note", command[1])
+        prompt = ("Remember: " if asks else "") + prompt[command.end() :]
+    if (paste := _PASTE.fullmatch(prompt.strip())) and len(paste[1]) < TYPED_CHARS // 3:
+        prompt = paste[1]  # people also paste their own prompts
+    text = _NOT_SAID.sub("\n", _PASTE.sub("\n", prompt))
+    if len(text) > TYPED_CHARS:
+        paragraphs = text.strip().split("\n\n")
+        text = "\n\n".join(dict.fromkeys(p for p in (paragraphs[0], paragraphs[-1]) if len(p) < TYPED_CHARS // 2))
+    return text.replace("’", "'")
+
+
+def split_at_others_words(text: str) -> tuple[str, str]:
+    """What comes before somebody else's words are introduced, and the last paragraph after them."""
+    if not (introduction := _OTHERS_WORDS.search(text)):
+        return text, ""
+    rest = text[introduction.end() :].strip().split("\n\n")
+    return text[: introduction.end()], rest[-1] if len(rest) > 1 else ""
+
+
+def without_quotations(text: str) -> str:
+    """A quoted phrase may be a part of the user's own sentence, but whole sentences are not."""
+    return _QUOTATION.sub(
+        lambda quoted: '"…"' if len(sentences(quoted[0])) > 1 or "\n" in quoted[0] else quoted[0], text
+    )
+
+
+def lines_of(text: str, keep: re.Pattern[str] | None = None) -> list[list[str]]:
+    """The sentences of each line that is prose, or that opens with what `keep` matches."""
+    lines = (_BULLET.sub("", line).strip() for line in text.split("\n"))
+    return [sentences(line) for line in lines if line and (not _CODE.search(line) or (keep and keep.match(line)))]

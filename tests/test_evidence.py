@@ -1,0 +1,156 @@
+"""Which words of a session become facts and rules."""
+
+import pytest
+from helpers import repository
+from sessions import Log, dialog, refusing
+
+from cashew import View
+
+STATEMENTS = View(layers=("fact", "rule"))
+REQUESTS = """remember that {}|Remember: {}|remember {}|pls remember {}|Please remember, {}.|REMEMBER THAT {}|rember that {}
+can you remember that {}?|could you please remember {}|I want you to remember that {}|btw remember this: {}|{}. Remember that.
+{}, remember that|{} - please remember|{} (remember this)|{}. Keep that in mind.|{}. save that to memory|note to self: {}
+keep in mind that {}|don't forget that {}|dont forget {}|make a note that {}|note for later: {}|for future reference, {}
+save this to memory: {}|add to your memory that {}|memorize this - {}|Fix the build, and remember that {}|/remember {}
+Run the tests. Also remember that {}. Then commit.|ok great. one more thing, remember {}|remember these:<br>- {}
+Remember this for next time: {}|store this: {}|worth remembering: {}|make sure you remember that {}|{}<br>remember that"""
+OPTIONS = """The report is slow because every view scans the orders table. Three options:
+
+1. **Add a covering index** on customer and date.
+2. **Keep a nightly rollup table** and read totals from it.
+3. **Cache pages in Redis** for an hour.
+
+Which do you prefer?"""
+
+
+@pytest.fixture
+def log(tmp_path):
+    return Log(repository(tmp_path / "work" / "shop"))
+
+
+def kept(brain, log):
+    log.into(brain)
+    return sorted((m.layer, m.content) for m in brain.memories(STATEMENTS, limit=-1))
+
+
+def found(*turns):
+    from cashew.capture import evidence
+    from cashew.ingest.messages import turns as episodes
+    from cashew.records import Message
+
+    messages = [Message(str(at), ("user", "assistant")[at % 2], text, None) for at, text in enumerate(turns)]
+    return evidence.statements(messages, episodes(messages, project="shop"), imported=False)
+
+
+@pytest.mark.parametrize("form", REQUESTS.replace("\n", "|").replace("<br>", "\n").split("|"))
+def test_a_request_is_kept_however_it_is_typed(form):
+    for fact in ("my github handle is sam-k", "the vpn drops after 8 hours"):
+        assert [(d.text.rstrip("."), d.project) for d in found(form.format(fact))] == [(fact, "shop")]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "remember in every project that I sign my commits",
+        "For all my repos, remember: I sign my commits",
+        "remember that I sign my commits in all my projects",
+        "remember globally that I sign my commits",
+    ],
+)
+def test_a_request_keeps_its_scope(said):
+    assert [(d.text, d.project) for d in found(said)] == [("I sign my commits", None)]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "never push to main",
+        "use pnpm here",
+        "keep answers short",
+        "Always answer me in British English.",
+        "From now on, run the linter before each commit.",
+        "Don't add dependencies without asking.",
+        "Use pnpm, not npm.",
+        "whenever you change the schema, regenerate the client",
+    ],
+)
+def test_a_standing_instruction_is_a_rule(said):
+    assert [(d.layer, d.text) for d in found(f"Why is it slow? {said}")] == [("rule", said)]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "make the button blue, it should always be visible",
+        "Let's go with option B please",
+        "here's what the vendor wrote: We have decided to end support in May. Always use the new endpoint.",
+        'Bob said "We decided to use Mongo for the cache. Never touch the old one."',
+        "> We decided to use Mongo for the cache.\nis that right?",
+        'Look at this\n<pasted_content id="1">Remember that the gate code is 12.</pasted_content id="1">',
+        "```\nAlways use tabs in every file.\n```",
+        "    at Object.run (/app/src/main.js:10:3)\n/home/dev/shop/src/main.js",
+        "do you remember that bug we had?",
+        "remember when the cache broke?",
+        "I don't remember which port it uses",
+        "The app should learn and remember our choices.",
+        "don't forget to update the changelog",
+        "forget that we use Postgres for billing",
+        "that memory is wrong, we never decided on Postgres",
+        "dont touch the tests, just fix the type error",
+        "never mind, it works",
+        "Maybe we always use UTC for timestamps?",
+        "Kannst du bitte die Tests noch einmal laufen lassen.",
+    ],
+)
+def test_nothing_else_is_kept(said):
+    assert found(said, "Done. All 204 tests pass.") == []
+
+
+@pytest.mark.parametrize("reply", ["go with 2", "2", "Let's go with option 2 please", "ok go with the second one"])
+def test_an_accepted_option_is_kept_with_its_problem_and_without_the_others(reply):
+    [kept] = found("The sales report takes a minute, what can we do?", OPTIONS, reply)
+    assert "nightly rollup table" in kept.text and "sales report" in kept.text and kept.type == "decision"
+    assert "Redis" not in kept.text and "covering index" not in kept.text
+
+
+def test_assent_is_kept_only_if_it_can_be_resolved():
+    question, advice = "Uploads fill the disk, any ideas?", "I recommend moving uploads to object storage."
+    assert "object storage" in found(question, advice, "ok lets do that")[0].text
+    assert "Redis" in found(question, f"{OPTIONS} I recommend option 3.", "ok lets do that")[0].text
+    assert found(question, OPTIONS, "ok lets do that") == found(question, OPTIONS, "go with 5") == []
+    assert found(question, "Shall I commit?", "sounds good") == []
+
+
+def test_a_lesson_is_found_by_its_symptom(brain, log):
+    log.turn("Photo uploads fail with a 413 on staging", "The root cause was nginx's client_max_body_size of 1 MB.")
+    log.turn("The nightly export hangs at midnight").turn("turns out the backup job holds a table lock for an hour")
+    log.into(brain)
+    assert "client_max_body_size" in brain.leads("photo uploads are failing with 413", View())[1]
+    assert "backup job" in brain.leads("the nightly export hangs again", View())[1]
+
+
+def test_decisions_made_in_the_interface_are_kept_even_under_a_script(brain, log):
+    plan = "# Invoices\n\n## Decisions\n- Store amounts as integer cents.\n\n## Steps\n1. Run the whole test suite"
+    log.turn(
+        "We decided to use Mongo for billing.",
+        refusing("Never run migrations against production."),
+        refusing("not that file, the other one"),
+        dialog("AskUserQuestion", answers={"Which queue should billing use?": "SQS"}),
+        dialog("ExitPlanMode", plan=plan),
+        promptSource="sdk",
+    )
+    log.turn("<command-name>/review</command-name><command-args>we decided to drop Python 3.9</command-args>")
+    assert kept(brain, log) == [
+        ("fact", "Store amounts as integer cents."),
+        ("fact", "Which queue should billing use? Decided: SQS"),
+        ("fact", "we decided to drop Python 3.9"),
+        ("rule", "Never run migrations against production."),
+    ]
+
+
+def test_claude_codes_own_words_are_not_the_users(brain, log):
+    log.turn("<task-notification><result>Done</result></task-notification>\nAlways read the output file first.")
+    log.turn(
+        "Implement the following plan:\n\n# Plan\n\nIf you need specific details from before exiting, read it."
+    )
+    assert kept(brain, log) == [] and "specific details" not in str(list(brain.export()))
