@@ -32,6 +32,8 @@ def by_phase(r: Report) -> str:
         "dream": r.dream_id or ("failed" if r.dream_error else "none"),
         "vectors": f"{r.orphans_embedded:,} added",
     }
+    if r.rules_proposed:
+        phases["rules"] = f"{r.rules_proposed} proposed; `cashew rules` shows them"
     if aside:
         phases["pairs"] += f" (set aside: {aside})"
     if r.cross_link_capped:

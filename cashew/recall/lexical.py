@@ -56,7 +56,7 @@ class Lexical:
         scores, possible = np.zeros(len(sizes)), 1e-9
         for nums, _ in self._postings:
             found = np.bincount(sessions[nums], minlength=len(sizes))[: len(sizes)] * (sizes > 0)
-            holding = np.count_nonzero(found)
+            holding = int(np.count_nonzero(found))
             rarity = math.log1p((count - holding + 0.5) / (max(holding, 1) + 0.5))
             scores += rarity * found / (found + usual)
             possible += rarity

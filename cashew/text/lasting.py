@@ -2,9 +2,9 @@
 
 import re
 
-from cashew.capture.requests import OPENERS
 from cashew.text.dates import MONTH, WEEKDAYS
 from cashew.text.gist import substance
+from cashew.text.remembering import OPENERS
 from cashew.text.words import expand_contractions
 
 MAX_CHARS = 320

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cashew.capture.own_words import lines_of
 from cashew.text.gist import substance
+from cashew.text.own_words import lines_of
 
 OPENERS = (
     r"(?:(?:ok(?:ay)?|right|so|also|and|but|btw|fyi|no|nope|yes|yeah|actually|please|pls|plz|oh|ah|wait|good|great|thanks"
