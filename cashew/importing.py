@@ -118,7 +118,9 @@ class Import:
             if not document.session:
                 yield document
                 continue
-            yield from sessions.documents(self._writer, document, self._finished, with_llm=bool(report.llm), imported=True)
+            yield from sessions.documents(
+                self._writer, document, self._finished, with_llm=bool(report.llm), imported=True
+            )
             report.lines_left_out = dict(document.session.left_out + Counter(report.lines_left_out))
 
     def _as_asked(self, document: Document) -> Document:

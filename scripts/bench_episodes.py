@@ -42,7 +42,8 @@ def importing(projects: Path, folder: Path) -> None:
         bare.run([sys.executable, "-c", BASELINE, projects, folder / "bare.db"])
         ours.run([CASHEW, "--db", folder / "sessions.db", "ingest", projects, "--defer"])
     print(
-        f"ingest --defer: {ours.median:.1f} s, {ours.median / bare.median:.1f} times the bare index ({bare.median:.2f} s)"
+        f"ingest --defer: {ours.median:.1f} s, {ours.median / bare.median:.1f} times the bare index "
+        f"({bare.median:.2f} s)"
     )
     vectors = Timing().run([CASHEW, "--db", folder / "sessions.db", "embed"])
     size = (folder / "sessions.db").stat().st_size / 1e6
@@ -115,7 +116,8 @@ def finding(source: Path, folder: Path) -> None:
     ):
         chosen = [at for at, row in enumerate(questions) if row["own_words"] in own_words]
         print(
-            f"{name} ({len(chosen)}): {_rates([ours[at] for at in chosen])}; BM25 {_rates([keywords[at] for at in chosen])}"
+            f"{name} ({len(chosen)}): {_rates([ours[at] for at in chosen])}; BM25 "
+            f"{_rates([keywords[at] for at in chosen])}"
         )
     prompts = [p for transcripts in corpora.projects(source).values() for each in transcripts for p in each.prompts]
     asking, asked = (
@@ -124,7 +126,8 @@ def finding(source: Path, folder: Path) -> None:
     )
     print(f"The hook names the right session for {statistics.mean(injected):.2f} of the questions.")
     print(
-        f"Taken to be about the past: {statistics.mean(asked):.2f} of them, {statistics.mean(asking):.3f} of real prompts."
+        f"Taken to be about the past: {statistics.mean(asked):.2f} of them, {statistics.mean(asking):.3f} of "
+        "real prompts."
     )
 
 

@@ -7,13 +7,45 @@ from sessions import Log, dialog, refusing
 from cashew import View
 
 STATEMENTS = View(layers=("fact", "rule"))
-REQUESTS = """remember that {}|Remember: {}|remember {}|pls remember {}|Please remember, {}.|REMEMBER THAT {}|rember that {}
-can you remember that {}?|could you please remember {}|I want you to remember that {}|btw remember this: {}|{}. Remember that.
-{}, remember that|{} - please remember|{} (remember this)|{}. Keep that in mind.|{}. save that to memory|note to self: {}
-keep in mind that {}|don't forget that {}|dont forget {}|make a note that {}|note for later: {}|for future reference, {}
-save this to memory: {}|add to your memory that {}|memorize this - {}|Fix the build, and remember that {}|/remember {}
-Run the tests. Also remember that {}. Then commit.|ok great. one more thing, remember {}|remember these:<br>- {}
-Remember this for next time: {}|store this: {}|worth remembering: {}|make sure you remember that {}|{}<br>remember that"""
+REQUESTS = [
+    "remember that {}",
+    "Remember: {}",
+    "remember {}",
+    "pls remember {}",
+    "Please remember, {}.",
+    "REMEMBER THAT {}",
+    "rember that {}",
+    "can you remember that {}?",
+    "could you please remember {}",
+    "I want you to remember that {}",
+    "btw remember this: {}",
+    "{}. Remember that.",
+    "{}, remember that",
+    "{} - please remember",
+    "{} (remember this)",
+    "{}. Keep that in mind.",
+    "{}. save that to memory",
+    "note to self: {}",
+    "keep in mind that {}",
+    "don't forget that {}",
+    "dont forget {}",
+    "make a note that {}",
+    "note for later: {}",
+    "for future reference, {}",
+    "save this to memory: {}",
+    "add to your memory that {}",
+    "memorize this - {}",
+    "Fix the build, and remember that {}",
+    "/remember {}",
+    "Run the tests. Also remember that {}. Then commit.",
+    "ok great. one more thing, remember {}",
+    "remember these:\n- {}",
+    "Remember this for next time: {}",
+    "store this: {}",
+    "worth remembering: {}",
+    "make sure you remember that {}",
+    "{}\nremember that",
+]
 OPTIONS = """The report is slow because every view scans the orders table. Three options:
 
 1. **Add a covering index** on customer and date.
@@ -42,7 +74,7 @@ def found(*turns):
     return evidence.statements(messages, episodes(messages, project="shop"), imported=False)
 
 
-@pytest.mark.parametrize("form", REQUESTS.replace("\n", "|").replace("<br>", "\n").split("|"))
+@pytest.mark.parametrize("form", REQUESTS)
 def test_a_request_is_kept_however_it_is_typed(form):
     for fact in ("my github handle is sam-k", "the vpn drops after 8 hours"):
         assert [(d.text.rstrip("."), d.project) for d in found(form.format(fact))] == [(fact, "shop")]

@@ -8,19 +8,34 @@ from cashew import View
 from cashew.text import failures
 
 SAME = [
-    ("Error: ENOENT: no such file or directory, open '/tmp/build-8f3a/x.json'", "Error: ENOENT: no such file or directory, open '/tmp/build-11c0/x.json'"),
-    ("src/a.ts(12,5): error TS2345: Argument of type 'string' is wrong", "why? src/a.ts(80,9): error TS2345: Argument of type 'string' is wrong"),
-    ("psql: FATAL:  role \"shop\" does not exist (pid 4411)", "2026-01-02 10:11:12 FATAL:  role \"shop\" does not exist (pid 9)"),
-    ("RuntimeError: job 3f2a9c1e-0b1c-4d2e-8f00-aabbccddeeff lost its lock at /home/a/app/lock.py:88", "RuntimeError: job aaaaaaaa-0b1c-4d2e-8f00-aabbccddeeff lost its lock at /srv/app/lock.py:91"),
+    (
+        "Error: ENOENT: no such file or directory, open '/tmp/build-8f3a/x.json'",
+        "Error: ENOENT: no such file or directory, open '/tmp/build-11c0/x.json'",
+    ),
+    (
+        "src/a.ts(12,5): error TS2345: Argument of type 'string' is wrong",
+        "why? src/a.ts(80,9): error TS2345: Argument of type 'string' is wrong",
+    ),
+    (
+        'psql: FATAL:  role "shop" does not exist (pid 4411)',
+        '2026-01-02 10:11:12 FATAL:  role "shop" does not exist (pid 9)',
+    ),
+    (
+        "RuntimeError: job 3f2a9c1e-0b1c-4d2e-8f00-aabbccddeeff lost its lock at /home/a/app/lock.py:88",
+        "RuntimeError: job aaaaaaaa-0b1c-4d2e-8f00-aabbccddeeff lost its lock at /srv/app/lock.py:91",
+    ),
     ("sh: 1: protoc: not found", "sh: 7: protoc: not found"),
-]  # fmt: skip
+]
 OTHER = [
     ("ModuleNotFoundError: No module named 'yamlet'", "ModuleNotFoundError: No module named 'requests'"),
     ("Error: request failed with status 404", "Error: request failed with status 503"),
     ("error TS2345: Argument is wrong here", "error TS2322: Argument is wrong here"),
     ("sh: 1: protoc: not found\nmake: *** [all] Error 127", "sh: 1: cmake: not found\nmake: *** [all] Error 127"),
-    ("FAILED test_a.py::test_tax - AssertionError: assert 3 == 4", "FAILED test_b.py::test_pay - AssertionError: assert 5 == 6"),
-]  # fmt: skip
+    (
+        "FAILED test_a.py::test_tax - AssertionError: assert 3 == 4",
+        "FAILED test_b.py::test_pay - AssertionError: assert 5 == 6",
+    ),
+]
 
 
 @pytest.fixture

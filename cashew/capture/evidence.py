@@ -16,13 +16,15 @@ from cashew.text.words import digest, stems
 CONTEXT_CHARS = 160
 _PLAN_PROMPT = "Implement the following plan"
 _PROBLEM = re.compile(
-    r"\b(?:fail|error|crash|brok|break|hang|timing out|times? out|timeout|flak|slow|leak|wrong|missing|empty|blank|stuck|bug"
+    r"\b(?:fail|error|crash|brok|break|hang|timing out|times? out|timeout|flak|slow|leak|wrong|missing|empty"
+    r"|blank|stuck|bug"
     r"|why|never|keeps?\b|drop|duplicate|[45]\d\d\b|(?:is|does|did|are|was|wo|ca) ?n[o']t\b)",
     re.I,
 )
 # A remark on the attempt before, or a red check, which says nothing of the problem itself.
 _AGAIN = re.compile(
-    r"\b(?:root cause|tests|workflows?|flow|again|still|same|another|if so|the fix|you|your|new error)\b|^(?:it|its|it's|that|failed)\b",
+    r"\b(?:root cause|tests|workflows?|flow|again|still|same|another|if so|the fix|you|your|new error)\b"
+    r"|^(?:it|its|it's|that|failed)\b",
     re.I,
 )
 

@@ -50,7 +50,10 @@ class Ledger:
         return owners
 
     def assign(self, session: Session, offered: Mapping[str, str], brain: str, bookmark: str) -> set[str]:
-        """The refs of the messages that are `brain`'s. One that is new goes to the brain that it is `offered` to."""
+        """The refs of the messages that are `brain`'s.
+
+        One that is new goes to the brain that it is `offered` to.
+        """
         earlier = self._owners or self._of_others()
         keys = {m.ref: digest(self._install, m.ref, m.text)[:16] for m in session.messages if m.ref in offered}
         owners = {key: earlier.get(key, _short(offered[ref])) for ref, key in keys.items()}

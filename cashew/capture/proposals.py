@@ -11,15 +11,20 @@ PROBLEM_CHARS = 160
 SHORT_PLAN = 300
 MAX_DECISIONS = 6
 _ORDINALS = ("first", "second", "third", "fourth")
-_CHOOSING = r"(?:(?:let'?s|lets|we'?ll|i'?ll|i'?d|we can) )?(?:go(?:ing)? (?:with|for)|pick|choose|take|prefer|(?:do|use|try)(?= option| the \w+ (?:one|option)))"
+_CHOOSING = (
+    r"(?:(?:let'?s|lets|we'?ll|i'?ll|i'?d|we can) )?(?:go(?:ing)? (?:with|for)|pick|choose|take|prefer"
+    r"|(?:do|use|try)(?= option| the \w+ (?:one|option)))"
+)
 _PICK = re.compile(
-    rf"{OPENERS}(?:sounds good[,.]? )?(?:(?:{_CHOOSING}) (?:option |approach |number |#|the )*|option |#?(?=\w\W*(?:please|it is)?\W*$))"
+    rf"{OPENERS}(?:sounds good[,.]? )?(?:(?:{_CHOOSING}) (?:option |approach |number |#|the )*|option "
+    r"|#?(?=\w\W*(?:please|it is)?\W*$))"
     rf"(?P<which>[1-6a-e]|{'|'.join(_ORDINALS)})\b(?! (?:and|&|or|\w+ \w+ \w+ \w+))(?!, ?\d)",
     re.I,
 )
 _ASSENT = re.compile(
     rf"{OPENERS}(?:(?:sure|yep|yup|agreed|perfect|fine|cool|sounds good|makes sense|good idea)\b[,.!]* *)*"
-    r"(?:(?:let'?s |lets )?(?:do|go with|use) (?:that|your (?:suggestion|recommendation))|(?:let'?s|lets) do it|go for it|sounds good|agreed)"
+    r"(?:(?:let'?s |lets )?(?:do|go with|use) (?:that|your (?:suggestion|recommendation))|(?:let'?s|lets) do it"
+    r"|go for it|sounds good|agreed)"
     r"(?:[ ,]+(?:then|please|thanks))*\W*$",
     re.I,
 )
@@ -31,15 +36,18 @@ _OFFERS_CHOICE = re.compile(
     r"\b(?:options?|approach(?:es)?|alternatives?|choices?|ways|either|which|prefer|could|pick)\b", re.I
 )
 _RECOMMENDS = re.compile(
-    r"\bi(?:'d| would)? (?:\w+ly )?(?:recommend|suggest|propose)\b|\bmy (?:recommendation|suggestion|proposal) (?:is|would)"
-    r"|^(?:we|you) (?:could|should)\b|^(?:how about|what if we|shall we)\b|\bi(?:'d| would) (?:go with|use|switch|move)\b",
+    r"\bi(?:'d| would)? (?:\w+ly )?(?:recommend|suggest|propose)\b|\bmy (?:recommendation|suggestion"
+    r"|proposal) (?:is|would)"
+    r"|^(?:we|you) (?:could|should)\b|^(?:how about|what if we|shall we)\b|\bi(?:'d| would) (?:go with|use"
+    r"|switch|move)\b",
     re.I,
 )
 _DECISIONS_HEADING = re.compile(
     r"^(?:#{1,6} |\*\*)[^\n]{0,30}\b(?:decisions?|choices)\b[^\n]*\n(.*?)(?=^#|\Z)", re.I | re.M | re.S
 )
 _DECIDES = re.compile(
-    r"^(?:decision: |we(?: will|'ll) |use |store |keep |adopt )|\b(?:we (?:chose|decided)|will (?:use|be stored))\b",
+    r"^(?:decision: |we(?: will|'ll) |use |store |keep |adopt )|\b(?:we (?:chose|decided)"
+    r"|will (?:use|be stored))\b",
     re.I,
 )
 _GIVES_A_REASON = re.compile(r"\b(?:instead of|rather than|because|so that|, not|to avoid)\b", re.I)

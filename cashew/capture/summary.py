@@ -45,15 +45,15 @@ Write down what the user said or accepted that will still matter in this project
 - "fact": how the project, its tools or its surroundings are meant to work, where the user had to explain it;
 - "insight": a lesson learned the hard way, with its symptom and its cause;
 - "commitment": something that the user has promised to do later.
-Leave out the task itself and its steps, one-off orders, passing status, what the agent merely did or guessed, pasted
-or quoted text, and what is listed as already kept. Many sessions have nothing; few have more than five.
+Leave out the task itself and its steps, one-off orders, passing status, what the agent merely did or guessed,
+pasted or quoted text, and what is listed as already kept. Many sessions have nothing; few have more than five.
 
 Answer with JSON only: {"statements": [...], "title": "...", "outcome": "...", "open": "..."}. Each statement has:
 - content: one or two sentences that make sense alone. Name things in full; no "this", "option B" or "the bug".
 - type: one of the five above.
 - passages: the `n` of the passages that show it, the user's first.
-title names the session in under ten words. outcome says in a sentence what came of it, and open what was left to do,
-or is empty."""
+title names the session in under ten words. outcome says in a sentence what came of it, and open what was left
+to do, or is empty."""
 
 
 def _read(writer: Writer, session: SessionRecord) -> list[tuple[Memory, str]]:
@@ -131,17 +131,24 @@ def take(writer: Writer, session: SessionRecord, answer: Any, report: Learned) -
         for key in ("title", "outcome", "open")
     )
     if title and lines[0]:
+        said = [gist.shorten(line, cards.LINE_CHARS) for line in lines if line]
         card = Draft(
-            text="\n".join([gist.shorten(title, cards.TITLE_CHARS), *(gist.shorten(line, cards.LINE_CHARS) for line in lines if line)]),
-            form="turn", role="assistant", type="summary", time=session.ended, ref="summary", project=read[0].project,
-            words_only=True, derived_from=tuple(memory.id for memory in read),
-        )  # fmt: skip
+            text="\n".join([gist.shorten(title, cards.TITLE_CHARS), *said]),
+            form="turn",
+            role="assistant",
+            type="summary",
+            time=session.ended,
+            ref="summary",
+            project=read[0].project,
+            words_only=True,
+            derived_from=tuple(memory.id for memory in read),
+        )
         writer.write([card], own, report)
 
 
 def summarise(writer: Writer, model: Model, session: SessionRecord, report: Learned) -> None:
     """Raises LLMFailure if the call fails, or would go beyond today's budget."""
-    if not (text := prompt(writer, session, min(MAX_CHARS, getattr(model, "max_input_chars", MAX_CHARS)))):
+    if not (text := prompt(writer, session, model.context_chars or MAX_CHARS)):
         return
     today = day_of(writer.clock())
     spent, expected = writer.store.activity.tokens_on(today), count_tokens(INSTRUCTIONS + text)

@@ -23,9 +23,11 @@ from cashew.text.words import digest, stems
 from cashew.text.wrappers import unwrapped
 
 _REQUEST = re.compile(
-    rf"{OPENERS}(?:write|tell|show|give|explain|list|make|create|find|help|summari[sz]e|translate|fix|run|draft|generate)"
+    rf"{OPENERS}(?:write|tell|show|give|explain|list|make|create|find|help|summari[sz]e|translate|fix|run"
+    r"|draft|generate)"
     r" (?:me|us|a|an|the|this|that|it|my|some|how|why|what)\b"
-    r"|(?:what|who|when|where|why|how|can|could|would|do|does|did|is|are) (?:is|are|do|does|did|you|i|we|the|my|there)\b",
+    r"|(?:what|who|when|where|why|how|can|could|would|do|does|did|is|are) (?:is|are|do|does|did|you|i|we|the"
+    r"|my|there)\b",
     re.I,
 )
 

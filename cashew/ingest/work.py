@@ -18,7 +18,8 @@ OPEN_PROMPTS = 6  # a command that passes more prompts after it failed says litt
 MAX_STEPS = 8
 MAX_REMARKS = 2
 _ONLY_LOOKS = re.compile(
-    r"(?:ls|cat|head|tail|grep|rg|find|pwd|which|wc|tree|stat|file|diff|echo|sed -n|git (?:status|log|diff|show))\b[^>&;]*$"
+    r"(?:ls|cat|head|tail|grep|rg|find|pwd|which|wc|tree|stat|file|diff|echo|sed -n"
+    r"|git (?:status|log|diff|show))\b[^>&;]*$"
 )
 _AROUND_COMMAND = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head)\b[^|]*$")
 

@@ -14,14 +14,17 @@ from cashew.text.words import stems
 _FINISHED = r"(?:done|finished|completed?|shipped|sent|submitted|delivered|sorted|taken care of|wrapped up)"
 _SAYS_DONE = re.compile(
     r"(?:(?:ok|okay|so|also|and|btw|fyi|oh|update|good news)\b[,:.!]* *)*(?:"
-    rf"(?P<subject>[^,;]{{3,80}}?)(?: is| are|'s| was| has been| have been| got) (?:now |all |finally |already )*{_FINISHED}"
+    rf"(?P<subject>[^,;]{{3,80}}?)(?: is| are|'s| was| has been| have been| got) (?:now |all |finally "
+    rf"|already )*{_FINISHED}"
     r"(?: (?:now|btw|already|too|yesterday|last week|by the way))*(?:[,;].*|[.! ]*)"
-    r"|(?:(?:i|we)(?:'ve| have)? )(?:just |already |finally )*(?:finished|completed|shipped|sent|submitted|delivered|did|are done with)"
+    r"|(?:(?:i|we)(?:'ve| have)? )(?:just |already |finally )*(?:finished|completed|shipped|sent|submitted"
+    r"|delivered|did|are done with)"
     r" (?P<object>[^,;]{3,80}?)(?: (?:btw|already|yesterday|today|last week))*(?:[,;].*|[.! ]*))",
     re.I,
 )
 _NOT_YET = re.compile(
-    r"\b(?:not|never|once|when|if|until|after|before|almost|nearly|half|partly|mostly|part|except|but|think)\b|n't|\?",
+    r"\b(?:not|never|once|when|if|until|after|before|almost|nearly|half|partly|mostly|part|except|but"
+    r"|think)\b|n't|\?",
     re.I,
 )
 _QUICK_LOOK = re.compile("done|finish|complete|shipped|sent|submitted|delivered|sorted|care of|wrapped| did ")

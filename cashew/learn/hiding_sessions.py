@@ -1,7 +1,7 @@
 """Forgetting, restoring and purging a whole session.
 
-Its statements are hidden as single ones are. Its episodes are hidden without their sentences being banned from other
-sessions, which would lose every later "Run the tests again".
+Its statements are hidden as single ones are. Its episodes are hidden without their sentences being banned from
+other sessions, which would lose every later "Run the tests again".
 """
 
 from datetime import datetime

@@ -211,7 +211,10 @@ class Writer:
         return [(entry, stored[fingerprint][1]) for fingerprint, entry in new.items()]
 
     def catch_up(self, progress: Progress = no_progress) -> tuple[int, int]:
-        """Embed what lacks a vector, and compare what was deferred. Returns how many got one and how many lack one."""
+        """Embed what lacks a vector, and compare what was deferred.
+
+        Returns how many got one and how many lack one.
+        """
         store = self.store
         with store.db.bookkeeping(BUSY_SECONDS):
             round_ = os.urandom(4).hex()  # a writer that defers more meanwhile replaces it

@@ -54,4 +54,4 @@ def make_model(
         account = getattr(settings.providers, provider)
         backend = OpenAiApi(provider, model, account.base_url, account.api_key, settings.llm)
     limit = settings.llm.chunk_chars
-    return Model(backend, min(limit, OLLAMA_INPUT_CHARS) if provider == "ollama" else limit)
+    return Model(backend, limit, OLLAMA_INPUT_CHARS if provider == "ollama" else None)

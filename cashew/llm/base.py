@@ -79,9 +79,14 @@ def _without_thinking(pieces: Iterable[str]) -> Iterator[str]:
 
 
 class Model:
-    def __init__(self, backend: Backend, max_input_chars: int = Llm.chunk_chars) -> None:
+    def __init__(
+        self, backend: Backend, chunk_chars: int = Llm.chunk_chars, context_chars: int | None = None
+    ) -> None:
         self._backend = backend
-        self.max_input_chars = max_input_chars  # the most text that one extraction call should get
+        self.context_chars = context_chars  # for a model whose context is small
+        self.max_input_chars = min(
+            chunk_chars, context_chars or chunk_chars
+        )  # the most text that one extraction call should get
         self.name = backend.name
         self.usage = Usage()
 

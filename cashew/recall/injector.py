@@ -213,7 +213,7 @@ class Injector:
         )
 
     def _decisions(self) -> tuple[list[Memory], dict[str, list[str]]]:
-        """The project's own, each after any newer memory that may have overturned it; and who conflicts with whom."""
+        """The project's own, each after any newer one that may have overturned it; and their conflicts."""
         view, skip, most = self._view.within(RECONCILED), self._occasion.skip, self._settings.hook.max_memories
         found: list[Memory] = []
         for kind, days in (("decision", 90), ("commitment", 30)):

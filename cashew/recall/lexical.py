@@ -48,7 +48,7 @@ class Lexical:
         return totals
 
     def by_session(self, sessions: NDArray[np.int32], mask: Mask) -> tuple[Floats, Floats]:
-        """By source id, with each session taken as one text: its BM25 as a share of the best possible, and its size."""
+        """By source id: a session's BM25 as one text, as a share of the best possible; and its size."""
         sizes = np.bincount(sessions[mask]).astype(float)
         sizes[0] = 0
         count = max(int(np.count_nonzero(sizes)), 1)

@@ -19,31 +19,48 @@ _EARLIER = (
     r"|previously|in the past|back then|earlier|before(?=[?.,]|$)|recently|lately|once(?=[?.,]|$))"
 )
 _WHERE_WE_STOPPED = re.compile(
-    r"\bwhere (?:was|were|am|are) (?:i|we)\b(?! (?:supposed|going|meant|\w+ing)\b)|\b(?:le(?:ft|ave)|leaving) (?:it |things )?off\b"
-    r"|\bwhere (?:did |had |have )?(?:i|we|you) (?:last )?(?:stop|stopped|get (?:up )?to|got (?:up )?to|end up|leave|left|land|pause|finish)\b"
+    r"\bwhere (?:was|were|am|are) (?:i|we)\b(?! (?:supposed|going|meant|\w+ing)\b)"
+    r"|\b(?:le(?:ft|ave)|leaving) (?:it |things )?off\b"
+    r"|\bwhere (?:did |had |have )?(?:i|we|you) (?:last )?(?:stop|stopped|get (?:up )?to|got (?:up )?to|end up"
+    r"|leave|left|land|pause|finish)\b"
     r"|\bwhat (?:was|were|have|had) (?:i|we|you) (?:been |last )?(?:working|doing|up to|in the middle|busy|on\b)"
-    r"|\b(?:catch|fill) me (?:back )?(?:up|in)\b|\b(?:bring|get) me (?:back )?up to (?:speed|date)|\bhow far (?:did|had) (?:i|we)"
-    r"|\b(?:last|latest|most recent) thing (?:that )?(?:i|we|you)\b|\bpick (?:it |things |back |this )*up (?:from|where)"
-    r"|\bwhat (?:is|was) (?:still )?(?:left|open|outstanding|unfinished|pending|remaining) from\b|\bwhere (?:do|did) (?:things|we) stand"
+    r"|\b(?:catch|fill) me (?:back )?(?:up|in)\b|\b(?:bring|get) me (?:back )?up to (?:speed|date)"
+    r"|\bhow far (?:did|had) (?:i|we)"
+    r"|\b(?:last|latest|most recent) thing (?:that )?(?:i|we|you)\b|\bpick (?:it |things |back "
+    r"|this )*up (?:from|where)"
+    r"|\bwhat (?:is|was) (?:still )?(?:left|open|outstanding|unfinished|pending|remaining) from\b"
+    r"|\bwhere (?:do|did) (?:things|we) stand"
     r"|\b(?:i am|im|we are) back\b.{0,30}\b(?:status|state|next|left|where|what)\b"
-    rf"|\b(?:last|previous|latest|most recent|yesterday's) {_SESSION}\b(?! (?:id|file|dir\w*|cookie|token|message|name)s?\b)"
-    r"|\bwhat did (?:i|we) (?:do|work on|get done|finish) last\b|\b(?:continue|resume|carry on) (?:from|with what|what) (?:last|yesterday|i was|we were)"
+    rf"|\b(?:last|previous|latest|most recent|yesterday's) {_SESSION}\b(?! (?:id|file|dir\w*|cookie|token"
+    r"|message|name)s?\b)"
+    r"|\bwhat did (?:i|we) (?:do|work on|get done|finish) last\b|\b(?:continue|resume|carry on) (?:from"
+    r"|with what|what) (?:last|yesterday|i was|we were)"
 )
 _ABOUT_THE_PAST = re.compile(
-    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,6}? (?:did|had|have|were|was) (?:not )?(?:we|i)\b(?! (?:do|done|doing) wrong)"
-    r"|\b(?:did|had|have|were|was) (?:not )?(?:we|i) (?:not )?(?:ever|already|once|previously)\b|\b(?:did|have|had) not (?:we|i)\b"
-    rf"|^(?:so,? |and |wait,? |btw,? )?(?:did|have|had) (?:we|i)\b|\b(?:what|which|who) (?:was|were) (?:the|that|those|our|my|your)\b"
+    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,6}? (?:did|had|have|were|was) (?:not )?(?:we"
+    r"|i)\b(?! (?:do|done|doing) wrong)"
+    r"|\b(?:did|had|have|were|was) (?:not )?(?:we|i) (?:not )?(?:ever|already|once|previously)\b"
+    r"|\b(?:did|have|had) not (?:we|i)\b"
+    r"|^(?:so,? |and |wait,? |btw,? )?(?:did|have|had) (?:we|i)\b|\b(?:what|which|who) (?:was|were) (?:the|that"
+    r"|those|our|my|your)\b"
     rf"|\bwhat(?: [\w'`./-]+){{0,4}} did you (?:suggest|recommend|propose|say|tell|find|conclude|end up|come up)"
-    rf"|\b(?:that|the) time (?:when |that )?(?:we|i|you|the|it|my|our)\b|\bback when\b|\bremind me\b(?! to\b)|\brefresh my memory"
-    rf"|(?:\byou |^)(?:remember|recall) (?:when|how|what|why|which|where|who|if|whether|that (?:time|\w+ (?:we|i|you|where|with))|the \w+ (?:we|i|you))\b"
-    rf"|\b(?:do|can) you (?:remember|recall)\b.*\?|\bi (?:forget|forgot|can not remember|do not remember|can not recall) (?:how|what|why|which|where|whether|if)\b"
-    rf"|\b(?:earlier|prior|past|old|other|previous) {_SESSION} (?:about|on|where|when|we|i)\b|\b(?:in|from) (?:an? |our |my )(?:earlier|prior|past|old|previous|other) {_SESSION}"
-    rf"|\b(?:the|that|which) {_SESSION} (?:where|when|in which) (?:we|i|you)\b|\bwhat happened\b|\blast time\b|\bthe other (?:day|week)\b"
-    rf"|\b(?:we|i|you) (?:had |have )?{_DID}\b[^.?!]{{0,100}}\b{_EARLIER}|\b(?:we|i) (?:discussed|talked about|went over|looked into)\b"
+    r"|\b(?:that|the) time (?:when |that )?(?:we|i|you|the|it|my|our)\b|\bback when\b|\bremind me\b(?! to\b)"
+    r"|\brefresh my memory"
+    r"|(?:\byou |^)(?:remember|recall) (?:when|how|what|why|which|where|who|if|whether"
+    r"|that (?:time|\w+ (?:we|i|you|where|with))|the \w+ (?:we|i|you))\b"
+    r"|\b(?:do|can) you (?:remember|recall)\b.*\?|\bi (?:forget|forgot|can not remember|do not remember"
+    r"|can not recall) (?:how|what|why|which|where|whether|if)\b"
+    rf"|\b(?:earlier|prior|past|old|other|previous) {_SESSION} (?:about|on|where|when|we|i)\b"
+    rf"|\b(?:in|from) (?:an? |our |my )(?:earlier|prior|past|old|previous|other) {_SESSION}"
+    rf"|\b(?:the|that|which) {_SESSION} (?:where|when|in which) (?:we|i|you)\b|\bwhat happened\b|\blast time\b"
+    r"|\bthe other (?:day|week)\b"
+    rf"|\b(?:we|i|you) (?:had |have )?{_DID}\b[^.?!]{{0,100}}\b{_EARLIER}|\b(?:we|i) (?:discussed|talked about"
+    r"|went over|looked into)\b"
 )
 # A question in the past tense may as well be about a minute ago.
 _PERHAPS = re.compile(
-    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,8}? (?:did|was|were|went|broke|had|could not|\w{3,}ed)\b"
+    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,8}? (?:did|was|were|went|broke|had|could not"
+    r"|\w{3,}ed)\b"
     r"|^(?:was|were|had|did)\b|\bdid (?:we|you)\b|\bwhen (?:i|we) (?:had|asked|\w+ed)\b|^root cause of"
 )
 _NOW = re.compile(r"\b(?:this|these|here|just|now|that\W*$|it\W*$)")
@@ -53,13 +70,14 @@ _PAST_TENSE = re.compile(
 )
 # Words that only say that the past is asked about.
 _FRAME = frozenset(
-    """last latest recent recently lately previous previously earlier prior past ago back time times session sessions
-    conversation conversations chat chats discussion thread remind remember recall refresh memory forget forgot ever
-    already before happened leave left leaving off stop stopped pause pick picking catch fill bring speed date far end
-    ended land work worked working thing things stuff middle busy discuss discussed talk talked went recap summarize
-    summarise summary tell show list give find resume project repo repository still open outstanding unfinished
-    pending remaining stand finish finished accomplish accomplished achieve progress other while week month yesterday
-    today exactly actually anyway quick quickly together ve spent spend change changed made make status state""".split()
+    """last latest recent recently lately previous previously earlier prior past ago back time times
+    session sessions conversation conversations chat chats discussion thread remind remember recall
+    refresh memory forget forgot ever already before happened leave left leaving off stop stopped pause
+    pick picking catch fill bring speed date far end ended land work worked working thing things stuff
+    middle busy discuss discussed talk talked went recap summarize summarise summary tell show list give
+    find resume project repo repository still open outstanding unfinished pending remaining stand finish
+    finished accomplish accomplished achieve progress other while week month yesterday today exactly
+    actually anyway quick quickly together ve spent spend change changed made make status state""".split()
 ) | frozenset(WEEKDAYS)
 
 

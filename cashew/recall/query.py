@@ -31,7 +31,8 @@ _GENERAL = re.compile(
 _ASKS_YOU = re.compile(
     r"\b(?:did(?:n['’]t)?|had|have|were|couldn['’]t) you\b|\byour (?!help)\w"
     r"|\byou (?:had |have |once )?(?:\w{2,}ed|said|told|gave|wrote|made|found|put|laid|drew|came|went|built|set)\b"
-    r"|\b(?:the assistant|claude|chatgpt)(?:['’]s)? (?:sa|sugg|recomm|prop|advi|answ|t[eo]l)|\bwas (?:recommended|suggested)",
+    r"|\b(?:the assistant|claude|chatgpt)(?:['’]s)? (?:sa|sugg|recomm|prop|advi|answ|t[eo]l)"
+    r"|\bwas (?:recommended|suggested)",
     re.I,
 )
 _ASKS_ME = re.compile(r"\b(?:i|my)\b", re.I)
@@ -41,8 +42,10 @@ _ASKS_FOR_AN_OLD_ONE = re.compile(
 )
 # Words about remembering, which say nothing of what is to be remembered.
 _RECALLING = re.compile(
-    r"\b(?:(?:can you |could you )?remind me(?: of| about| again)?|(?:do you )?(?:remember|recall)(?= (?:wh|how|th))"
-    r"|that time(?: when)?|last time|back when|a while (?:ago|back)|the other day|end(?:ed)? up|again(?=\?))\b[,:]? ?",
+    r"\b(?:(?:can you |could you )?remind me(?: of| about| again)?"
+    r"|(?:do you )?(?:remember|recall)(?= (?:wh|how|th))"
+    r"|that time(?: when)?|last time|back when|a while (?:ago|back)|the other day|end(?:ed)? up"
+    r"|again(?=\?))\b[,:]? ?",
     re.I,
 )
 _OWN = re.compile(r"\b(?:[Ww]e|[Oo]ur|us|[Mm]y)\b")

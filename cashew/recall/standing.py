@@ -12,7 +12,10 @@ LONGEST = 120  # tokens
 
 
 def in_order(store: Store, view: View) -> list[Memory]:
-    """A project's before those for everywhere, rules before pins, the newer first. None that the project overrides."""
+    """A project's before those for everywhere, rules before pins, the newer first.
+
+    None that the project overrides.
+    """
     found = store.memories.standing(view)
     edges = store.edges.touching((memory.id for memory in found), "overrides") if view.project else []
     winners = store.memories.many((edge.parent for edge in edges), view)

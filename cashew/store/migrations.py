@@ -84,8 +84,8 @@ def _to_5(db: Database) -> None:
     )
     db.run(
         """UPDATE thought_nodes AS n SET pinned_at = last.at FROM (
-            SELECT node_id, max(at) AS at FROM cashew_journal WHERE action IN ('pinned', 'unpinned') GROUP BY 1) last
-        WHERE n.id = last.node_id"""
+            SELECT node_id, max(at) AS at FROM cashew_journal WHERE action IN ('pinned', 'unpinned') GROUP BY 1
+        ) last WHERE n.id = last.node_id"""
     )
     _note_hidden_sentences(db)
     Sessions(db).record_missing()

@@ -71,9 +71,10 @@ class Sessions:
             wanted.until.timestamp() if wanted.until else _LAST,
         )
         changed = "n.node_type = 'change' AND substr(replace(n.content, ' ', '/'), -length(?4)) = ?4"
+        episode = f"m.said_at >= ?1 AND m.said_at < ?2 AND (?4 IS NULL OR {changed})"
         return self._select(
             f"""{of_own_project(view, "s")} AND s.ended_at >= ?1 AND s.started_at < ?2
-            AND s.agent = coalesce(?3, s.agent) AND {_has(view, f"m.said_at >= ?1 AND m.said_at < ?2 AND (?4 IS NULL OR {changed})")}
+            AND s.agent = coalesce(?3, s.agent) AND {_has(view, episode)}
             ORDER BY s.ended_at DESC, s.rowid DESC LIMIT ?5 OFFSET ?6""",
             *span,
             wanted.agent,
@@ -95,7 +96,8 @@ class Sessions:
         """In order, each with its place: all of them, the `first` so many or the `last`."""
         rows = self._db.rows(
             f"""SELECT m.rowid, {COLUMNS} FROM {_EPISODES} WHERE m.source_id = ? AND m.rowid >= ? AND m.rowid < ?
-            AND {_PARTS[part]} AND content != '' AND {visible(view)} ORDER BY m.rowid {"DESC" if last else ""} LIMIT ?""",
+            AND {_PARTS[part]} AND content != '' AND {visible(view)}
+            ORDER BY m.rowid {"DESC" if last else ""} LIMIT ?""",
             (session.source_id, *between, last or first),
         )
         return sorted(((row[0], to_memory(row[1:])) for row in rows), key=lambda pair: pair[0])
@@ -121,7 +123,8 @@ class Sessions:
         """Its episodes, and the statements that only it has made."""
         return self._db.column(
             """WITH own(id) AS (
-                SELECT id FROM cashew_sources WHERE locator IN (SELECT locator FROM cashew_sources WHERE session = ?))
+                SELECT id FROM cashew_sources
+                WHERE locator IN (SELECT locator FROM cashew_sources WHERE session = ?))
             SELECT DISTINCT n.id FROM cashew_mentions m JOIN thought_nodes n ON n.id = m.node_id
             WHERE m.source_id IN own AND (n.layer = 'episode' OR NOT EXISTS (
                 SELECT 1 FROM cashew_mentions o WHERE o.node_id = n.id AND +o.source_id NOT IN own))""",

@@ -66,7 +66,8 @@ def erase(store: Store, memory_id: str, *, by_sentence: bool = True) -> None:
     db.run(
         """DELETE FROM cashew_undo WHERE node_id = :id;
         UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = :id;
-        DELETE FROM derivation_edges WHERE (parent_id = :id OR child_id = :id) AND kind NOT IN ('derived', 'supersedes');
+        DELETE FROM derivation_edges WHERE (parent_id = :id OR child_id = :id)
+            AND kind NOT IN ('derived', 'supersedes');
         UPDATE derivation_edges SET reasoning = NULL WHERE parent_id = :id OR child_id = :id;
         UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,
             permanent = 0, core = 0, metadata = '{}' WHERE id = :id""",

@@ -13,8 +13,10 @@ _NAMED = re.compile(
     r"|\bE(?!RROR)[A-Z]{4,14}: |\b(?:ERROR|FATAL)\]? +\S|^E {3}\S|\.\w{1,4}:\d+:\d+: \w"
 )
 _DESCRIBED = re.compile(
-    r"\b(?:not found|no such|cannot|can't|could not|couldn't|unable to|failed to|denied|refused|undefined|not defined"
-    r"|unresolved|unknown|unexpected|unsupported|unrecogni[sz]ed|invalid|missing|timed out|already (?:exists|in use)"
+    r"\b(?:not found|no such|cannot|can't|could not|couldn't|unable to|failed to|denied|refused|undefined"
+    r"|not defined"
+    r"|unresolved|unknown|unexpected|unsupported|unrecogni[sz]ed|invalid|missing|timed out"
+    r"|already (?:exists|in use)"
     r"|does not|not set|not installed|mismatch|segmentation fault|out of memory|no space|no rule|required|expired"
     r"|conflict|rejected)\b",
     re.I,
@@ -22,8 +24,10 @@ _DESCRIBED = re.compile(
 _VAGUE = re.compile(r"\b(?:errors?|err|fail(?:ed|ure|s)?)\b|[✖✗×]", re.I)
 # Stack frames, warnings, and lines that only say that something went wrong.
 _NO_CAUSE = re.compile(
-    r"\W{0,8}(?:at \S+ ?\(|at /|File \"|Traceback|raise |throw |except |catch |exit code \d+$|warn|npm warn|\d+ *\| )"
-    r"|.*(?:exit(?:ed with)? (?:code|status):? \d+\W*$|\] Error \d+$|ELIFECYCLE|complete log|due to .{0,9}previous error"
+    r"\W{0,8}(?:at \S+ ?\(|at /|File \"|Traceback|raise |throw |except |catch |exit code \d+$|warn"
+    r"|npm warn|\d+ *\| )"
+    r"|.*(?:exit(?:ed with)? (?:code|status):? \d+\W*$|\] Error \d+$|ELIFECYCLE|complete log"
+    r"|due to .{0,9}previous error"
     r"|\d+ (?:failed|errors?|problems?)\b|command failed|non-zero exit|^\S+ code E[A-Z]+$)",
     re.I,
 )

@@ -4,8 +4,10 @@ import re
 
 _REQUEST = re.compile(
     r"(?:^|[.!?,;:] |\n)(?:(?:please|pls|ok|okay|and|also|actually|oh|no|btw|you can|can you|could you)[, ]+)*"
-    r"(?:forget (?:that|about|what|everything|the|my|our)\b(?! it\b)|(?:delete|remove|drop|erase) (?:that|the|this|your) memory\b)"
-    r"|\b(?:that|this|the|your)(?: \w+)? (?:memory|recalled note)(?: about [^.]{1,60}?)?(?: is|'s| was) (?:wrong|outdated|out of date|stale|incorrect|not (?:true|right)|no longer)"
+    r"(?:forget (?:that|about|what|everything|the|my|our)\b(?! it\b)|(?:delete|remove|drop|erase) (?:that|the"
+    r"|this|your) memory\b)"
+    r"|\b(?:that|this|the|your)(?: \w+)? (?:memory|recalled note)(?: about [^.]{1,60}?)?(?: is|'s"
+    r"| was) (?:wrong|outdated|out of date|stale|incorrect|not (?:true|right)|no longer)"
     r"|\byou remembered (?:that|it|this) wrong|\bstop remembering\b",
     re.I,
 )

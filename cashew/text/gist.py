@@ -9,7 +9,8 @@ from cashew.text.words import CHATTER, content_words, stems
 
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = re.compile(
-    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*|__|[\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
+    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*|__"
+    r"|[\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
     re.M,
 )
 _HEADING = re.compile(r"^ *(?:#{1,6} .*|\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
@@ -18,7 +19,8 @@ _LEAD_IN = re.compile(
     re.I,
 )
 _ONLY_ANNOUNCES = re.compile(
-    r"(?:here(?:'s| is| are)|let me|let's|i'll|i will|i have a clear|you(?:'re| are) (?:absolutely )?right|i apologi[sz]e|good (?:catch|question|point))\b",
+    r"(?:here(?:'s| is| are)|let me|let's|i'll|i will|i have a clear|you(?:'re| are) (?:absolutely )?right"
+    r"|i apologi[sz]e|good (?:catch|question|point))\b",
     re.I,
 )
 _OFFER = re.compile(r"anything else|let me know|(?:have|got) any (?:\w+ )?questions|make sense", re.I)

@@ -13,7 +13,10 @@ _HERE = rf"(?:here|(?:in|for) {_PROJECT})"
 _FROM_NOW = (
     r"(?:from now on|going forward|in (?:the )?future|from here on(?: out)?|as a (?:general )?rule|next time)"
 )
-_MANNER = r"(?:answers?|repl(?:y|ies)|responses?|explanations?|summaries|commit messages|commits|comments|docstrings|prs|pull requests)"
+_MANNER = (
+    r"(?:answers?|repl(?:y|ies)|responses?|explanations?|summaries|commit messages|commits|comments"
+    r"|docstrings|prs|pull requests)"
+)
 
 
 def _opening(*patterns: str) -> re.Pattern[str]:
@@ -21,20 +24,27 @@ def _opening(*patterns: str) -> re.Pattern[str]:
 
 
 _RULE = _opening(
-    r"(?:always|never(?! mind)|do not ever) (?!(?:\w+[^e]ed|\w+[^su]s|been|seen|heard|thought|had|got|the|an?)\b)\w",
-    rf"{_FROM_NOW}\b[,:]? (?!i\b(?! (?:want|would like) you)|we (?:will|may|might|could|can|would)|it\b|there\b|this\b)\w|(?:rule|convention|policy): ",
+    r"(?:always|never(?! mind)|do not ever) (?!(?:\w+[^e]ed|\w+[^su]s|been|seen|heard|thought|had|got"
+    r"|the|an?)\b)\w",
+    rf"{_FROM_NOW}\b[,:]? (?!i\b(?! (?:want|would like) you)|we (?:will|may|might|could|can|would)|it\b|there\b"
+    r"|this\b)\w|(?:rule|convention|policy): ",
     r"(?:make sure|be sure|ensure) (?:that )?(?:you|to|we) (?:always|never)\b",
-    r"(?:you|we) (?:(?:should|must|need to|have to|are to|want to) (?:always|never|not ever)|(?:always|never) (?:need|have|want) to)\b",
+    r"(?:you|we) (?:(?:should|must|need to|have to|are to|want to) (?:always|never|not ever)"
+    r"|(?:always|never) (?:need|have|want) to)\b",
     r"i (?:always |never )?want you to (?:always|never)\b|i (?:always|never) want\b",
     r"we (?:always|never) (?!\w+ed\b|got|get|had|did|saw|see|have|seem|end|ran|made|said|went)\w",
-    r"(?:whenever|any ?time|every time|each time) (?:you|i|we) (?!\w+ed\b)[^,]{3,80}, (?:please |always |never |do not )?(?!i\b|it\b|the\b|you\b|we\b|there\b|this\b)\w",
+    r"(?:whenever|any ?time|every time|each time) (?:you|i|we) (?!\w+ed\b)[^,]{3,80}, (?:please |always |never "
+    r"|do not )?(?!i\b|it\b|the\b|you\b|we\b|there\b|this\b)\w",
     r"(?:when|before|after|if) [^,]{3,70}, (?:you (?:should|must) )?(?:always|never) (?!\w+s\b)\w",
     rf"(?:only )?(?:use|prefer|stick (?:to|with)|do not use) (?!the|an?\b|that|it\b)(?:\S+ ){{1,4}}{_HERE}\b",
-    rf"(?:use|prefer|do not|no|avoid|stick|keep|write|run|only) [^?]{{2,90}}\b(?:in {_PROJECT}|{_FROM_NOW}|ever again"
+    rf"(?:use|prefer|do not|no|avoid|stick|keep|write|run|only) [^?]{{2,90}}\b(?:in {_PROJECT}|{_FROM_NOW}"
+    r"|ever again"
     r"|without (?:asking|my (?:ok|approval|permission))|unless i (?:ask|say|tell))\b(?! for me)",
     rf"(?:keep|make|write) (?:your |all |the )?{_MANNER} (?:short|brief|concise|terse|small|in\b|under\b|to\b)",
-    r"(?:answer|reply|respond|speak|talk|write)(?: to)?(?: me)? (?:only )?in (?:\w+ )?(?:english|german|french|spanish|dutch|italian|portuguese)\b",
-    r"(?:be (?:more )?(?:concise|brief|terse)|no emojis?|(?:do not use|stop using) emojis?)\b|stop (?:apologi[sz]ing|asking me)",
+    r"(?:answer|reply|respond|speak|talk|write)(?: to)?(?: me)? (?:only )?in (?:\w+ )?(?:english|german|french"
+    r"|spanish|dutch|italian|portuguese)\b",
+    r"(?:be (?:more )?(?:concise|brief|terse)|no emojis?|(?:do not use|stop using) emojis?)\b"
+    r"|stop (?:apologi[sz]ing|asking me)",
     r"i (?:hate|do not like) (?:it )?when you\b",
 )
 _INSTEAD = _opening(r"use [\w@./`-]+(?:,? (?:not|never|instead of|rather than)) [\w@./`-]+[.!]?$")
@@ -43,16 +53,20 @@ _CORRECTION = _opening(
     r"you (?:should|must) not\b|(?:i told you|i said|i already said|i keep telling you|how many times)\b",
 )
 _DECISION = _opening(
-    r"(?:we|i|the team) (?:have |has |just |finally |all )*(?:decided|agreed|chose|chosen|picked|settled on|standardi[sz]ed on|opted)\b(?! with)",
-    r"decision(?: made)?: |(?:let us|we will|we are) (?:go|going|stick|sticking) with (?!option|that|this|it|your|the \w+ (?:one|option|approach))[^,]{2,50} (?:for|because|as|since)\b(?! now)",
+    r"(?:we|i|the team) (?:have |has |just |finally |all )*(?:decided|agreed|chose|chosen|picked|settled on"
+    r"|standardi[sz]ed on|opted)\b(?! with)",
+    r"decision(?: made)?: |(?:let us|we will|we are) (?:go|going|stick|sticking) with (?!option|that|this|it"
+    r"|your|the \w+ (?:one|option|approach))[^,]{2,50} (?:for|because|as|since)\b(?! now)",
     r"(?:we will|we are going to) use (?!this|that|it\b)[^,]{2,40} (?:for|as|because)\b(?! now)",
     r"we (?:have |are )?(?:switched|switching|migrated|moved) (?:\w+ ){0,3}from \S+ to\b",
 )
 _FACT = _opening(
-    r"we (?:now |only |no longer |do not )?(?:use|deploy|host|support|store|release) (?!it|this|that|them|the same)\w",
+    r"we (?:now |only |no longer |do not )?(?:use|deploy|host|support|store|release) (?!it|this|that|them"
+    r"|the same)\w",
     r"i (?:\w+ly |always |much )?(?:prefer|avoid|dislike|can not stand) (?!it|this|that|the\b|option|your|to)\w",
     r"i am (?:an? (?:vegan|vegetarian)|allergic to|vegan|vegetarian|colou?r ?blind)\b",
-    r"(?!(?:it|this|that|i|we|you|they)\b)(?:[\w'-]+ ){1,4}(?:has |was |have )?(?:been )?(?:moved|postponed|rescheduled) to (?:\d|\w+day\b)",
+    r"(?!(?:it|this|that|i|we|you|they)\b)(?:[\w'-]+ ){1,4}(?:has |was |have )?(?:been )?(?:moved|postponed"
+    r"|rescheduled) to (?:\d|\w+day\b)",
     r"(?:every|all) \w+(?: \w+){0,2} (?:must|has to|have to) (?:be|have|go)\b",
 )
 _LESSON = re.compile(
@@ -61,10 +75,15 @@ _LESSON = re.compile(
     re.I,
 )
 MAY_BE_A_LESSON = re.compile(r"urn(?:s|ed) out|oot [cC]ause|ulprit|caused by|esson|TIL|otcha")  # a quick first look
-_WHEN = rf"(?:{'|'.join(WEEKDAYS)}|tomorrow|next (?:week|month)|(?:the )?end of|(?:{MONTH})\b|q[1-4]\b|the \d+(?:st|nd|rd|th)|\d{{1,2}} (?:{MONTH})|\d{{4}}-)"
+_WHEN = (
+    rf"(?:{'|'.join(WEEKDAYS)}|tomorrow|next (?:week|month)|(?:the )?end of|(?:{MONTH})\b|q[1-4]\b"
+    rf"|the \d+(?:st|nd|rd|th)|\d{{1,2}} (?:{MONTH})|\d{{4}}-)"
+)
 _COMMITMENT = _opening(
-    rf"(?:i|we) (?:still )?(?:will|must|need to|have to|promised|owe|committed to)\b.{{3,120}}\b(?:by|before) {_WHEN}",
-    rf"(?:the |our |my )?[\w -]{{0,40}}\b(?:deadline (?:for .{{3,50}} )?is|(?:is|are) due) (?:on |by )?{_WHEN}|remind me to \w",
+    rf"(?:i|we) (?:still )?(?:will|must|need to|have to|promised|owe|committed to)\b.{{3,120}}\b(?:by"
+    rf"|before) {_WHEN}",
+    rf"(?:the |our |my )?[\w -]{{0,40}}\b(?:deadline (?:for .{{3,50}} )?is|(?:is|are) due) (?:on |by )?{_WHEN}"
+    r"|remind me to \w",
 )
 _KINDS = (
     ("rule", _RULE),
@@ -74,7 +93,8 @@ _KINDS = (
     ("fact", _FACT),
 )
 _PASSING = re.compile(
-    r"\b(?:for now|this time|for the moment|temporar|just this|this once|maybe|either|likely|possibl|perhaps|not sure|what if|right now|today"
+    r"\b(?:for now|this time|for the moment|temporar|just this|this once|maybe|either|likely|possibl|perhaps"
+    r"|not sure|what if|right now|today"
     r"|i think|i guess|probably|might|line \d+|\w:\d+\b(?<!\d:\d\d)|option [a-d1-9]|above|below)",
     re.I,
 )

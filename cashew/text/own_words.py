@@ -12,14 +12,17 @@ _NOT_SAID = re.compile(
 _QUOTATION = re.compile(r'(?:(?<=\s)|^)["“][^"“”]{25,2000}["”]')
 _OTHERS_WORDS = re.compile(
     r"(?:\b(?:wrote|writes|said|says|sent(?: me| us| over)?|replied|posted|suggests|suggested|told (?:me|us)|reads)"
-    r"|\b(?:e-?mail|message|comments?|review|reviewer|feedback|reply|response|ticket|thread|article|post|docs?|readme"
-    r"|transcript|minutes|notes|output|logs?|text|letter|quote|spec|prompt|excerpt|paragraph)(?: (?:from|by|on|of|in|i got)\b[^:\n]{0,40})?"
+    r"|\b(?:e-?mail|message|comments?|review|reviewer|feedback|reply|response|ticket|thread|article|post"
+    r"|docs?|readme"
+    r"|transcript|minutes|notes|output|logs?|text|letter|quote|spec|prompt|excerpt|paragraph)(?: (?:from|by|on"
+    r"|of|in|i got)\b[^:\n]{0,40})?"
     r"|\b(?:translate|summari[sz]e|proofread|rewrite|review|address|check|explain|fix)\b[^:\n]{0,40})"
     r"(?: this| the following| below)? ?:(?=\s)",
     re.I,
 )
 _CODE = re.compile(
-    r"[{};]\s*$|=>|==|^\s*(?:\$|#|//|\||at |File \"|[+-]{2}|\w+\()|\d\d:\d\d:\d\d|\b(?:ERROR|WARN\w*|INFO|DEBUG)\b|:\d+:\d"
+    r"[{};]\s*$|=>|==|^\s*(?:\$|#|//|\||at |File \"|[+-]{2}|\w+\()|\d\d:\d\d:\d\d"
+    r"|\b(?:ERROR|WARN\w*|INFO|DEBUG)\b|:\d+:\d"
 )
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _COMMAND = re.compile(r"/([\w:-]+)\s+")

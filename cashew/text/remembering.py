@@ -8,31 +8,44 @@ from cashew.text.gist import substance
 from cashew.text.own_words import lines_of
 
 OPENERS = (
-    r"(?:(?:ok(?:ay)?|right|so|also|and|but|btw|fyi|no|nope|yes|yeah|actually|please|pls|plz|oh|ah|wait|good|great|thanks"
+    r"(?:(?:ok(?:ay)?|right|so|also|and|but|btw|fyi|no|nope|yes|yeah|actually|please|pls|plz|oh|ah|wait|good"
+    r"|great|thanks"
     r"|hey|hi|claude|just|by the way|one more thing|p\.?s\.?|important|note|again|anyway|now)\b[,:.!—–-]* *)*"
 )
 EVERYWHERE = re.compile(
-    r",? ?\(?\b(?:(?:(?:in|for|across|on) (?:all|any|each|every) (?:one )?(?:of )?(?:my |our |the |your |single )?|across )"
+    r",? ?\(?\b(?:(?:(?:in|for|across|on) (?:all|any|each|every) (?:one )?(?:of )?(?:my |our |the |your "
+    r"|single )?|across )"
     r"(?:other |future )?(?:projects?|repos?|repositories|repository|codebases?)(?: i (?:work on|have))?"
-    r"|(?:(?<=remember )|(?<=this )|(?<=that )|^)(?:globally|everywhere)|everywhere(?=[.!]?$)(?<=applies everywhere)|(?:as )?a global (?:rule|memory|preference)|(?:no matter|regardless of|whatever) (?:the |which |what )?(?:project|repo))\b\)?",
+    r"|(?:(?<=remember )|(?<=this )|(?<=that )|^)(?:globally|everywhere)"
+    r"|everywhere(?=[.!]?$)(?<=applies everywhere)|(?:as )?a global (?:rule|memory|preference)"
+    r"|(?:no matter|regardless of|whatever) (?:the |which |what )?(?:project|repo))\b\)?",
     re.I,
 )
 _MEMORY = r"(?:(?:your|the|long[- ]term) )*(?:memory|memories|cashew|notes)"
 _LATER = r"for (?:later|next time|(?:the )?future(?: reference| sessions| use)?|the record)"
 _VERB = (
-    r"(?:re?m[ea]*m?be?r|remeber|memori[sz]e|(?:keep|bear) (?:this |that )?in mind|(?:do not|don'?t|never) (?:ever )?forget"
-    rf"|(?:make|take) (?:a )?(?:mental )?note(?: of)?|note (?:(?:this |that |it )?down|to self|(?:this )?{_LATER})|(?:jot|write) (?:this |that |it )?down"
-    rf"|(?:save|store|add|put|commit|record|keep) (?:this |that |it )?(?:(?:to|in|into) {_MEMORY}|{_LATER})|(?:save|store|record) (?:this|the following)(?=:)"
-    rf"|{_LATER}(?=[,:]| (?:we|i|my|our|the)\b)|(?:add|make|create|record|write)(?: me)? (?:this as )?an? (?:new |global |cursor )*(?:rule|memory)(?= that (?:says|states|specifies|we|you|always|never)|:| to (?:always|never)| saying)"
+    r"(?:re?m[ea]*m?be?r|remeber|memori[sz]e|(?:keep|bear) (?:this |that )?in mind"
+    r"|(?:do not|don'?t|never) (?:ever )?forget"
+    r"|(?:make|take) (?:a )?(?:mental )?note(?: of)?|note (?:(?:this |that |it )?down|to self"
+    rf"|(?:this )?{_LATER})|(?:jot|write) (?:this |that |it )?down"
+    rf"|(?:save|store|add|put|commit|record|keep) (?:this |that |it )?(?:(?:to|in|into) {_MEMORY}|{_LATER})"
+    r"|(?:save|store|record) (?:this|the following)(?=:)"
+    rf"|{_LATER}(?=[,:]| (?:we|i|my|our|the)\b)"
+    r"|(?:add|make|create|record|write)(?: me)? (?:this as )?an? (?:new |global |cursor )*(?:rule"
+    r"|memory)(?= that (?:says|states|specifies|we|you|always|never)|:| to (?:always|never)| saying)"
     r"|new rule(?=:))"
 )
 _ASKING = (
-    r"(?:(?:can|could|would|will) (?:you|u) |i(?:'d| would)? (?:want|need|like) you to |you (?:should|must|need to) "
-    r"|make sure (?:you|to) |be sure to |try to |always |(?:something|one thing|a thing) to |worth |let'?s )?(?:please |pls |also |just )*"
+    r"(?:(?:can|could|would|will) (?:you|u) |i(?:'d| would)? (?:want|need|like) you to "
+    r"|you (?:should|must|need to) "
+    r"|make sure (?:you|to) |be sure to |try to |always |(?:something|one thing|a thing) to |worth "
+    r"|let'?s )?(?:please |pls |also |just )*"
 )
 _FILLER = (
-    rf"(?:ing)?\b(?:[ ,]+(?:please|pls|for me|too|as well|always|from now on|going forward|{_LATER}|(?:specif(?:ies|ying)|says|saying|states)"
-    r"|(?:this|these|that|it|the following)(?: \w+)?(?= ?(?:[:,.!?)—–-]|$|for (?:later|next|me|the f)))|that(?=[ :,])))*"
+    rf"(?:ing)?\b(?:[ ,]+(?:please|pls|for me|too|as well|always|from now on|going forward|{_LATER}"
+    r"|(?:specif(?:ies|ying)|says|saying|states)"
+    r"|(?:this|these|that|it|the following)(?: \w+)?(?= ?(?:[:,.!?)—–-]|$|for (?:later|next|me|the f)))"
+    r"|that(?=[ :,])))*"
 )
 _REQUEST = re.compile(
     rf"(?:^|(?<=[,;(—–] )|(?<= - )|(?<=\()|(?<= and )){OPENERS}{_ASKING}(?P<verb>{_VERB}){_FILLER}[ ,:;.!—–-]*",

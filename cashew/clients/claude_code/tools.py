@@ -11,7 +11,8 @@ from cashew.text.jsonl import Event
 Told = tuple[Role, str, str, str]  # a `Message`'s role, kind, text and detail
 _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _NOT_RUN = re.compile(
-    r"The user doesn't want|\[Request interrupted|<tool_use_error>|Permission (?:to use|for this)|Claude requested perm"
+    r"The user doesn't want|\[Request interrupted|<tool_use_error>|Permission (?:to use|for this)"
+    r"|Claude requested perm"
 )
 _COMMENT = re.compile(r"the user said:\s*(.+)", re.S)
 
