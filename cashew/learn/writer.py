@@ -85,7 +85,7 @@ class Writer:
         """Redact, fill in what was left open, and work out the identity. `previous` is the text before it."""
         text, domains = draft.text if draft.scrubbed else _clean(draft.text) or "", self.settings.domains
         if not draft.policy.is_record:
-            kind = draft.type or classify(text, "fact")
+            kind = draft.type or ("fact" if draft.layer == RULE else classify(text, "fact"))
         else:
             kind = draft.type if draft.type in WORK_TYPES else "observation"
         tags = [*map(storable, draft.tags)]
