@@ -16,8 +16,7 @@ from typing import Any
 import synthetic
 
 from cashew import Brain, Memory, Settings, View
-from cashew.records import LIVE, Role
-from cashew.text.fields import ROLES
+from cashew.records import LIVE
 
 DATA = Path(__file__).parent / "data"
 TRAIN = DATA / "train"
@@ -192,18 +191,27 @@ def prompt_set(
     return Corpus(built.stem, built, questions), cases["off_topic"]
 
 
-def sessions(path: Path) -> Iterator[list[tuple[Role, str, list[str]]]]:
-    """Each message as its role, its text, and the sentences that should be kept.
+def preference_set(name: str, folder: Path) -> Corpus:
+    """Stated preferences in one brain, each with a later request that it should shape."""
+    pairs = [line.split(" | ") for line in (DATA / f"{name}.txt").read_text("utf-8").strip().split("\n")]
+    with open_brain(folder / f"{name}.db") as brain:
+        if not brain.stats()["nodes"]:
+            for preference, _ in pairs:
+                brain.remember(preference)
+    return Corpus(name, brain.path, [Question(asked, frozenset([said]), "preference") for said, asked in pairs])
 
-    Lines are `role: text`, sessions are split by blank lines, and those sentences stand in ⟦ ⟧.
-    """
-    for session in path.read_text("utf-8").strip().split("\n\n"):
-        lines = (line.replace("\\n", "\n").split(": ", 1) for line in session.split("\n"))
-        yield [(ROLES[role], re.sub("[⟦⟧]", "", text), re.findall("⟦(.*?)⟧", text, re.S)) for role, text in lines]
+
+def after_long_prompts(corpus: Corpus, prompts: Sequence[str]) -> Corpus:
+    """Each short question at the end of an unrelated real prompt."""
+    long = random.Random(corpus.name).sample(
+        sorted({p for p in prompts if 300 <= len(p) <= 2000}), len(corpus.questions)
+    )
+    short = [(q, before) for q, before in zip(corpus.questions, long, strict=True) if len(q.text) < 200]
+    return replace(corpus, questions=[replace(q, text=f"{before}\n\n{q.text}") for q, before in short])
 
 
-def among(text: str, others: Sequence[str]) -> bool:
-    return any(text in other or other in text for other in others)
+def real_prompts(source: Path) -> dict[str, list[str]]:
+    return {name: [p for each in own for p in each.prompts] for name, own in projects(source).items()}
 
 
 def ticket_set(folder: Path) -> Corpus:

@@ -15,12 +15,16 @@ from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
 from cashew.recall import present
 from cashew.recall.injector import Injection, Injector, Occasion
+from cashew.recall.query import is_follow_up
 from cashew.records import Clock, Hit, View, to_json, utc_now
 from cashew.text.dates import ZONE
 from cashew.text.display import clip, one_line
 from cashew.text.secrets import scrub, without_withheld
+from cashew.text.words import is_chatter
 
 Request = Mapping[str, Any]
+MAX_SESSIONS = 200
+_last_prompts: dict[str, str] = {}  # by session
 
 
 @dataclass
@@ -111,7 +115,10 @@ def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
             return []
         return clients.load(request["client"]).instructions(view.project, caller.env, request["op"] == "rules")
 
-    return brain.injector(view, Occasion(names, request.get("skip", ()), request.get("start", ""), told))
+    return brain.injector(
+        view,
+        Occasion(names, request.get("skip", ()), request.get("start", ""), _last_prompts.get(session, ""), told),
+    )
 
 
 def _injected(found: Injection, occasion: str, *, count_use: bool = True) -> Outcome:
@@ -130,11 +137,22 @@ def _quoted(text: str, brain: Brain, request: Request) -> str:
     return clip(one_line(scrub(without_withheld(text)[:20_000])), 40)
 
 
+def _note_prompt(request: Request) -> None:
+    """For a follow-up. It is kept in memory only, and a follow-up leaves the subject as it was."""
+    session, prompt = (request.get("session") or [""])[0], request["prompt"]
+    if session and not is_follow_up(prompt) and not is_chatter(prompt[:200]):
+        _last_prompts.pop(session, None)
+        _last_prompts[session] = prompt[:1000]
+        for oldest in list(_last_prompts)[:-MAX_SESSIONS]:
+            _last_prompts.pop(oldest, None)
+
+
 def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
     started = time.perf_counter()
     brain.space.required = True  # the gate is calibrated with the model, so without it we say nothing
     found = _injector(brain, request, caller).prompt(request["prompt"], request.get("limit"), None)
     outcome = _injected(found, _quoted(request["prompt"], brain, request) if found.text else "")
+    _note_prompt(request)
     outcome.used["timing"] = "hook", time.perf_counter() - started
     return outcome
 

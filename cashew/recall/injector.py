@@ -10,13 +10,14 @@ from cashew.layers import ANSWERING, RECONCILED, RECORDS
 from cashew.recall import cards, fixes, history, present, standing, told
 from cashew.recall.history import Entry
 from cashew.recall.past import PastQuestion, past_question
+from cashew.recall.query import is_follow_up
 from cashew.recall.recaller import Recaller
 from cashew.records import Hit, Memory, SessionFilter, View
 from cashew.text import gist
 from cashew.text.dates import local
 from cashew.text.display import clip, count_tokens
 from cashew.text.forgetting import asks_to_forget, what_to_forget
-from cashew.text.words import is_chatter
+from cashew.text.words import is_chatter, stems
 
 ASKED_FOR = 0.5  # the share of the gate that history must reach, since the user asked for it
 MAX_EXCHANGES = 3
@@ -37,6 +38,7 @@ class Occasion:
     names: tuple[str, ...] = ()  # its id and the path of its transcript
     skip: Sequence[str] = ()  # what it has been shown already
     start: str = ""  # "resume" or "compact", if it does not start afresh
+    previous: str = ""  # its prompt before this one, if that is known
     told: Callable[[], Sequence[str]] = tuple  # gives the files and folders that the agent itself shows the model
 
 
@@ -130,8 +132,22 @@ class Injector:
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self._view.within(ANSWERING)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
+            if is_follow_up(prompt):
+                hits = self._following_up(prompt, view, limit) or hits
         fresh = self._untold([hit for hit in hits if not is_chatter(hit.content)])
         return self._block(entries[:limit], fresh[:limit])
+
+    def _following_up(self, prompt: str, view: View, limit: int) -> list[Hit]:
+        """What fits the prompt before and this one together, and has what this one adds."""
+        previous = self._occasion.previous
+        if not previous and self._own:
+            stored = self._store.sessions.episodes(self._own, self._view, "prompts", last=1)
+            previous = stored[0][1].content if stored else ""
+        if not previous:
+            return []
+        joined = f"{gist.opening(previous, 160).rstrip('?.')} {prompt}"
+        hits, added = self._recaller.hits(joined, view, 2 * limit, self._settings.hook.relevance), stems(prompt)
+        return [hit for hit in hits if added & stems(f"{hit.context or ''} {hit.content}")]
 
     def failure(self, command: str, output: str) -> Injection:
         if not (self._settings.capture.episodes and self._settings.hook.max_memories):

@@ -9,7 +9,7 @@ from cashew.text import traits
 from cashew.text.dates import Period, find_period
 from cashew.text.decode import storable
 from cashew.text.sentences import sentences, split_long
-from cashew.text.words import STOP, Term, query_terms, words
+from cashew.text.words import CHATTER, STOP, Term, content_words, query_terms, words
 
 LONG = 280  # characters; a longer query is also searched sentence by sentence
 MAX_CHARS = 200_000
@@ -48,6 +48,15 @@ _RECALLING = re.compile(
     r"|again(?=\?))\b[,:]? ?",
     re.I,
 )
+_ADVICE = re.compile(
+    r"\b(?:recommend\w*|suggest\w*|ideas?|tips|advice|advise|options|best|good|should i|would you|can i"
+    r"|could i|do i"
+    r"|help me (?:\w+ )?(?:plan|find|pick|choose|get|decide|put)|looking (?:for|to)"
+    r"|what(?:['’]s| are| is) (?:some|a|an|the most)"
+    r"|worth|planning|plan (?:me|a|my)|(?:give|find|make|build) me|i (?:want|need|['’]d like|would like) (?:to"
+    r"|a|an|some))\b",
+    re.I,
+)
 _OWN = re.compile(r"\b(?:[Ww]e|[Oo]ur|us|[Mm]y)\b")
 
 
@@ -66,6 +75,7 @@ class Query:
     general: bool = False  # it is worded as a request that anyone might make
     side: str = ""  # "user" or "assistant", if it asks what one of them said
     wants_current: bool = False  # it asks for a value as it is now
+    wants_advice: bool = False  # it asks for a suggestion, which the user's preferences should shape
 
 
 def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], list[str]]) -> Query:
@@ -73,7 +83,8 @@ def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], li
         text if len(text) <= MAX_CHARS else f"{text[: MAX_CHARS // 2]}\n{text[-MAX_CHARS // 2 :]}"
     ).strip()
     if len(text) > LONG:
-        return Query(_parts_of_long(text), [], None, 0)  # dates in a pasted log are not what is being asked
+        # Dates in a pasted log are not what is being asked.
+        return Query(_parts_of_long(text), [], None, 0, wants_advice=bool(_ADVICE.search(text[-LONG:])))
     period = find_period(text, now)
     spoken = [word for word in words(text) if word not in STOP]
     speakers = sorted(known_speakers(dict.fromkeys(spoken)), key=spoken.index)
@@ -90,7 +101,14 @@ def parse(text: str, now: datetime, known_speakers: Callable[[Iterable[str]], li
     general = bool(_GENERAL.match(text)) and not _OWN.search(text)
     current = bool(_ASKS_FOR_A_VALUE.search(text)) and not period and not _ASKS_FOR_AN_OLD_ONE.search(text)
     return Query(
-        [Part(rest, query_terms(rest)[:MAX_TERMS])], speakers, period, wants, general, _side(text), current
+        [Part(rest, query_terms(rest)[:MAX_TERMS])],
+        speakers,
+        period,
+        wants,
+        general,
+        _side(text),
+        current,
+        bool(_ADVICE.search(text)),
     )
 
 
@@ -114,11 +132,34 @@ def _parts_of_long(text: str) -> list[Part]:
     shapes: dict[str, list[str]] = {}  # log lines that differ only in their numbers count once, and for less
     for line in unwrapped.split("\n"):
         for sentence in (piece for whole in sentences(line) for piece in split_long(whole, LONG)):
-            shapes.setdefault(re.sub(r"\w*\d\w*", "0", sentence), []).append(sentence)
-    best = sorted(shapes.values(), key=lambda alike: -_prose(alike[0]) / len(alike) ** 0.5)[:MAX_SENTENCES]
+            shapes.setdefault(re.sub(r"\b\w*\d\w*", "0", sentence), []).append(sentence)
+    found = list(shapes.values())
+
+    def likelihood(at: int) -> float:
+        """People put what they want last or first, and often as a question."""
+        sentence, place = found[at][0], 1.5 if at == len(found) - 1 else 1.2 if at == 0 else 1
+        return _prose(sentence) / len(found[at]) ** 0.5 * place * (1.2 if sentence.endswith("?") else 1)
+
+    best = [found[at] for at in sorted(range(len(found)), key=likelihood, reverse=True)[:MAX_SENTENCES]]
     parts = [Part(alike[0], query_terms(alike[0])[:MAX_TERMS]) for alike in best]
     codes = [
         term for term in query_terms(" ".join(alike[0] for alike in shapes.values())[:20_000]) if term.identifier
     ]
     terms = dict.fromkeys([*codes[: MAX_TERMS // 2], *(term for part in parts for term in part.terms)])
     return [Part(" ".join(part.text for part in parts[:4])[: 2 * LONG], list(terms)[: 2 * MAX_TERMS]), *parts]
+
+
+_FOLLOWS = re.compile(
+    r"(?:(?:ok(?:ay)?|right|hm+|cool|thanks),? )?(?:(?:and|or|but|also) |(?:what|how) about "
+    r"|same (?:\w+ )?(?:for|with|on|in) )",
+    re.I,
+)
+_LEANS = re.compile(r"\b(?:it|its|that|there|those|them|they|he|she)\b.*\?$", re.I)
+
+
+def is_follow_up(prompt: str) -> bool:
+    """Whether a prompt, such as "and for staging?", takes its subject from the one before."""
+    own = [word for word in content_words(prompt[:LONG]) if word not in CHATTER]
+    if _FOLLOWS.match(prompt):
+        return 0 < len(own) <= 3 and len(prompt.split()) <= 9
+    return bool(_LEANS.search(prompt[:LONG])) and 0 < len(own) <= 2

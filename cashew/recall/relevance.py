@@ -1,15 +1,17 @@
 """Relevance: how likely a hit is to bear on the query at all, where rank only says which hit is best.
 
-It is a logistic model of evidence that means the same in every brain: closeness on the model's own scale, words
-weighted by their rarity, and the number of memories that had the chance to match by accident.
+It is a logistic model of evidence that means the same in every brain. Each extra memory, and each extra sentence of a
+prompt, is another chance to match by accident, and so counts against a match.
 """
 
 import numpy as np
 
+from cashew.recall import everyday
 from cashew.recall.lexical import SMALL_BRAIN, Floats, Lexical
 from cashew.recall.query import Query
 from cashew.recall.seeds import Matches
 from cashew.recall.signals import Candidates
+from cashew.text import traits
 
 BORROWED = 0.8  # the most that a hit can have on the strength of a better one, so that it never passes the gate
 HALVED_BY = 5.0  # points of score
@@ -19,18 +21,30 @@ def evidence(
     query: Query, pool: Candidates, matches: Matches, lexical: Lexical, turns: int, others: int
 ) -> dict[str, Floats]:
     """`turns` and `others` count chat messages and the rest apart, so that a flood of chat buries no facts."""
-    peers = np.where(pool.records, turns, others)
-    rare = matches.held * (matches.shares > 0) * lexical.rarity**2
-    names = np.array([term.name for term in lexical.terms], bool)
+    peers, each = np.where(pool.records, turns, others), np.ones(len(pool.nodes))
+    general = np.array([everyday.rarity(term) for term in lexical.terms])
+    shares = matches.shares * general
+    rare = matches.held * (matches.shares > 0) * (lexical.rarity * general) ** 2
     strongest = rare.max(axis=1, initial=0)
+    preference = pool.has(traits.PREFERENCE) * float(query.wants_advice)
+    is_long = len(query.parts) > 1
     return {
-        "base": np.ones(len(rare)),
+        "base": each,
         "closeness": matches.closeness,
-        "covered": (matches.held * matches.shares).sum(axis=1),
+        "closeness.whole": (matches.whole - matches.closeness) * is_long,
+        "usual.memory": matches.common,
+        "usual.prompt": matches.generic,
+        "covered": (matches.held * shares).sum(axis=1)
+        / np.maximum(shares.sum(axis=1), 1e-9)
+        * matches.shares.sum(axis=1),
+        "rarest_word": strongest,
         "more_words": np.minimum(rare.sum(axis=1) - strongest, 2),
-        "name": (rare * names).max(axis=1, initial=0),
+        "name": (rare * np.array([term.name for term in lexical.terms], bool)).max(axis=1, initial=0),
         "identifier": matches.identifier,
-        "general": np.full(len(rare), float(query.general)),
+        "parts": each * np.log(len(query.parts)),
+        "general": float(query.general) * (1 - preference),
+        "preference": preference,
+        "record": 1.0 * pool.records,
         "size": np.log10(np.maximum(peers, SMALL_BRAIN) / SMALL_BRAIN),
     }
 

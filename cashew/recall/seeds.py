@@ -20,6 +20,7 @@ MAX_DATED = 2000
 MAX_PAST = 200  # superseded memories that are compared: those with the query's words, then the newest
 MAX_HEIRS = 3
 STRONG = 2.5
+USUAL = 0.6  # how close a text typically is to queries in general
 FULL_SENTENCE = 5  # terms; a shorter sentence of a long query counts for less
 
 
@@ -33,7 +34,9 @@ class Matches:
     held: Floats  # a column for each term: 1 if the memory has it
     shares: Floats  # a column for each term: its share of the part's weight
     feedback: Floats  # closeness to the first hits
-    common: Floats  # closeness to queries in general
+    common: Floats  # closeness to queries in general, beyond what is usual
+    generic: Floats  # the same for its part of the query
+    whole: Floats  # closeness to the whole query
 
     @property
     def strength(self) -> Floats:
@@ -62,6 +65,7 @@ class Seeder:
             [min(1, 0.5 + len(query.parts[at].terms) / FULL_SENTENCE / 2) if at else 1 for at in chosen]
         )
         self._unread = np.array([self.profile.english_only * foreign_share(query.parts[at].text) for at in chosen])
+        self._generic = np.zeros(len(chosen))
         self.vectors: Matrix | None = None
         self._others: Matrix | None = None
         if "meaning" not in off and store.vectors.model:
@@ -87,6 +91,10 @@ class Seeder:
         """From here on, also tell how close a memory is to these first hits, and to queries in general."""
         if self.vectors is not None:
             self._others = np.stack([self._store.index.centre(nums), self._space.usual_query()])
+            self._generic = self._beyond_usual(self.profile.closeness(self.vectors @ self._others[1]))
+
+    def _beyond_usual(self, closeness: Floats) -> Floats:
+        return np.asarray(closeness - USUAL) * (self._others is not None and bool(self._others[1].any()))
 
     def _inherit(self, totals: Floats) -> None:
         """A correction often says less than what it corrects, so it may be matched by that text."""
@@ -126,5 +134,13 @@ class Seeder:
             "identifier" not in self._off
         )
         return Matches(
-            closeness[rows, best], words[rows, best], identifier, held, shares[best], extra[:, 0], extra[:, 1]
+            closeness[rows, best],
+            words[rows, best],
+            identifier,
+            held,
+            shares[best],
+            feedback=extra[:, 0],
+            common=self._beyond_usual(extra[:, 1]),
+            generic=self._generic[best],
+            whole=closeness[:, 0],
         )

@@ -40,12 +40,19 @@ RANK = {
 }
 
 RELEVANCE = {
-    "base": -3.59,
-    "closeness": 5.47,
-    "covered": 1.64,
-    "more_words": 2.99,
-    "name": 1.03,
-    "identifier": 0.32,
-    "general": -2.90,
-    "size": -0.80,
+    "base": -3.04,
+    "closeness": 4.49,
+    "closeness.whole": 0.66,
+    "usual.memory": -0.38,
+    "usual.prompt": -1.34,
+    "covered": 0.80,
+    "rarest_word": 0.58,
+    "more_words": 3.16,
+    "name": 0.86,
+    "identifier": 0.40,
+    "parts": -0.15,
+    "general": -1.28,
+    "preference": 1.88,
+    "size": -1.31,
+    "record": 0.91,
 }

@@ -87,6 +87,11 @@ def _to_5(db: Database) -> None:
             SELECT node_id, max(at) AS at FROM cashew_journal WHERE action IN ('pinned', 'unpinned') GROUP BY 1
         ) last WHERE n.id = last.node_id"""
     )
+    statements = db.rows("SELECT id, content FROM thought_nodes WHERE layer != 'episode'")
+    db.run_many(
+        f"UPDATE thought_nodes SET traits = traits | {traits.PREFERENCE} WHERE id = ?",
+        [(id_,) for id_, content in statements if traits.tells_a_preference(content)],
+    )
     _note_hidden_sentences(db)
     Sessions(db).record_missing()
     Sources(db).read_again()

@@ -20,6 +20,8 @@ def _traits_and_words(draft: Draft) -> tuple[int, int]:
         flags, words = traits.traits_of(f"{body[:OPENING]} {body[-40:]}"), len(body) // CHARS_PER_WORD
     else:
         flags, words = traits.traits_of(body), len(content_words(body))
+    if not draft.policy.is_record and traits.tells_a_preference(body):
+        flags |= traits.PREFERENCE
     if draft.role == "assistant":
         flags |= traits.BY_ASSISTANT
     if draft.form == "generated":

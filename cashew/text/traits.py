@@ -19,6 +19,7 @@ IN_DOCUMENT = 1024  # a piece of a note
 UNDATED = 2048  # its time is only that of its file
 WORDS_ONLY = 4096  # it gets no vector and no edges
 DEFERRED = 8192  # a statement that has yet to be compared with the others
+PREFERENCE = 16384  # the user tells of themselves, such as what they like, avoid or cannot do
 
 _PERIOD = (
     f"night|morning|week|weekend|month|year|spring|summer|autumn|fall|winter|{'|'.join(d[:3] for d in WEEKDAYS)}"
@@ -32,6 +33,7 @@ _TIME = re.compile(
 _TIME_HINTS = frozenset(
     "yesterday today tonight tomorrow ago recently since last next this year years month months week weeks".split()
 ) | {*MONTHS, *WEEKDAYS, *(f"{day}s" for day in WEEKDAYS)}
+_ABOUT_ONESELF = re.compile(r"\b(?:i|me|myself|the user)\b(?![./])|\bmy favou?rite\b|^user ")
 _LETTERS = re.compile("[a-z]+")
 _DIGIT = re.compile(r"\d")
 _LEANS_BACK = re.compile(
@@ -70,6 +72,10 @@ def entities(text: str) -> list[str]:
 
 def leans_back(text: str) -> bool:
     return bool(_LEANS_BACK.match(text.lower()))
+
+
+def tells_a_preference(text: str) -> bool:
+    return bool(_ABOUT_ONESELF.search(text[:600].lower()))
 
 
 def traits_of(text: str) -> int:
