@@ -58,6 +58,7 @@
 #   relevance: 0.83  # The least relevance to inject.
 #   max_memories: 5  # Memories injected for one prompt.
 #   token_budget: 500  # The size of an injection.
+#   rule_budget: 700  # Tokens for the rules and pinned memories that open a session.
 #   brief: true  # Open a session with where the last one stopped, decisions and commitments.
 
 # capture:
@@ -65,7 +66,8 @@
 #   episodes: true  # Keep sessions and chats as episodes, and bring them back. Off keeps only facts.
 #   retention: "forever"  # Such as 90d: sleep deletes older episodes for good.
 #   exclude_projects: []  # Folders in and below which nothing is captured.
-#   llm: false  # Let background capture call the LLM.
+#   llm: false  # Have the LLM, or else the `claude` program, read each session once it has ended.
+#   daily_tokens: 200000  # The most that those calls may use in a day.
 
 # privacy:
 #   hook_exclude_tags: []  # Tags kept from the hook, besides those below.

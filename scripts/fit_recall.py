@@ -28,6 +28,7 @@ SHARES = {
     "sessions": 3.0,
 }  # of one question, so that LoCoMo does not outvote them
 EVIDENCE_IN_A_SESSION = 0.3  # finding the very message, beside finding its session
+MOST = {"entity": 0.8, "causal": 1.4}  # few questions need these, and more would lift a neighbour above the match
 PENALTY = 0.3
 FOLDS = 4
 
@@ -89,8 +90,8 @@ def fit(cases: Sequence[Case], names: Sequence[str]) -> Array:
         wanted = np.bincount(members, shares[target_of] * chances[members] / hit[target_of], len(chances))
         return float(PENALTY * w @ w - shares @ np.log(hit)), (chances * mass - wanted) @ rows + 2 * PENALTY * w
 
-    bounds = [(0, None)] * len(names)
-    return np.asarray(minimize(loss, np.ones(len(names)), jac=True, bounds=bounds, options={"ftol": 1e-7}).x)
+    bounds = [(0, MOST.get(name)) for name in names]
+    return np.asarray(minimize(loss, np.full(len(names), 0.5), jac=True, bounds=bounds, options={"ftol": 1e-7}).x)
 
 
 def measured(case: Case, names: Sequence[str], w: Array) -> dict[str, float]:

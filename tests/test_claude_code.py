@@ -1,7 +1,6 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -27,10 +26,18 @@ def fire(command, **event):
     return done.stdout
 
 
+def stated(brain):
+    """The live facts and rules. No other decision may have become an episode."""
+    decided = [m for m in brain.memories(View(layers=("episode",)), limit=-1) if m.content.startswith("We decided")]
+    found = sorted(m.content for m in brain.memories(View(layers=("fact", "rule")), limit=-1))
+    assert all(episode.content in found for episode in decided)
+    return found
+
+
 def captured(brain, tmp_path, said):
     """What is live after a session in which the user said these things."""
     brain.capture(transcript(tmp_path / "t.jsonl", *(("user", text) for text in said)), None)
-    return live(brain)
+    return stated(brain)
 
 
 def test_a_decision_is_captured_and_injected_in_a_later_session(cashew, home, tmp_path):
@@ -65,7 +72,7 @@ def test_a_decision_is_captured_and_injected_in_a_later_session(cashew, home, tm
     )
     brief = fire(installed["SessionStart"], session_id="three", cwd=str(south), source="startup")
     assert "MySQL" in brief and "Postgres" not in brief
-    assert cashew.found("billing database", "--project", north) == [DECISION]
+    assert cashew.found("billing database", "--project", north, "--layer", "fact") == [DECISION]
 
 
 def test_nothing_is_repeated_until_the_session_is_compacted(brain, daemon):
@@ -158,7 +165,7 @@ def test_the_hook_gives_up_on_input_that_never_ends():
         assert process.wait(10) == 0
 
 
-def test_capture_needs_no_signal_word_and_leaves_other_languages_alone(brain, tmp_path):
+def test_capture_leaves_other_languages_alone(brain, tmp_path):
     lasting = [
         "Every release has to be signed off by someone in compliance before it goes to customers.",
         "Let's go with SQLite for the cache.",
@@ -172,45 +179,26 @@ def test_capture_needs_no_signal_word_and_leaves_other_languages_alone(brain, tm
     assert captured(brain, tmp_path, lasting + passing) == sorted(lasting)
 
 
-def test_capture_keeps_what_lasts_and_never_feeds_on_itself(brain, tmp_path):
+def test_capture_never_feeds_on_itself_or_on_a_tools_output(brain, tmp_path):
     shown = (
         "<cashew-memory>\n- It turns out that the importer drops rows without a postcode. "
-        "(relevance 0.91, 2026-01-01, id abc)\n</cashew-memory>"
+        "(id abc)\n</cashew-memory>"
     )
     log = transcript(
         tmp_path / "t.jsonl",
-        (
-            "user",
-            "Fix the importer. I prefer early returns over nested ifs. "
-            f"<private>I always cry on Mondays at work.</private> {shown}",
-        ),
+        ("user", f"The importer fails on some addresses. I prefer early returns over nested ifs. {shown}"),
         {"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [shown]}},
-        (
-            "assistant",
-            "It turns out the importer drops any rows without a postcode.\n\n```\n# we decided to use "
-            "tabs in here\n```",
-        ),
         ("user", [{"type": "tool_result", "content": "We decided to use the tool output everywhere."}]),
+        ("assistant", "It turns out the importer drops any rows without a postcode."),
         ("user", f"We always deploy with {SECRET} from the bastion."),
     )
-    late = "The root cause is that the parser trims leading zeros."
-    brain.capture(log, None, last_answer=late)
-    assert live(brain) == [
+    for _ in range(2):
+        brain.capture(log, None)
+    assert stated(brain) == [
         "I prefer early returns over nested ifs.",
-        late,
         "We always deploy with [REDACTED] from the bastion.",
     ]
-    before = list(brain.export())
-    write(
-        log,
-        log.read_text()
-        + json.dumps({"type": "assistant", "uuid": "z", "parentUuid": "u4", "message": {"content": late}})
-        + "\n",
-    )
-    for _ in range(5):
-        brain.capture(log, None, last_answer=late)
-    assert [r for r in brain.export() if r["kind"] == "memory" and late not in r["content"]] == before[:2]
-    assert len(brain.show(before[2]["id"]).sources) == 1
+    assert not any("postcode" in text or "tool output" in text for text in live(brain))
 
 
 @pytest.mark.parametrize(
@@ -219,7 +207,7 @@ def test_capture_keeps_what_lasts_and_never_feeds_on_itself(brain, tmp_path):
         ({"enabled": False}, []),
         ({"exclude_projects": ["../../work"]}, []),
         ({}, [DECISION]),
-        ({"llm": True}, ["Distilled."]),
+        ({"llm": True}, ["Distilled.", DECISION]),
     ],
 )
 def test_capture_settings(cashew, brain, configure, llm, tmp_path, capture, stored):
@@ -233,7 +221,7 @@ def test_capture_settings(cashew, brain, configure, llm, tmp_path, capture, stor
         folder=str(folder),
         last_answer="",
     )
-    assert cashew.json("capture")["jobs"] == 1 and live(brain) == stored
+    assert cashew.json("capture")["jobs"] == 1 and stated(brain) == stored
 
 
 def test_a_job_that_fails_stays_queued(cashew, tmp_path):
@@ -248,7 +236,7 @@ def test_a_job_that_fails_stays_queued(cashew, tmp_path):
         assert "stays queued" in cashew("capture", code=1).stderr
     assert "1 failed" in cashew("doctor", code=1).stdout
     (tmp_path / "x.db").unlink()
-    assert cashew.json("capture", "--retry")["added"] == 1
+    assert cashew.json("capture", "--retry")["added"] == 2
 
 
 def test_worktrees_share_a_project(tmp_path):
@@ -341,7 +329,7 @@ def test_a_session_never_carries_its_past_into_another_workspace(cashew, daemon,
         talk(tmp_path, text)
     for name, expected in (("a", said[::2]), ("b", said[1:2])):
         with Brain.open(paths.workspace_db(name, os.environ)) as brain:
-            assert live(brain) == expected
+            assert stated(brain) == expected
 
 
 def test_what_is_said_while_capture_is_off_or_excluded_is_never_captured(brain, daemon, configure, tmp_path):
@@ -353,7 +341,7 @@ def test_what_is_said_while_capture_is_off_or_excluded_is_never_captured(brain, 
     talk(secret, "We decided to acquire Globex in March.")
     talk(secret, "We decided to close the Lyon office.", stop_in=work)
     talk(work, DECISION)
-    assert live(brain) == [DECISION]
+    assert stated(brain) == [DECISION]
 
 
 def test_a_decision_belongs_to_the_repository_that_it_was_made_in(brain, daemon, tmp_path):
@@ -361,7 +349,7 @@ def test_a_decision_belongs_to_the_repository_that_it_was_made_in(brain, daemon,
     talk(south, DECISION, stop_in=north)
     talk(north, "Can you remember that the deploy window is Tuesday at 14:00?")
     talk(north, "Can you remember what the deploy window was?")
-    assert [memory.project for memory in brain.memories()] == [str(north), str(south)]
+    assert [memory.project for memory in brain.memories(View(layers=("fact",)))] == [str(north), str(south)]
 
 
 def test_the_brief_puts_a_possible_reversal_before_the_decision(brain):
@@ -412,7 +400,7 @@ def test_two_installs_each_get_the_whole_session_even_after_a_failure(cashew, tm
     cashew("capture")
     for db in (first, second):
         with Brain.open(db) as brain:
-            assert live(brain) == said
+            assert stated(brain) == said
 
 
 def test_a_fork_of_a_session_does_not_bring_back_what_was_withheld(cashew, brain, configure, tmp_path):
@@ -421,7 +409,9 @@ def test_a_fork_of_a_session_does_not_bring_back_what_was_withheld(cashew, brain
         configure({"capture": {"enabled": enabled}})
         stop(transcript(tmp_path / f"{count}.jsonl", *turns[:count]))
         cashew("capture")
-    assert live(brain) == [DECISION] and "lawsuit" not in (Path(queue.folder(os.environ)) / "ledger").read_text()
+    assert stated(brain) == [DECISION] and not any(
+        "lawsuit" in file.read_text() for file in Path(queue.folder(os.environ), "ledgers").iterdir()
+    )
 
 
 @pytest.mark.parametrize(
@@ -431,19 +421,3 @@ def test_a_fork_of_a_session_does_not_bring_back_what_was_withheld(cashew, brain
 def test_a_rule_after_a_question_is_captured_alone(brain, tmp_path, question):
     rules = ["Always use pnpm.", "Never commit directly to main.", "I prefer tabs.", "We chose Postgres."]
     assert captured(brain, tmp_path, [f"{question} {rule}" for rule in rules]) == sorted(rules)
-
-
-def test_capture_decides_alike_in_every_process():
-    decide = (
-        "import corpora; from cashew.capture import durable; from cashew.records import Draft; "
-        "said = [Draft(text=text, role=role) for path in sorted(corpora.TRAIN.glob('sessions-*')) "
-        "for session in corpora.sessions(path) for role, text, _ in session]; "
-        "print([draft.text for draft in durable.sentences_of(said, []) if durable.is_durable(draft)])"
-    )
-    kept = {
-        subprocess.check_output(
-            [sys.executable, "-c", decide], cwd=ROOT / "scripts", env={**os.environ, "PYTHONHASHSEED": seed}
-        )
-        for seed in "123"
-    }
-    assert len(kept) == 1

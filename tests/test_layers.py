@@ -7,7 +7,7 @@ from helpers import export, states, write
 
 from cashew import CashewError, View
 
-SAID = ["We decided that standup is at 09:15.", "Standup moved to 10:00.", "Standup is at 11:00."]
+SAID = ["Standup is at 09:15.", "Standup is now at 10:00.", "Standup is at 11:00."]
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from cashew.text.dates import MONTH, MONTHS, NUMBERS, WEEKDAYS
 from cashew.text.sentences import sentences
 from cashew.text.words import STOP, expand_contractions, is_chatter, stem
 
+_DECIDED_THAT = re.compile(r"^(?:we|i)(?: have)? (?:decided|agreed) that ", re.I)
 MAX_SENTENCES = 6
 MAX_CHARS = 300
 QUANTITIES = frozenset(("time", "date", "day", "number", "frequency"))
@@ -239,7 +240,7 @@ class _Reading:
 
 
 def _claim(sentence: str) -> Claim:
-    read = _Reading(list(_tokens(sentence)))
+    read = _Reading(list(_tokens(_DECIDED_THAT.sub("", sentence))))
     verbs = {term.key for term in read.terms if term.kind == "verb" and term.after != "is"}
     past = any(word in _PAST or (word.endswith("ed") and stem(word) in verbs) for word in read.words)
     denied = tuple(term for term in read.terms if term.clause in read.denied_clauses)

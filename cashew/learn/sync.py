@@ -22,6 +22,7 @@ from cashew.records import DERIVED_KINDS, EVERYTHING, Document, Draft, Edge, Lea
 from cashew.store.sources import Known
 from cashew.text import traits
 from cashew.text.secrets import scrub
+from cashew.text.words import digest
 
 BATCH = 256
 DEFERRED_BATCH = 4096
@@ -102,6 +103,7 @@ class Sync:
                     self._advance()
                 document = without_hidden_leads(self._writer, document)
                 self._adopt_late_answer(document)
+                self._adopt_old_keys(document)
                 unread = self.unread(document)
                 if document.reader != "llm":
                     self.report.unchanged += len(document.drafts) - len(unread)
@@ -133,6 +135,16 @@ class Sync:
                 store.sources.rekey(known.id, item, item_of(draft), draft.ref, said)
                 for memory_id in ids:
                     store.memories.update(memory_id, ref=draft.ref, said_at=said, first_said_at=said)
+
+    def _adopt_old_keys(self, document: Document) -> None:
+        """Release 0.1 made the project a part of a message's key."""
+        store = self._store
+        known = store.sources.find(document.source.kind, document.source.locator) if document.session else None
+        old = {digest(d.ref, d.text, d.project, None)[:16]: d for d in document.drafts if known and d.project}
+        if known and (found := store.sources.items(known.id, old)):
+            with store.writing():
+                for item in found:
+                    store.sources.rekey(known.id, item, item_of(old[item]), old[item].ref, None)
 
     def _not_forgotten(self, document: Document, unread: list[tuple[Draft, str]]) -> list[tuple[Draft, str]]:
         if not self._store.sentences.any():

@@ -1,7 +1,7 @@
 """Relevance: how likely a hit is to bear on the query at all, where rank only says which hit is best.
 
-It is a logistic model of evidence that means the same in every brain. Each extra memory, and each extra sentence of a
-prompt, is another chance to match by accident, and so counts against a match.
+It is a logistic model of evidence that means the same in every brain. Each extra memory, and each extra sentence of
+a prompt, is another chance to match by accident, and so counts against a match.
 """
 
 import numpy as np

@@ -20,7 +20,7 @@ from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
 from cashew.text import traits
-from cashew.text.words import episode_fingerprint, episode_item, fingerprint, sentence_wordings
+from cashew.text.words import episode_fingerprint, fingerprint, sentence_wordings
 
 log = logging.getLogger("cashew")
 
@@ -67,12 +67,6 @@ def _to_5(db: Database) -> None:
         if old == fingerprint(content, project):
             new = episode_fingerprint(content, project, moment(said))
             db.run("UPDATE thought_nodes SET fingerprint = ? WHERE id = ?", (new, id_))
-    # And it made the project a part of a message's key within its session.
-    for row, ref, content in db.rows(
-        "SELECT m.rowid, m.ref, content FROM cashew_mentions m JOIN thought_nodes n ON n.id = m.node_id"
-        " WHERE layer = 'episode' AND project NOT NULL AND content != ''"
-    ):
-        db.run("UPDATE OR IGNORE cashew_mentions SET item = ? WHERE rowid = ?", (episode_item(ref, content), row))
     db.run(
         f"""UPDATE thought_nodes SET traits = traits | {traits.IN_DOCUMENT | traits.UNDATED}
         WHERE source_id IN (SELECT id FROM cashew_sources WHERE kind IN ('markdown', 'obsidian'));

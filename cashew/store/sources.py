@@ -158,9 +158,10 @@ class Sources:
         """Each is a source id, an item, a memory id, a ref, when it was said and a context."""
         self._db.run_many("INSERT OR IGNORE INTO cashew_mentions VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
 
-    def rekey(self, source_id: int, old: str, item: str, ref: str | None, said_at: float) -> None:
+    def rekey(self, source_id: int, old: str, item: str, ref: str | None, said_at: float | None) -> None:
         self._db.run(
-            "UPDATE OR REPLACE cashew_mentions SET item = ?, ref = ?, said_at = ? WHERE source_id = ? AND item = ?",
+            "UPDATE OR REPLACE cashew_mentions SET item = ?, ref = ?, said_at = coalesce(?, said_at)"
+            " WHERE source_id = ? AND item = ?",
             (item, ref, said_at, source_id, old),
         )
 

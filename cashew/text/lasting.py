@@ -45,6 +45,7 @@ _RULE = _opening(
     r"|spanish|dutch|italian|portuguese)\b",
     r"(?:be (?:more )?(?:concise|brief|terse)|no emojis?|(?:do not use|stop using) emojis?)\b"
     r"|stop (?:apologi[sz]ing|asking me)",
+    r"do not use (?!an?\b|the|th[ai]|it\b)\w+ (?:in|for) (?:the |our |any )?\w+ \w*s\b",
     r"i (?:hate|do not like) (?:it )?when you\b",
 )
 _INSTEAD = _opening(r"use [\w@./`-]+(?:,? (?:not|never|instead of|rather than)) [\w@./`-]+[.!]?$")
@@ -94,7 +95,7 @@ _KINDS = (
 )
 _PASSING = re.compile(
     r"\b(?:for now|this time|for the moment|temporar|just this|this once|maybe|either|likely|possibl|perhaps"
-    r"|not sure|what if|right now|today"
+    r"|not sure|what if|right now|(?<!decided )(?<!agreed )today"
     r"|i think|i guess|probably|might|line \d+|\w:\d+\b(?<!\d:\d\d)|option [a-d1-9]|above|below)",
     re.I,
 )

@@ -24,7 +24,7 @@ _LABEL = re.compile(
     rf"""(?:(?P<password>pass(?:[ ]?word|wd|[ ]?phrase|code)s?|passwort|{"|".join(_NON_ASCII_LABELS)}|(?<!\$)pwd|psk
             |(?<=mot[ ]de[ ])passe|(?:(?<=seed[ _])|(?<=recovery[ _]))phrase)
         | (?P<short>pass|pw) | (?P<pin>(?<![a-z])pin(?:[ ](?:code|number))?
-            |(?:(?<=door[ ]|gate[ ]|safe[ ])|(?<=alarm[ ])|(?<=access[ ]|backup[ ]|unlock[ ])|(?<=recovery[ ]))
+            |(?:(?<=access[ ]|backup[ ]|unlock[ ])|(?<=recovery[ ]))
                 codes?)
         | (?P<key>secret|token|key(?:base)?|auth(?:orization)?|cred(?:ential)?s?|sess(?:ion)?id|bearer))
     (?P<suffix>\d{{1,2}}|(?:[_-][a-z0-9]{{1,15}}){{1,3}})?(?![a-z0-9])""",
