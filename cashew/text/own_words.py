@@ -22,7 +22,7 @@ _OTHERS_WORDS = re.compile(
 )
 _CODE = re.compile(
     r"[{};]\s*$|=>|==|^\s*(?:\$|#|//|\||at |File \"|[+-]{2}|\w+\()|\d\d:\d\d:\d\d"
-    r"|\b(?:ERROR|WARN\w*|INFO|DEBUG)\b|:\d+:\d"
+    r"|^.{0,40}?(?<!\w )\b(?:ERROR|WARN\w*|INFO|DEBUG)\b|:\d+:\d"
 )
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _COMMAND = re.compile(r"/([\w:-]+)\s+")

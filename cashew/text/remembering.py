@@ -79,6 +79,7 @@ _MAY_HAVE_SCOPE = re.compile("project|repo|codebase|global|everywhere")
 _NO_STATEMENT = re.compile(
     r"(?:how|what|why|where|which|me(?! as))\b|when (?:we|i|you|the \w+) \w+(?:ed|ke|as|ad|id)\b", re.I
 )
+_A_THING = re.compile(r"(?:\w+ ){1,3}(?:that )?(?:we|i|you) \w+(?: \w+){0,2}")  # "remember that bug we fixed?"
 _LEADING_UP = re.compile(r"(?:[ ,;(—–-]|\b(?:and|so|please|pls|also|just|do)\b)+$", re.I)
 _ONE_OFF = re.compile(
     r"\b(?:(?:this|these)(?! (?:repo|project))|now(?! on)|just|today|afterwards|at the end"
@@ -135,6 +136,8 @@ def _content(
         pointer = None  # "remember that in staging the port is 81"
     filler = _FILLER.match(sentence, pointer.end() if pointer else verb.end())
     rest = _POLITE_END.sub("", sentence[filler.end() if filler else 0 :].rstrip()[:1000])
+    if sentence.endswith("?") and _A_THING.fullmatch(rest):
+        return []
     if substance(rest) and not (pointer and substance(earlier) > 1 and substance(rest) < 3):
         return _following(rest, verb[0].lower(), after)
     if sentence.rstrip().endswith(":"):
