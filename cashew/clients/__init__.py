@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from cashew.errors import BadInput
 
 TYPE_CHECKING = False
@@ -29,6 +31,14 @@ class HookEvent:
     start = ""  # "resume" or "compact", if the session does not start afresh
     ends = False  # the session is over
     context_lost = False  # the model no longer has what it was shown in this session
+
+
+def envelope(event: str, context: str, notice: str) -> str:
+    """A reply in Claude Code's shape, which other agents have adopted."""
+    reply: dict[str, object] = {"systemMessage": notice} if notice else {}
+    if context:
+        reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    return json.dumps(reply)
 
 
 def load(name: str) -> Client:

@@ -19,6 +19,8 @@ class Edit:
     backup: str | None
     settings: dict[str, Any]
     hooks: dict[str, str] = field(repr=False)  # our command for each event
+    also: list[str] = field(default_factory=list)  # what else it adds, such as an MCP server
+    steps: list[str] = field(default_factory=list)  # what is left for the user to do
 
 
 class Client(Protocol):
@@ -30,10 +32,16 @@ class Client(Protocol):
     RESUME: tuple[str, ...]  # the command that resumes a session, but for its id
     APPENDS: bool  # its transcripts only grow, and can be read from any prompt on
 
+    def home(self, env: Mapping[str, str]) -> str:
+        """Its folder of settings. With that or its program, `RESUME[0]`, the agent counts as present."""
+
+    def history(self, env: Mapping[str, str]) -> str:
+        """The file or folder of its past sessions, for `cashew ingest KIND`."""
+
     def parse_event(self, payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent: ...
 
-    def render(self, verb: str, context: str) -> str:
-        """What the hook `verb` prints to put this before the model."""
+    def render(self, verb: str, context: str, notice: str = "") -> str:
+        """What the hook `verb` prints to put `context` before the model, and to show the user `notice`."""
 
     def runs_twice(self, event: HookEvent, env: Mapping[str, str]) -> bool:
         """For a plugin's hook: whether a settings file has the same one."""

@@ -18,8 +18,8 @@ from cashew.text.dates import MONTHS, NUMBERS, WEEKDAYS
 CROWDING = 0.5  # the cost of standing behind others of the same session, by the logarithm of their number
 RIVALS = 8
 # How far behind a later message may be and still come first: in score, and as a share of the first one's match.
-LEAD, LEAD_IF_CHANGED = 2.0, 5.0
-NEARLY = 0.7
+LEAD, LEAD_IF_CHANGED = 3.0, 9.0
+NEARLY = 0.55
 _VALUE = re.compile(rf"\d[\d,.:]*\d|\d|\b(?:{'|'.join([*MONTHS, *WEEKDAYS, *NUMBERS[2:]])})\b")
 _CHANGE = re.compile(
     r"\b(?:now|new|recently|latest|instead|no longer|updated|changed|moved|adjusted|extended|rescheduled|postponed"

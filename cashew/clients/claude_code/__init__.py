@@ -6,7 +6,7 @@ import json
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent
+from cashew.clients import HookEvent, envelope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,9 +66,16 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     return event
 
 
-def render(verb: str, context: str) -> str:
-    name = next(name for name in EVENTS if EVENTS[name] == verb)
-    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
+def render(verb: str, context: str, notice: str = "") -> str:
+    return envelope(next(name for name in EVENTS if EVENTS[name] == verb), context, notice)
+
+
+def home(env: Mapping[str, str]) -> str:
+    return paths.claude_home(env)
+
+
+def history(env: Mapping[str, str]) -> str:
+    return os.path.join(home(env), "projects")
 
 
 def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
