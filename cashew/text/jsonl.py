@@ -14,6 +14,7 @@ MAX_LINE_BYTES = 64_000_000
 MAX_RATIO = 1000
 Event = dict[str, Any]
 OFFSET = "cashew:offset"  # the key under which each event gets the byte at which its line begins
+FILE = "cashew:file"  # and the path of its file, which is all that some agents record of a session's id or folder
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -45,6 +46,7 @@ def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
     `start` is the offset of an event from an earlier reading of a plain UTF-8 file.
     """
     offset, allowance = start, max(path.stat().st_size * MAX_RATIO, MAX_LINE_BYTES)
+    file = str(path.absolute())
     try:
         for number, line in enumerate(_lines(path, start), 1):
             if len(line) >= MAX_LINE_BYTES or offset > allowance:
@@ -56,7 +58,7 @@ def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
             except (ValueError, RecursionError):
                 event = None
             if isinstance(event, dict):
-                event[OFFSET] = offset
+                event[OFFSET], event[FILE] = offset, file
                 yield event
             elif line[-1:] in ("\n", b"\n") and line.strip():
                 broken.append(number)
