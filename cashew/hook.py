@@ -27,6 +27,8 @@ DEADLINE = 1.8
 CALL_SECONDS = 120
 MAX_PROMPT = 200_000
 SESSION_DAYS = 14
+BRIEF = "brief:"  # among the shown ids, with how the session started: a brief is due
+BRIEF_GIVEN = BRIEF + "given"
 USAGE = (
     "usage: cashew-hook prompt|session-start|subagent-start|tool-failure|capture "
     "[--client NAME] [--db PATH] [--config FILE] [--workspace NAME] < JSON"
@@ -78,21 +80,33 @@ class Hook:
         if event.context_lost and self.shown_file and os.path.exists(self.shown_file):
             os.unlink(self.shown_file)
 
-    def inject(self, op: str, **arguments: Any) -> None:
-        shown = []
-        if self.shown_file and os.path.exists(self.shown_file):
-            with open(self.shown_file, encoding="utf-8", errors="replace") as lines:
-                shown = lines.read().split()
-        about = {"folder": self.event.folder, "session": [self.event.session, self.event.transcript], "skip": shown}
-        result = ask(client.request(op, self.flags, client=self.agent.NAME, **about, **arguments), DEADLINE)
-        if not result["text"]:
-            return
-        _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
-        print(self.agent.render(self.verb, result["text"]), flush=True)
-        if self.shown_file:
+    def _shown(self) -> list[str]:
+        if not (self.shown_file and os.path.exists(self.shown_file)):
+            return []
+        with open(self.shown_file, encoding="utf-8", errors="replace") as lines:
+            return lines.read().split()
+
+    def _note(self, words: list[str]) -> None:
+        if self.shown_file and words:
             paths.make_private_folder(os.path.dirname(self.shown_file))
             with open(self.shown_file, "a", encoding="utf-8") as lines:
-                lines.write(" ".join(result["ids"]) + "\n")
+                lines.write(" ".join(words) + "\n")
+
+    def inject(self, op: str, **arguments: Any) -> None:
+        shown = self._shown()
+        state = next((word for word in reversed(shown) if word.startswith(BRIEF)), BRIEF_GIVEN)
+        is_late = op == "prompt" and state != BRIEF_GIVEN  # the brief missed its deadline, so it comes now
+        if is_late:
+            arguments |= {"with_brief": True, "start": state.removeprefix(BRIEF)}
+        skip = [word for word in shown if not word.startswith(BRIEF)]
+        about = {"folder": self.event.folder, "session": [self.event.session, self.event.transcript], "skip": skip}
+        result = ask(client.request(op, self.flags, client=self.agent.NAME, **about, **arguments), DEADLINE)
+        _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
+        if (result["text"] or result.get("notice")) and (
+            reply := self.agent.render(self.verb, result["text"], result.get("notice", ""))
+        ):
+            print(reply, flush=True)
+        self._note([*result["ids"], BRIEF_GIVEN] if is_late or op == "brief" else result["ids"])
 
     def prompt(self) -> None:
         if self.event.prompt:
@@ -103,6 +117,7 @@ class Hook:
             for entry in os.scandir(folder):
                 if entry.stat().st_mtime < time.time() - SESSION_DAYS * 86_400:
                     os.unlink(entry.path)
+        self._note([BRIEF + self.event.start])
         self.inject("brief", start=self.event.start)
 
     def subagent_start(self) -> None:
@@ -175,8 +190,14 @@ def _run(arguments: list[str]) -> None:
     if verb == "call":
         call(payload, flags)
         return
-    event = agent.parse_event(payload, os.environ)
-    if not (plugin and agent.runs_twice(event, os.environ)):
+    # Cursor runs Claude Code's hooks too, with a payload of its own.
+    borrowed = agent.NAME == clients.DEFAULT and ("conversation_id" in payload or "workspace_roots" in payload)
+    event = (clients.load("cursor") if borrowed else agent).parse_event(payload, os.environ)
+    if plugin and agent.runs_twice(event, os.environ):
+        return
+    if borrowed:
+        agent = clients.load("cursor")
+    if not (borrowed and agent.runs_twice(event, os.environ)):
         VERBS[verb](Hook(verb, agent, event, flags))
 
 

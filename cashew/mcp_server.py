@@ -6,6 +6,7 @@ from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 
 from cashew import __version__, privacy
 from cashew.brain import Brain
@@ -33,6 +34,9 @@ _SHOWN = (
 )
 _INDEX = ("id", "agent", "project", "branch", "started", "ended", "title", "why")
 DETAIL_TOKENS = 8000
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+HIDES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
 
 @contextmanager
@@ -47,7 +51,7 @@ def build(brain: Brain, cwd: str) -> MCPServer:
     server = MCPServer("cashew", version=__version__, instructions=f"The user's long-term memory. {LEADS}")
     allowed = privacy.for_model(EVERYTHING, brain.settings)
 
-    @server.tool()
+    @server.tool(annotations=READS)
     def recall(
         query: str,
         top_k: int = 10,
@@ -69,7 +73,7 @@ def build(brain: Brain, cwd: str) -> MCPServer:
             "results": [{key: value for key, value in to_json(hit).items() if key in _SHOWN} for hit in hits],
         }
 
-    @server.tool()
+    @server.tool(annotations=READS)
     def sessions(
         since: str | None = None,
         file: str | None = None,
@@ -86,20 +90,20 @@ def build(brain: Brain, cwd: str) -> MCPServer:
             found = brain.sessions(view, since=since, agent=agent, file=file, limit=max(limit, 1))
         return {"note": OPENING, "sessions": [{k: v for k, v in to_json(c).items() if k in _INDEX} for c in found]}
 
-    @server.tool()
+    @server.tool(annotations=READS)
     def session(id: str) -> dict[str, Any]:
         """What was asked, answered, changed and left open in one past session."""
         with _explained():
             detail = brain.session(id, allowed.with_states("live"))
         return {"note": OPENING, **to_json(detail.card), "text": clip(as_text(detail), DETAIL_TOKENS)}
 
-    @server.tool()
+    @server.tool(annotations=HIDES)
     def forget_session(id: str) -> dict[str, Any]:
         """Hide a whole session, when the user asks for that. `cashew sessions restore ID` undoes it."""
         with _explained():
             return {"forgotten": brain.forget_session(brain.session(id, allowed).card.id)}
 
-    @server.tool()
+    @server.tool(annotations=ADDS)
     def remember(
         text: str, tags: list[str] | None = None, project: str | None = None, supersedes: str | None = None
     ) -> dict[str, Any]:
@@ -113,14 +117,14 @@ def build(brain: Brain, cwd: str) -> MCPServer:
             stored = brain.remember(text, tags, project=brain.project_named(project, cwd), supersedes=old)
         return {"id": stored.id, "content": stored.content, "state": stored.state}
 
-    @server.tool()
+    @server.tool(annotations=HIDES)
     def forget(id: str) -> dict[str, Any]:
         """Hide a memory, when the user asks for that. `cashew memory restore ID` undoes it."""
         with _explained():
             memory = brain.forget(brain.get(id, allowed).id)
         return {"id": memory.id, "state": memory.state}
 
-    @server.tool()
+    @server.tool(annotations=READS)
     def stats() -> dict[str, Any]:
         """Count the memories, and list their types and topics."""
         with _explained():

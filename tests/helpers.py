@@ -119,7 +119,7 @@ def hook(*arguments, env=None, raw=None, **event):
         timeout=20,
     )
     assert (done.returncode, done.stderr) == (0, "")
-    return json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"] if done.stdout else ""
+    return json.loads(done.stdout or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 def repository(folder):

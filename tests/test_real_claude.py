@@ -1,10 +1,14 @@
 """Cashew's hooks inside the real Claude Code. Only the model is scripted."""
 
+import os
 import subprocess
 
 import pytest
+from helpers import ROOT
 from real_claude import (
+    PROGRAM,
     RealClaude,
+    _isolated,
     allow,
     bash,
     edit_file,
@@ -152,3 +156,24 @@ def test_each_kind_of_interface_decision_is_kept_and_a_rule_reaches_a_subagent(i
     ]
     run = claude.run("Look around.", subagent("List the files.", "None."), "Done.", cwd=folder)
     assert rule in text_of(run.turns("List the files.")[0])
+
+
+def test_the_skills_commands_need_no_permission_and_others_do(installed, claude, cashew, tmp_path):
+    folder = new_repository(tmp_path / "api", SSH)
+    cashew("memory", "add", "The vault code is in the blue folder.", "--tags", "vault:private")
+    add, read = 'cashew memory add --for-model "Tea is at four."', "cashew context --for-model --hints tea"
+    run = claude.run(
+        "Go.", bash(add), bash(read), bash("cashew context --hints vault"), "Done.", cwd=folder, allowed=()
+    )
+    assert "RELEVANT CONTEXT" in text_of(run.turns()[2]) and "blue folder" not in run.seen
+    assert [denied["tool_input"]["command"] for denied in run.events[-1]["permission_denials"]] == [
+        "cashew context --hints vault"
+    ]
+
+
+def test_the_plugin_validates_without_a_warning(claude, home):
+    command = _isolated(PROGRAM, "plugin", "validate", ROOT)
+    done = subprocess.run(
+        command, env={"HOME": str(home), "PATH": os.environ["PATH"]}, capture_output=True, text=True
+    )
+    assert "Validation passed" in done.stdout and "warning" not in done.stdout.lower()

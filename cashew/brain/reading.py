@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cashew.brain.base import Base
 from cashew.errors import BadInput, StorageFailure
 from cashew.layers import LAYERS
-from cashew.recall import details, overview, standing
+from cashew.recall import details, notices, overview, standing
 from cashew.recall.details import Detail
 from cashew.recall.injector import Injector, Occasion
 from cashew.recall.present import Context
@@ -129,6 +129,7 @@ class Reading(Base):
         *,
         timing: tuple[str, float] | None = None,
         injected: tuple[str, dict[str, float]] | None = None,
+        announced: tuple[str, int] | None = None,
         wait: float = 0.2,
     ) -> bool:
         """Count that memories were shown.
@@ -136,7 +137,7 @@ class Reading(Base):
         Returns False, rather than wait longer, if the brain cannot be written.
         """
         timing, now = timing if self.settings.metrics.enabled else None, self.clock()
-        if not (ids or timing or injected):
+        if not (ids or timing or injected or announced):
             return True
         try:
             with self.store.db.bookkeeping(wait):
@@ -145,6 +146,8 @@ class Reading(Base):
                     self.store.activity.timed(*timing, now)
                 if injected:
                     self.store.activity.injected(*injected, now)
+                if announced:
+                    self.store.activity.announce(*announced)
         except StorageFailure:
             return False
         return True
@@ -190,6 +193,10 @@ class Reading(Base):
     def captured(self, view: View = LIVE, limit: int = 20) -> list[Memory]:
         """What was last learned from sessions and chats, unasked."""
         return self.store.memories.captured(view, ("capture", "chat"), limit)
+
+    def learned(self, view: View = LIVE, *, after: int = 0) -> list[Memory]:
+        """The facts and rules of the last few days' sessions, newest first."""
+        return notices.learned(self.store, self.scoped(view), self.clock(), after)
 
     def growth(self, view: View = LIVE) -> dict[str, int]:
         """How many memories were first said on each day."""

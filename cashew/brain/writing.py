@@ -96,10 +96,10 @@ class Writing(Base):
         from cashew.text.jsonl import events
 
         session = session or clients.load(client).read_session(events(transcript, []))
-        model = self._session_model() if self.settings.capture.llm else None
+        model = self.session_model() if self.settings.capture.llm else None
         return capture(self._writer(), model, session, transcript, client, project, last_answer, only, ends)
 
-    def _session_model(self) -> "Model | None":
+    def session_model(self) -> "Model | None":
         """The configured LLM; if none was chosen, the `claude` program."""
         if (model := self.llm()) or self.settings.llm.provider != "auto":
             return model
@@ -119,7 +119,7 @@ class Writing(Base):
         session, report = self.store.sessions.by_prefix(session_id, LIVE), Learned()
         if answer is not None:
             summary.take(self._writer(), session, answer, report)
-        elif model := self._session_model():
+        elif model := self.session_model():
             summary.summarise(self._writer(), model, session, report)
         else:
             raise BadInput("There is no LLM. Run `cashew config set provider NAME`, or use --prepare-only.")

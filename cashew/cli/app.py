@@ -11,7 +11,7 @@ from cashew.errors import CashewError
 
 SECTIONS = {
     "Remember": {
-        "init": "setup",
+        "setup": "first_run", "init": "setup",
         "extract": "learn",
         "ingest": "learn",
         "sources": "learn",
@@ -68,10 +68,10 @@ class Root(Group):
 
 EXAMPLES = """\b
 Examples:
+  cashew setup
   cashew ingest ~/notes
   cashew memory add "Standup is at 09:45"
-  cashew context --hints "when is standup"
-  cashew install claude-code"""
+  cashew context --hints "when is standup""""
 
 
 @click.group(cls=Root, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})

@@ -14,6 +14,7 @@ from cashew.text.display import dumps, one_line
 @click.option("--hints", multiple=True, metavar="TEXT", help="What to look for. Further words may follow.")
 @click.argument("words", nargs=-1)
 @options.searching
+@options.for_model
 @click.option(
     "--token-budget", type=click.IntRange(100), help="The size of the text, in place of recall.token_budget."
 )

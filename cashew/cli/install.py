@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -9,6 +10,8 @@ import click
 from cashew import clients, paths
 from cashew.cli import options
 from cashew.cli.session import Session, show
+from cashew.clients.protocol import Edit
+from cashew.errors import CashewError
 from cashew.text.display import dumps
 
 _scope = options.stack(
@@ -35,7 +38,7 @@ _hermes_home = click.option(
 
 @options.group(example="cashew install claude-code")
 def install() -> None:
-    """Connect to Claude Code, Hermes or the service manager."""
+    """Connect to one agent, or to the service manager."""
 
 
 @options.group()
@@ -43,7 +46,7 @@ def uninstall() -> None:
     """Undo an install. Memories are kept."""
 
 
-def _hook_flags(session: Session, client_name: str) -> list[str]:
+def hook_flags(session: Session, client_name: str) -> list[str]:
     flags = [] if client_name == clients.DEFAULT else ["--client", client_name]
     if session.workspace:
         flags += ["--workspace", session.workspace]
@@ -53,14 +56,20 @@ def _hook_flags(session: Session, client_name: str) -> list[str]:
     return flags
 
 
+def described(edit: Edit) -> list[str]:
+    if not edit.changed:
+        return [f"{edit.path} is as it should be"]
+    return [f"add hooks for {', '.join(edit.hooks)} to {edit.path}", *(f"also: {what}" for what in edit.also)]
+
+
 def _add_commands(name: str) -> None:
     client = clients.load(name)
 
     @install.command(name)
     @_scope
     def install_client(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
-        """Add the hooks and the skill. A --db, --config or --workspace given here goes into the hooks."""
-        flags = _hook_flags(session, name)
+        """Add our hooks and what goes with them. A --db, --config or --workspace given here goes into the hooks."""
+        flags = hook_flags(session, name)
         edit = client.install(scope, session.caller, flags, dry_run=True)
         text = f"Would set these hooks in {edit.path}:\n{dumps(edit.hooks, 2)}"
         if not dry_run:
@@ -70,12 +79,17 @@ def _add_commands(name: str) -> None:
             text = f"Installed in {edit.path}. From its next prompt, {client.TITLE} remembers."
         if edit.backup:
             text += f"\nThe old file is at {edit.backup}."
-        show(as_json, edit, text if edit.changed else f"Already installed in {edit.path}.")
+        lines = (
+            [text, *(f"Also: {what}" for what in edit.also)]
+            if edit.changed
+            else [f"Already installed in {edit.path}."]
+        )
+        show(as_json, edit, "\n".join([*lines, *(f"Left for you: {step}" for step in edit.steps)]))
 
     @uninstall.command(name)
     @_scope
     def uninstall_client(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
-        """Remove our hooks and skill, and nothing else."""
+        """Remove what the install added, and nothing else."""
         edit = client.uninstall(scope, session.caller, dry_run=dry_run)
         text = f"{'Would remove' if dry_run else 'Removed'} the hooks from {edit.path}."
         show(as_json, edit, text if edit.changed else f"{edit.path} has none of our hooks.")
@@ -83,6 +97,39 @@ def _add_commands(name: str) -> None:
 
 for _name in clients.NAMES:
     _add_commands(_name)
+
+
+@uninstall.command("all")
+@options.as_json
+def uninstall_all(session: Session, as_json: bool) -> None:
+    """Reverse `cashew setup`, and stop the daemon. Memories are kept."""
+    from cashew.config import load_settings
+    from cashew.config.edit import set_value
+    from cashew.daemon import launch
+    from cashew.system.schedule import replace_block
+
+    removed, problems = [], []
+    for client in map(clients.load, clients.NAMES):
+        try:
+            edit = client.uninstall("user", session.caller, dry_run=False)
+        except CashewError as error:
+            problems.append(str(error))
+        else:
+            if edit.changed:
+                removed.append(edit.path)
+    with suppress(CashewError):  # there is no cron
+        if replace_block(session.brain_path, []):
+            removed.append("the crontab")
+    if load_settings(session.caller).capture.llm:
+        set_value(session.caller, "capture.llm", "false")
+    stopped = launch.stop(paths.socket_path(os.environ))
+    lines = [f"Removed Cashew from {place}." for place in removed] or ["Nothing was installed."]
+    if stopped:
+        lines.append("Stopped the daemon.")
+    lines.append("A service unit, Hermes and a project's own hooks each have their own `cashew uninstall`.")
+    show(as_json, {"removed": removed, "stopped": stopped}, "\n".join(lines))
+    if problems:
+        raise CashewError("\n".join(problems))
 
 
 @install.command("service")

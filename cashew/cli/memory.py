@@ -21,6 +21,11 @@ def _brief(memory: Memory) -> str:
     return f"{memory.id}: {clip(one_line(memory.content), 25)}"
 
 
+def _may_replace(old: Memory) -> None:
+    if old.layer == "rule":
+        raise click.UsageError("Only the user changes a rule. Ask them, and then leave out --for-model.")
+
+
 def _list(memories: list[Memory], as_json: bool, if_none: str) -> None:
     from cashew.recall.present import listing
 
@@ -47,17 +52,26 @@ memory.add_command(sleep, "consolidate")
 @click.option("--rule", is_flag=True, help="It is a standing instruction, given to every session.")
 @click.option("--supersedes", metavar="ID", help="The memory that this one corrects.")
 @options.no_llm
+@options.for_model
 @options.as_json
 def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) -> None:
     """Store TEXT verbatim; - reads it from standard input."""
     from cashew.text.secrets import MARK
 
     text = read_text("-").strip() if text == "-" else text
+    if session.for_model and about["rule"]:
+        raise click.UsageError("Only the user makes a rule. Ask them, and then leave out --for-model.")
     with session.brain(create=True) as brain:
+        if session.for_model and about["supersedes"]:
+            _may_replace(brain.get(about["supersedes"], session.view(brain)))
         about |= {
             "project": session.project(brain, about["project"]),
             "agent": about["agent"] and brain.agent(about["agent"]).name,
         }
+        if session.for_model:  # what it replaces or repeats may be private, so only its id is told
+            id_ = brain.remember(text, llm=False, **about).id
+            show(as_json, {"id": id_}, f"Remembered {id_}.")
+            return
         stored = brain.remember(text, llm=not no_llm, **about)
         lines = [
             f"{'Remembered' if stored.outcome == 'added' else 'Already known, and strengthened'} {_brief(stored)}"
@@ -88,6 +102,22 @@ def search(session: Session, query: tuple[str, ...], as_json: bool, **arguments:
     click.echo(dumps({"results": result["results"]}, 2) if as_json else result["text"] or "Nothing relevant found.")
 
 
+@memory.command()
+@click.option("--project", metavar="FOLDER|NAME", help="Only this project's, and those for everywhere.")
+@options.for_model
+@options.as_json
+def shown(session: Session, project: str | None, as_json: bool) -> None:
+    """List what the hooks last gave a model, and what was last learned from sessions."""
+    from cashew.recall.present import listing
+
+    with session.brain() as brain:
+        view = session.view(brain, project=project)
+        entries, learned = brain.injections(brain.scoped(view), 3), brain.learned(view)[:10]
+    recalled = list({memory.id: memory for entry in entries for memory, _ in entry["hits"]}.values())
+    text = f"Recalled:\n{listing(recalled) or 'Nothing.'}\n\nLearned:\n{listing(learned) or 'Nothing.'}"
+    show(as_json, {"recalled": recalled, "learned": learned}, text)
+
+
 @memory.command("list")
 @options.filters
 @click.option(
@@ -114,15 +144,17 @@ def list_memories(
 
 
 @memory.command("show")
+@options.for_model
 @click.argument("id")
 @options.exclude_tags
 @options.as_json
 def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: bool) -> None:
     """Show a memory with its sources, its edges and why it is in its state."""
-    from cashew.records import EVERYTHING, to_json
+    from cashew.records import STATES, to_json
 
     with session.brain() as brain:
-        detail = brain.show(id, EVERYTHING.without(exclude_tags))
+        states = ("live", "superseded") if session.for_model else STATES
+        detail = brain.show(id, session.view(brain, exclude_tags=exclude_tags).with_states(*states))
     m = detail.memory
     flags = [name for name, on in (("pinned", m.permanent), ("core", m.core), ("generated", m.generated)) if on]
     facts = {

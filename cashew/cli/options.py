@@ -107,6 +107,13 @@ def tag_list(name: str, help: str) -> Callable[[F], F]:
     return click.option(name, multiple=True, metavar="A,B", callback=_split, help=help)
 
 
+for_model = click.option(
+    "--for-model",
+    is_flag=True,
+    expose_value=False,
+    callback=_note,
+    help="A model runs this: show nothing private, and take no other brain or settings.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 dry_run = click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

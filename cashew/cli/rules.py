@@ -23,6 +23,7 @@ def rules(context: click.Context, /, **filters: object) -> None:
 
 
 @rules.command("list")
+@options.for_model
 @_filters
 def list_rules(session: Session, project: str | None, exclude_tags: list[str], as_json: bool) -> None:
     """Show the rules and pinned memories, then the proposed rules with their evidence."""

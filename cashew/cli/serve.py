@@ -48,7 +48,7 @@ def serve(
         say(f"Listening at {path}.")
         Server(path, caller, warm=not no_warm, on_demand=on_demand).run(listener)
 
-    launch.serve(path, run)
+    launch.serve(path, run, take_over=not on_demand)
     return 0
 
 

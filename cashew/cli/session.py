@@ -112,11 +112,14 @@ class Session:
         self.workspace: str | None = None
         self.debug = False
         self.yes = False
+        self.for_model = False
         self._bar: Progress | None = None
         self._thousands = 0
 
     @property
     def flags(self) -> dict[str, Any]:
+        if self.for_model and (self.db or self.config or self.workspace):
+            raise click.UsageError("--for-model takes no --db, --config or --workspace.")
         return {"db": self.db, "config": self.config, "workspace": self.workspace, "local_db": True}
 
     @property
@@ -190,7 +193,7 @@ class Session:
 
     def ask(self, op: str, **arguments: Any) -> Any:
         """Have the daemon answer, or else answer here."""
-        request = client.request(op, self.flags, **arguments)
+        request = client.request(op, self.flags, for_model=self.for_model, **arguments)
         try:
             reply = (
                 client.send(socket, request, DAEMON_SECONDS) if (socket := self.socket) and not self.debug else None
@@ -209,11 +212,14 @@ class Session:
         finally:
             self.end_progress()
 
-    def wake_daemon(self) -> None:
-        """Have a running daemon look at this brain for work that was left to it."""
-        if socket := self.socket:
-            with suppress(OSError):
-                client.send(socket, client.request("wake", self.flags), DAEMON_SECONDS)
+    def wake_daemon(self, *, start: bool = False) -> None:
+        """Have the daemon look at this brain for work that was left to it."""
+        request = client.request("wake", self.flags)
+        with suppress(OSError):
+            if start and os.environ.get("CASHEW_NO_DAEMON") != "1":
+                client.send_or_start(request, DAEMON_SECONDS)
+            elif socket := self.socket:
+                client.send(socket, request, DAEMON_SECONDS)
 
     def project(self, brain: Brain, name: str | None) -> str | None:
         project = brain.project_named(name, os.getcwd())
@@ -226,7 +232,10 @@ class Session:
     def view(self, brain: Brain, *, project: str | None = None, **filters: Any) -> View:
         from cashew.brain.reading import make_view
 
-        return make_view(project=self.project(brain, project), **filters)
+from cashew import privacy
+
+        view = make_view(project=self.project(brain, project), **filters)
+        return privacy.for_model(view, brain.settings) if self.for_model else view
 
     def progress(self, task: str, done: int, total: int | None) -> None:
         """A bar on a terminal. Elsewhere, a line now and then."""

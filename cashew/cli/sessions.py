@@ -47,6 +47,7 @@ def _heading(card: Card) -> str:
 
 
 @sessions.command("list")
+@options.for_model
 @_filters
 def list_sessions(
     session: Session, project: str | None, exclude_tags: list[str], file: str | None, limit: int | None,
@@ -69,6 +70,7 @@ def list_sessions(
 
 
 @sessions.command("show")
+@options.for_model
 @click.argument("id")
 @click.option("--full", is_flag=True, help="Print every message whole.")
 @options.exclude_tags

@@ -130,6 +130,7 @@ class Hook:
     rule_budget: int = setting(
         700, "Tokens for the rules and pinned memories that open a session.", low=0, high=1500
     )
+    notices: bool = setting(True, "Show you a line on what was recalled and learned.")
     brief: bool = setting(True, "Open a session with where the last one stopped, decisions and commitments.")
 
 
@@ -168,7 +169,7 @@ class Gc:
 
 @dataclass(frozen=True)
 class Job:
-    enabled: bool = setting(True, "Whether `cashew schedule install` includes it.")
+    enabled: bool = setting(True, "Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.")
     frequency: str = setting("6h", "An interval such as 30m, 6h or 1d.", duration=True)
     schedule: str = setting("", "A cron expression; it wins over `frequency`.", cron=True)
 

@@ -1,34 +1,94 @@
 """Work that the daemon hands to a child process at low priority, one at a time, so that no hook waits for it."""
 
+import logging
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from cashew.brain import Brain
-from cashew.config import Caller
+from cashew.config import Caller, load_settings
+from cashew.config.schema import Job
+from cashew.config.values import duration
+from cashew.daemon.brains import Brains
+from cashew.errors import CashewError
+from cashew.records import utc_now
 from cashew.space import VECTORS_DUE
+from cashew.system import schedule
 
+log = logging.getLogger("cashew")
 RETRY_SECONDS = 600  # after a chore has failed
+ROUND_SECONDS = 300
+GRACE = 1.2
+EMBED = ("embed", "--background")
+Chore = tuple[Path, tuple[str, ...]]  # a brain and a `cashew` command
 
 
-def _due(brain: Brain) -> Iterator[tuple[str, ...]]:
-    """The `cashew` commands that a brain is waiting for."""
-    if brain.store.db.meta(VECTORS_DUE):
-        yield "embed", "--background"
+def _is_overdue(job: Job, last: datetime | None, now: datetime) -> bool:
+    """Well past its time, so that the daemon does not run ahead of a schedule."""
+    if not job.enabled or job.frequency == "manual":
+        return False
+    return last is None or now - last > GRACE * duration(job.frequency)
+
+
+def _overdue(brain: Brain) -> Iterator[tuple[str, ...]]:
+    settings, now = brain.settings, brain.clock()
+    if not brain.store.memories.last_num() or _is_scheduled(brain):
+        return
+    backups = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in brain.backups()]
+    if _is_overdue(settings.backup, max(backups, default=None), now):
+        yield ("backup",)
+    if _is_overdue(settings.sleep, brain.store.journal.last_started(), now):
+        yield "sleep", "--no-llm"
+
+
+def _is_scheduled(brain: Brain) -> bool:
+    try:
+        return bool(schedule.current(brain.path))
+    except CashewError:  # there is no cron
+        return False
 
 
 class Chores:
     def __init__(self) -> None:
-        self._waiting: dict[tuple[Path, tuple[str, ...]], Caller] = {}
-        self._not_before: dict[tuple[Path, tuple[str, ...]], float] = {}
-        self._running: tuple[tuple[Path, tuple[str, ...]], subprocess.Popen[bytes]] | None = None
+        self._waiting: dict[Chore, Caller] = {}
+        self._not_before: dict[Chore, float] = {}
+        self._running: tuple[Chore, subprocess.Popen[bytes]] | None = None
+        self._used: dict[Path, Caller] = {}  # the brains that have been used, each with its last caller
+        self._next_round = 0.0
 
-    def look_at(self, brain: Brain, caller: Caller) -> None:
-        for command in () if brain.store.db.read_only else _due(brain):
-            if time.monotonic() >= self._not_before.get((brain.path, command), 0):
-                self._waiting[brain.path, command] = caller
+    def _add(self, path: Path, command: tuple[str, ...], caller: Caller) -> None:
+        is_running = self._running is not None and self._running[0] == (path, command)
+        if time.monotonic() >= self._not_before.get((path, command), 0) and (not is_running or command == EMBED):
+            self._waiting[path, command] = caller
+
+    def look_at(self, brain: Brain, caller: Caller, *, by_hook: bool) -> None:
+        """After a request. Sleep and backups are only for a brain that agents use."""
+        if brain.store.db.read_only:
+            return
+        if by_hook and brain.path not in self._used:
+            self._next_round = 0.0
+        if by_hook:
+            self._used[brain.path] = caller
+        if brain.store.db.meta(VECTORS_DUE):
+            self._add(brain.path, EMBED, caller)
+
+    def when_idle(self, brains: Brains) -> None:
+        if time.monotonic() < self._next_round:
+            return
+        self._next_round = time.monotonic() + ROUND_SECONDS
+        for path, caller in list(self._used.items()):
+            try:
+                own = replace(caller, db=str(path), workspace=None)
+                with brains.use(own, load_settings(own), utc_now, create=False, writing=False) as brain:
+                    for command in _overdue(brain):
+                        self._add(path, command, caller)
+            except (CashewError, OSError) as error:
+                log.warning("%s", error)
+                del self._used[path]
 
     def tick(self) -> bool:
         """Start the next chore if none is running. True while one is."""

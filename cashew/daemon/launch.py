@@ -43,9 +43,11 @@ def stop(path: str) -> bool:
     return True
 
 
-def serve(path: str, run: Callable[[socket.socket], None]) -> None:
+def serve(path: str, run: Callable[[socket.socket], None], *, take_over: bool = False) -> None:
+    """With `take_over`, as for a service, a daemon that a hook started makes way."""
     paths.make_private_folder(os.path.dirname(path))
-    if (running := ping(path)) and running["version"] == __version__:
+    running = ping(path)
+    if running and running["version"] == __version__ and not (take_over and running.get("on_demand")):
         raise BrainBusy(f"A daemon is already running at {path}. `cashew serve --stop` ends it.")
     if running:
         stop(path)

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta, timezone, tzinfo
 from typing import Any
 
@@ -13,7 +13,7 @@ from cashew.brain.reading import make_view
 from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
-from cashew.recall import present
+from cashew.recall import notices, present
 from cashew.recall.injector import Injection, Injector, Occasion
 from cashew.recall.query import is_follow_up
 from cashew.records import Clock, Hit, View, to_json, utc_now
@@ -62,7 +62,8 @@ def may_create(request: Request, settings: Settings) -> bool:
 def _view(brain: Brain, request: Request, caller: Caller) -> View:
     filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of", "layer")}
     project = brain.project_named(request.get("project"), caller.cwd)
-    return make_view(**filters, project=project, history=bool(request.get("history")))
+    view = make_view(**filters, project=project, history=bool(request.get("history")))
+    return privacy.for_model(view, brain.settings) if request.get("for_model") else view
 
 
 def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
@@ -130,6 +131,16 @@ def _injected(found: Injection, occasion: str, *, count_use: bool = True) -> Out
     return Outcome({"ids": found.ids, "text": found.text}, used)
 
 
+def _add_notice(outcome: Outcome, brain: Brain, request: Request, view: View, found: Injection) -> None:
+    if not (brain.settings.hook.notices and request.get("client")):
+        return
+    project = view.project or ""
+    news = brain.learned(replace(view, exclude_types=()), after=brain.store.activity.announced(project))
+    outcome.result["notice"] = notices.line(found, news)
+    if news:
+        outcome.used["announced"] = project, news[0].num
+
+
 def _quoted(text: str, brain: Brain, request: Request) -> str:
     """Where nothing may be captured, the prompt is not kept either."""
     if not captures(brain.settings, request.get("folder")):
@@ -150,20 +161,28 @@ def _note_prompt(request: Request) -> None:
 def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
     started = time.perf_counter()
     brain.space.required = True  # the gate is calibrated with the model, so without it we say nothing
-    found = _injector(brain, request, caller).prompt(request["prompt"], request.get("limit"), None)
+    brief = _injector(brain, request, caller).brief() if request.get("with_brief") else Injection()
+    injector = _injector(brain, {**request, "skip": [*request.get("skip", ()), *brief.ids]}, caller)
+    found = brief.followed_by(injector.prompt(request["prompt"], request.get("limit"), None))
     outcome = _injected(found, _quoted(request["prompt"], brain, request) if found.text else "")
+    _add_notice(outcome, brain, request, injector.view, found)
     _note_prompt(request)
     outcome.used["timing"] = "hook", time.perf_counter() - started
     return outcome
 
 
 def _failure(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    found = _injector(brain, request, caller).failure(request["command"], request["error"])
-    return _injected(found, "A command failed")
+    injector = _injector(brain, request, caller)
+    outcome = _injected(found := injector.failure(request["command"], request["error"]), "A command failed")
+    _add_notice(outcome, brain, request, injector.view, found)
+    return outcome
 
 
 def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    return _injected(_injector(brain, request, caller).brief(), "A session began", count_use=False)
+    injector = _injector(brain, request, caller)
+    outcome = _injected(found := injector.brief(), "A session began", count_use=False)
+    _add_notice(outcome, brain, request, injector.view, found)
+    return outcome
 
 
 def _rules(brain: Brain, request: Request, caller: Caller) -> Outcome:

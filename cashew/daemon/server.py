@@ -28,6 +28,7 @@ MAX_TEXTS = 256
 CLIENT_SECONDS = 10
 TICK_SECONDS = 0.25
 QUEUE_SECONDS = 60
+IDLE_SECONDS = 120  # without a request, before a sleep or a backup is started
 
 
 class _Relay(logging.Filter):
@@ -93,6 +94,8 @@ class Server:
                     next_look = time.monotonic() + QUEUE_SECONDS
                     self._queues.setdefault(queue.folder(self._caller.env), self._caller.env)
                 self._brains.tidy()
+                if time.monotonic() - self._last_request > min(IDLE_SECONDS, self._idle_seconds / 2):
+                    self._chores.when_idle(self._brains)
                 busy = self._drain() | self._chores.tick()
                 if not busy and self._on_demand and time.monotonic() - self._last_request > self._idle_seconds:
                     break
@@ -139,7 +142,7 @@ class Server:
                         self._caller, settings, operations.clock_of(request), create=False, writing=False
                     ) as brain:
                         brain.warm_up()
-                        self._chores.look_at(brain, self._caller)
+                        self._chores.look_at(brain, self._caller, by_hook=True)
                 except CashewError:
                     make_embedder(settings, None, self._caller.env).embed(["."])
         except CashewError as error:
@@ -181,6 +184,7 @@ class Server:
                     "pid": os.getpid(),
                     "socket": self._path,
                     "uptime": uptime,
+                    "on_demand": self._on_demand,
                     "brains": len(self._brains),
                 }
             )
@@ -210,5 +214,5 @@ class Server:
             outcome = run(brain, request, caller)
             connection.send(b"")  # fails if the client gave up, and then nothing counts as used
             self._brains.count(brain, outcome.used)
-            self._chores.look_at(brain, caller)
+            self._chores.look_at(brain, caller, by_hook="client" in request)
         deliver(outcome.result)  # only now, so that whoever has the answer may replace the file

@@ -23,7 +23,9 @@ ASKED_FOR = 0.5  # the share of the gate that history must reach, since the user
 MAX_EXCHANGES = 3
 MAX_CARDS = 4
 CANDIDATES = 12
-HOW_TO_STORE = 'A fact that should outlast this session can be stored with `cashew memory add "…" --project .`'
+HOW_TO_STORE = (
+    'A fact that should outlast this session can be stored with `cashew memory add --for-model "…" --project .`'
+)
 FORGETTING = (
     "The user may mean one of these memories. `cashew memory forget ID` hides one, "
     'and `cashew memory edit ID "new text"` corrects it.'
@@ -52,6 +54,12 @@ class Injection:
     def ids(self) -> list[str]:
         return [*(memory.id for memory in self.memories), *self.episodes]
 
+    def followed_by(self, other: "Injection") -> "Injection":
+        text = "\n".join(filter(None, [self.text, other.text]))
+        if len(text) > present.HOOK_CHARS:
+            return self
+        return Injection(text, [*self.memories, *other.memories], [*self.episodes, *other.episodes])
+
 
 def _within(entries: Sequence[Entry], opening: str, budget: int) -> tuple[list[str], list[str]]:
     """The lines of as many entries as fit, and their episodes. The first is cut rather than left out."""
@@ -70,7 +78,7 @@ def _within(entries: Sequence[Entry], opening: str, budget: int) -> tuple[list[s
 class Injector:
     def __init__(self, recaller: Recaller, view: View, occasion: Occasion) -> None:
         self._recaller, self._store, self._settings = recaller, recaller.store, recaller.settings
-        self._view, self._occasion = privacy.for_hook(view, recaller.settings), occasion
+        self.view, self._occasion = privacy.for_hook(view, recaller.settings), occasion
         self._budget = min(self._settings.hook.token_budget, present.HOOK_CHARS // 4)
         self._own = self._store.sessions.named(*occasion.names) if occasion.names else None
 
@@ -104,11 +112,11 @@ class Injector:
 
     def rules(self) -> Injection:
         """For a subagent."""
-        return self._block([], [], rules=self._untold(standing.in_order(self._store, self._view)))
+        return self._block([], [], rules=self._untold(standing.in_order(self._store, self.view)))
 
     def _to_forget(self, prompt: str) -> Injection:
         """The memories that the user may mean: those that fit their words, or else those shown last."""
-        subject, view = what_to_forget(prompt), self._view.within(RECONCILED)
+        subject, view = what_to_forget(prompt), self.view.within(RECONCILED)
         found: list[Memory] = []
         if gist.substance(subject):
             found += self._recaller.hits(subject, view, 3, self._settings.hook.relevance * ASKED_FOR)
@@ -130,7 +138,7 @@ class Injector:
             entries = self._fix(prompt, "") or (self._past(question) if question else [])
         hits: list[Hit] = []
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
-            view = self._view.within(ANSWERING)
+            view = self.view.within(ANSWERING)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
@@ -141,7 +149,7 @@ class Injector:
         """What fits the prompt before and this one together, and has what this one adds."""
         previous = self._occasion.previous
         if not previous and self._own:
-            stored = self._store.sessions.episodes(self._own, self._view, "prompts", last=1)
+            stored = self._store.sessions.episodes(self._own, self.view, "prompts", last=1)
             previous = stored[0][1].content if stored else ""
         if not previous:
             return []
@@ -155,18 +163,18 @@ class Injector:
         return self._block(self._fix(output, command), [])
 
     def _fix(self, output: str, command: str) -> list[Entry]:
-        found = fixes.earlier_fix(self._store, self._view, output, command, self._own.id if self._own else None)
+        found = fixes.earlier_fix(self._store, self.view, output, command, self._own.id if self._own else None)
         if not found or found.id in self._occasion.skip:
             return []
-        entry = history.of_fix(found, cards.exchange_of(self._store, found, self._view))
+        entry = history.of_fix(found, cards.exchange_of(self._store, found, self.view))
         return [entry] if entry else []
 
     def _cards(self, wanted: SessionFilter, limit: int) -> list[cards.Card]:
         """Of other sessions than this one, in which something was asked."""
         found: list[cards.Card] = []
-        for session in self._store.sessions.newest(self._view, wanted, limit + 4):
+        for session in self._store.sessions.newest(self.view, wanted, limit + 4):
             if session != self._own and len(found) < limit:
-                card = cards.card(self._store, session, self._view)
+                card = cards.card(self._store, session, self.view)
                 if any(gist.substance(asked) > 1 for asked in card.asked) or card.files:
                     found.append(card)
         return found
@@ -185,16 +193,16 @@ class Injector:
     def _on_subject(self, question: PastQuestion) -> list[Entry]:
         is_asked_for = question.is_certain or not self._own  # a session's first prompt has no past of its own
         floor = self._settings.hook.relevance * (ASKED_FOR if is_asked_for else 1)
-        hits = self._recaller.hits(question.subject, self._view.within(RECORDS), CANDIDATES, floor)
+        hits = self._recaller.hits(question.subject, self.view.within(RECORDS), CANDIDATES, floor)
         hits = [hit for hit in hits if not (self._own and hit.session == self._own.id)]
         if question.period:
             hits = [hit for hit in hits if question.period.start <= hit.time < question.period.end] or hits
         if hits and question.wants_state and (session := self._store.sessions.named(hits[0].session or "")):
-            return [history.of_card(cards.card(self._store, session, self._view), "", requests=3)]
+            return [history.of_card(cards.card(self._store, session, self.view), "", requests=3)]
         entries: dict[str, Entry] = {}
         for hit in hits:
             if len(entries) < MAX_EXCHANGES and hit.relevance >= 0.7 * hits[0].relevance:
-                exchange = cards.exchange_of(self._store, hit, self._view)
+                exchange = cards.exchange_of(self._store, hit, self.view)
                 key = exchange.prompt[0].id if exchange.prompt else hit.id
                 if key not in entries:
                     entries[key] = history.of_exchange(hit, exchange, question.subject, 200 if entries else 360)
@@ -205,13 +213,13 @@ class Injector:
             return self.rules()
         entries, history_opening = [], history.OPENING
         if self._settings.capture.episodes and self._occasion.start == "compact" and self._own:
-            card = cards.card(self._store, self._own, self._view)
+            card = cards.card(self._store, self._own, self.view)
             entries, history_opening = [history.of_card(card, "This session, up to ", requests=3)], history.THREAD
         elif self._settings.capture.episodes and not self._occasion.start:
             entries = [
                 history.of_card(card, "The last session ended on ") for card in self._cards(SessionFilter(), 1)
             ]
-        rules = self._untold(standing.in_order(self._store, self._view))
+        rules = self._untold(standing.in_order(self._store, self.view))
         found, conflicts = self._decisions()
         found = self._untold([memory for memory in found if memory not in rules])
         opening = (
@@ -230,7 +238,7 @@ class Injector:
 
     def _decisions(self) -> tuple[list[Memory], dict[str, list[str]]]:
         """The project's own, each after any newer one that may have overturned it; and their conflicts."""
-        view, skip, most = self._view.within(RECONCILED), self._occasion.skip, self._settings.hook.max_memories
+        view, skip, most = self.view.within(RECONCILED), self._occasion.skip, self._settings.hook.max_memories
         found: list[Memory] = []
         for kind, days in (("decision", 90), ("commitment", 30)):
             since = self._recaller.clock() - timedelta(days=days)

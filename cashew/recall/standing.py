@@ -36,5 +36,5 @@ def lines(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], list[s
             shown.append(memory)
             found.append(line)
     if shown and len(shown) < len(memories):
-        found.append(f"{len(memories) - len(shown)} more are listed by `cashew rules --project .`")
+        found.append(f"{len(memories) - len(shown)} more are listed by `cashew rules list --for-model --project .`")
     return shown, [OPENING, *found] if found else []

@@ -45,3 +45,10 @@ class Activity:
 
     def count_tokens(self, day: str, tokens: int) -> None:
         self._db.set_meta("llm_tokens", f"{day} {self.tokens_on(day) + tokens}")
+
+    def announced(self, project: str) -> int:
+        """The num of the last new memory that the user was told of in a project."""
+        return int(self._db.meta(f"announced in {project}") or 0)
+
+    def announce(self, project: str, num: int) -> None:
+        self._db.set_meta(f"announced in {project}", num)

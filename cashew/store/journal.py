@@ -87,6 +87,11 @@ class Journal:
             }
         return None
 
+    def last_started(self) -> datetime | None:
+        """Of any cycle, so that one which the user has undone is not run again at once."""
+        at = self._db.value("SELECT max(started_at) FROM cashew_cycles")
+        return moment(at) if at else None
+
     def keep_for_undo(self, memory_id: str, name: str, old: object, new: object) -> None:
         self._db.run("INSERT INTO cashew_undo VALUES (?, ?, ?, ?, ?)", (self.cycle, memory_id, name, old, new))
 

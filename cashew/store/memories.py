@@ -170,6 +170,12 @@ class Memories:
         sources = f"SELECT id FROM cashew_sources WHERE kind IN {EACH}"
         return self._select(view, f"+source_id IN ({sources}) ORDER BY num DESC LIMIT ?", each(kinds), limit)
 
+    def lately_captured(self, view: View, after: int) -> list[Memory]:
+        """Among the last few statements stored, and later than the num `after`, those from live sessions."""
+        last = "SELECT num FROM thought_nodes WHERE layer != 'episode' AND num > ? ORDER BY num DESC LIMIT 50"
+        live = "(SELECT root FROM cashew_sources WHERE id = n.source_id) LIKE '%-capture'"
+        return self._select(view, f"num IN ({last}) AND {live} ORDER BY num DESC", after)
+
     def least_pondered(self, view: View, limit: int) -> list[Memory]:
         substantial = f"words > 2 AND NOT traits & {traits.GENERATED | traits.ENDS_ASKING}"
         return self._select(view, f"{substantial} ORDER BY pondered_at, importance DESC, num DESC LIMIT ?", limit)

@@ -153,6 +153,7 @@ ALTER TABLE thought_nodes ADD COLUMN closed_at REAL NOT NULL DEFAULT 0;
 ALTER TABLE thought_nodes ADD COLUMN pinned_at REAL NOT NULL DEFAULT 0;
 ALTER TABLE thought_nodes ADD COLUMN tag_times TEXT;
 CREATE INDEX cashew_nodes_standing ON thought_nodes(said_at) WHERE {IS_STANDING};
+CREATE INDEX cashew_nodes_statement_nums ON thought_nodes(num) WHERE layer != 'episode';
 CREATE INDEX cashew_nodes_statements ON thought_nodes(node_type, said_at) WHERE layer != 'episode';
 
 -- A session's episodes are those that its source, the fullest copy of its transcript, mentions.

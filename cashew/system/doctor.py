@@ -11,7 +11,7 @@ from pathlib import Path
 from cashew import __version__, clients, paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
-from cashew.capture import queue
+from cashew.capture import queue, unreadable
 from cashew.clients import hermes
 from cashew.config import Caller, Settings, load_settings
 from cashew.daemon import launch, worker
@@ -138,6 +138,11 @@ def _queue(caller: Caller, settings: Settings) -> Iterator[Finding]:
         if failures := worker.drain(caller.env, retry_failed=True).failures:
             raise CashewError(failures[0])
 
+    if files := unreadable.listed(caller.env):
+        detail = f"{plural(len(files), 'transcript')} could not be parsed, such as {files[0]}"
+        yield Finding(
+            "transcripts", "problem", detail, "Upgrade Cashew and `cashew ingest` them, or report the format."
+        )
     failed, waiting = queue.waiting(caller.env, ".failed"), queue.waiting(caller.env)
     if failed or waiting:
         detail = f"{len(waiting)} waiting and {len(failed)} failed in {queue.folder(caller.env)}"
@@ -169,7 +174,12 @@ def _llm(caller: Caller, settings: Settings) -> Iterator[Finding]:
 def _schedule(caller: Caller, settings: Settings) -> Iterator[Finding]:
     brain = locate(caller, settings)
     if not shutil.which("crontab") or not (lines := schedule.current(brain)):
-        yield Finding("schedule", "note", "sleep and backups are not scheduled", "Run `cashew schedule install`.")
+        yield Finding(
+            "schedule",
+            "note",
+            "none; the daemon runs sleep and backups when it is idle",
+            "Run `cashew schedule install`.",
+        )
     elif lines != schedule.block(brain, caller, settings):
         yield Finding("schedule", "note", "the crontab differs from the settings", "Run `cashew schedule install`.")
     else:
