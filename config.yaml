@@ -59,6 +59,7 @@
 #   max_memories: 5  # Memories injected for one prompt.
 #   token_budget: 500  # The size of an injection.
 #   rule_budget: 700  # Tokens for the rules and pinned memories that open a session.
+#   notices: true  # Show you a line on what was recalled and learned.
 #   brief: true  # Open a session with where the last one stopped, decisions and commitments.
 
 # capture:
@@ -81,19 +82,19 @@
 #   think_cycle_penalty: 1.5  # How many times faster generated thoughts fade.
 
 # sleep:
-#   enabled: true  # Whether `cashew schedule install` includes it.
+#   enabled: true  # Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.
 #   frequency: "6h"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
 #   limit: 2000  # Memories taken by one cycle.
 
 # think:
-#   enabled: true  # Whether `cashew schedule install` includes it.
+#   enabled: true  # Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.
 #   frequency: "12h"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
 #   memories: 8  # Memories given to the LLM in one cycle.
 
 # backup:
-#   enabled: true  # Whether `cashew schedule install` includes it.
+#   enabled: true  # Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.
 #   frequency: "1d"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
 #   retention: "14d"  # Older backups are deleted, except the newest.

@@ -1,4 +1,4 @@
-"""Duplicates, corrections and look-alikes, without an LLM; and what capture keeps from coding sessions.
+"""Duplicates, corrections and look-alikes, without an LLM.
 
 python scripts/bench_truth.py [PAIRS ...] [--documents FOLDER ...]
 """
@@ -90,33 +90,6 @@ def verdicts(brain: Brain) -> None:
         print(f"  conflict: {older.content!r} | {newer.content!r}")
 
 
-def capture(path: Path, folder: Path, verbose: bool) -> None:
-    wanted, kept = [], []
-    for number, session in enumerate(corpora.sessions(path)):
-        wanted += [sentence for _, _, marked in session for sentence in marked]
-        entries = [
-            {
-                "type": role,
-                "uuid": f"m{at}",
-                "parentUuid": f"m{at - 1}" if at else None,
-                "message": {"content": text},
-            }
-            for at, (role, text, _) in enumerate(session)
-        ]
-        transcript = folder / f"{path.stem}-{number}.jsonl"
-        transcript.write_text("".join(json.dumps(entry) + "\n" for entry in entries), "utf-8")
-        with corpora.open_brain(transcript.with_suffix(".db")) as brain:
-            kept += [brain.get(id_).content for id_ in brain.capture(transcript, None).added]
-    wrong = [text for text in kept if not corpora.among(text, wanted)]
-    missed = [want for want in wanted if not corpora.among(want, kept)]
-    print(
-        f"{path.name}\n  precision {1 - len(wrong) / len(kept):.2f} of {len(kept)} kept, recall "
-        f"{1 - len(missed) / len(wanted):.2f} of {len(wanted)}"
-    )
-    if verbose:
-        print(*(f"  wrong: {text}" for text in wrong), *(f"  missed: {text}" for text in missed), sep="\n")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path, nargs="*", default=sorted(corpora.DATA.glob("pairs*")))
@@ -131,8 +104,6 @@ def main() -> None:
             return
         for path in options.pairs:
             pairs(path, folder, options.verbose)
-        for path in sorted(corpora.DATA.glob("sessions*.txt")):
-            capture(path, folder, options.verbose)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from cashew.errors import CashewError
 
 SECTIONS = {
     "Remember": {
-        "setup": "first_run", "init": "setup",
+        "setup": "first_run",
+        "init": "setup",
         "extract": "learn",
         "ingest": "learn",
         "sources": "learn",
@@ -71,7 +72,8 @@ Examples:
   cashew setup
   cashew ingest ~/notes
   cashew memory add "Standup is at 09:45"
-  cashew context --hints "when is standup""""
+  cashew context --hints "when is standup"
+"""
 
 
 @click.group(cls=Root, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})

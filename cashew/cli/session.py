@@ -230,9 +230,8 @@ class Session:
         return project
 
     def view(self, brain: Brain, *, project: str | None = None, **filters: Any) -> View:
+        from cashew import privacy
         from cashew.brain.reading import make_view
-
-from cashew import privacy
 
         view = make_view(project=self.project(brain, project), **filters)
         return privacy.for_model(view, brain.settings) if self.for_model else view

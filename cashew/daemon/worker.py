@@ -13,7 +13,7 @@ from filelock import FileLock
 from cashew import clients, paths
 from cashew.brain import Brain
 from cashew.brain.base import locate
-from cashew.capture import bookmark, queue
+from cashew.capture import bookmark, queue, unreadable
 from cashew.capture.consent import captures
 from cashew.capture.ledger import NOWHERE, Ledger
 from cashew.config import Caller, Settings, load_settings
@@ -71,6 +71,7 @@ def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settin
         ours = account.assign(session, offered, str(target), reached)
         if not brain or (offered and not ours):
             return Learned()
+        unreadable.note(env, job["transcript"], session)
         if not session.withdrawn:  # the exchanges before the last one were only read again for their context
             ours -= {m.ref for m in session.messages if m.offset < before.prompt}
         project = paths.project_of(folder) or os.path.abspath(folder)

@@ -1,5 +1,6 @@
 """What a query asks for: words, meaning, a speaker, a time, a kind of answer."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -138,7 +139,7 @@ def _parts_of_long(text: str) -> list[Part]:
     def likelihood(at: int) -> float:
         """People put what they want last or first, and often as a question."""
         sentence, place = found[at][0], 1.5 if at == len(found) - 1 else 1.2 if at == 0 else 1
-        return _prose(sentence) / len(found[at]) ** 0.5 * place * (1.2 if sentence.endswith("?") else 1)
+        return _prose(sentence) / math.sqrt(len(found[at])) * place * (1.2 if sentence.endswith("?") else 1)
 
     best = [found[at] for at in sorted(range(len(found)), key=likelihood, reverse=True)[:MAX_SENTENCES]]
     parts = [Part(alike[0], query_terms(alike[0])[:MAX_TERMS]) for alike in best]
