@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 DEFAULT = "claude-code"
 _MODULES = {
     "claude-code": "cashew.clients.claude_code",
+    "codex": "cashew.clients.codex",
     "cursor": "cashew.clients.cursor",
 }
 NAMES = tuple(_MODULES)

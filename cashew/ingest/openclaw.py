@@ -11,8 +11,9 @@ from pathlib import Path
 import apsw
 import zstandard
 
+from cashew.clients import codex
 from cashew.errors import BadSource
-from cashew.ingest import codex, logs
+from cashew.ingest import logs
 from cashew.ingest.messages import unread_speech
 from cashew.ingest.reader import Item, Seen, files
 from cashew.records import Message, Session, Skipped, Source, Unchanged

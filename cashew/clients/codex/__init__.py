@@ -1,0 +1,131 @@
+"""Codex CLI: its hook events here, its rollouts and its settings files in the modules beside."""
+
+from __future__ import annotations
+
+import os
+
+from cashew import paths
+from cashew.clients import HookEvent, envelope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any
+
+    from cashew.clients.protocol import Edit
+    from cashew.config import Caller
+    from cashew.records import Finding, Session
+    from cashew.text.jsonl import Event
+
+NAME = "codex"
+TITLE = "Codex"
+KIND = "codex"
+TRANSCRIPTS = "Codex CLI sessions, such as ~/.codex/sessions"
+SKIPPED_FOLDERS = ()
+RESUME = ("codex", "resume")
+APPENDS = False  # only the first line names the session, and a message without an id goes by its line's number
+ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+# The hook's verb for each event.
+EVENTS = {
+    "UserPromptSubmit": "prompt",
+    "SessionStart": "session-start",
+    "SubagentStart": "subagent-start",
+    "Stop": "capture",
+    "PreCompact": "capture",
+    "SessionEnd": "capture",
+}
+
+
+def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
+    event, name, source = HookEvent(), payload.get("hook_event_name", ""), payload.get("source")
+    event.session = str(payload.get("session_id") or "")
+    if payload.get("agent_id"):  # a subagent has a context of its own
+        event.listener = f"{event.session}-{payload['agent_id']}"
+    event.folder = payload.get("cwd") or os.getcwd()
+    event.prompt = request_in(payload.get("prompt") or "").strip()
+    if source in ("resume", "fork", "compact"):
+        event.start = "compact" if source == "compact" else "resume"
+    event.ends = name == "SessionEnd"
+    event.context_lost = source in ("clear", "compact") or name == "PreCompact"
+    event.last_answer = payload.get("last_assistant_message") or ""
+    if payload.get("transcript_path"):
+        event.transcript = paths.resolve(payload["transcript_path"], event.folder, env)
+    elif event.session and EVENTS.get(name) == "capture":
+        event.transcript = _rollout_of(event.session, env)
+    return event
+
+
+def request_in(prompt: str) -> str:
+    """A prompt without the open files and tabs that the editor extension lists before it."""
+    return prompt.rpartition("\n## My request for Codex:")[2].removeprefix("## My request for Codex:")
+
+
+def _rollout_of(session: str, env: Mapping[str, str]) -> str:
+    import glob
+
+    name = f"rollout-*-{glob.escape(session)}.jsonl"
+    for pattern in (f"sessions/*/*/*/{name}", f"archived_sessions/{name}"):
+        if found := glob.glob(pattern, root_dir=home(env)):
+            return os.path.join(home(env), max(found))
+    return ""
+
+
+def render(verb: str, context: str, notice: str = "") -> str:
+    return envelope(next(name for name in EVENTS if EVENTS[name] == verb), context, notice)
+
+
+def home(env: Mapping[str, str]) -> str:
+    return os.path.abspath(env.get("CODEX_HOME") or os.path.join(paths.user_home(env), ".codex"))
+
+
+def history(env: Mapping[str, str]) -> str:
+    return os.path.join(home(env), "sessions")
+
+
+def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
+    for file in (os.path.join(home(env), "hooks.json"), *paths.in_and_above(event.folder, [".codex/hooks.json"])):
+        if os.path.isfile(file):
+            with open(file, encoding="utf-8", errors="replace") as text:
+                if "cashew-hook" in text.read():
+                    return True
+    return False
+
+
+def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
+    """In each folder, an AGENTS.override.md takes the place of AGENTS.md."""
+    names = ("AGENTS.md", "AGENTS.override.md")
+    files = [*(os.path.join(home(env), name) for name in names), *paths.in_and_above(folder, names)]
+    return list({os.path.dirname(file): file for file in files if os.path.exists(file)}.values())
+
+
+def is_transcript(file_name: str) -> bool:
+    return file_name.endswith((".jsonl", ".jsonl.zst")) and file_name != "history.jsonl"
+
+
+def recognises(line: Event) -> bool:
+    bare = line.get("type") == "message" and "role" in line and "_text" in str(line.get("content"))[:40]
+    return bare or line.get("type") in ("session_meta", "response_item", "event_msg")
+
+
+def read_session(lines: Iterator[Event]) -> Session:
+    from cashew.clients.codex import rollout
+
+    return rollout.parse(lines)
+
+
+def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
+    from cashew.clients.codex import settings
+
+    return settings.install(settings.folder_of(scope, caller), flags, dry_run=dry_run)
+
+
+def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
+    from cashew.clients.codex import settings
+
+    return settings.uninstall(settings.folder_of(scope, caller), dry_run=dry_run)
+
+
+def check(caller: Caller) -> Iterator[Finding]:
+    from cashew.clients.codex import settings
+
+    return settings.check(caller)
