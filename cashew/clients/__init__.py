@@ -14,6 +14,7 @@ DEFAULT = "claude-code"
 _MODULES = {
     "claude-code": "cashew.clients.claude_code",
     "codex": "cashew.clients.codex",
+    "gemini": "cashew.clients.gemini",
     "cursor": "cashew.clients.cursor",
 }
 NAMES = tuple(_MODULES)

@@ -2,7 +2,9 @@
 
 import io
 import json
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,7 +28,7 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _lines(path: Path, start: int) -> Iterator[str | bytes]:
+def _lines(path: Path, start: int) -> Generator[str | bytes, None, None]:
     """UTF-8 stays as bytes, so that offsets are exact and a bad byte spoils only its own line."""
     with _open(path) as probe:
         encoding = json.detect_encoding(probe.read(4))
@@ -40,6 +42,18 @@ def _lines(path: Path, start: int) -> Iterator[str | bytes]:
             yield from iter(lambda: text.readline(MAX_LINE_BYTES), "")
 
 
+def _records(path: Path, start: int) -> Iterator[str | bytes]:
+    """The lines; but a file that is one indented object, as older logs are, counts as a single line."""
+    with closing(_lines(path, start)) as lines:
+        first = next(lines, "")
+        if first.strip() in ("{", b"{", BOM_UTF8 + b"{") and not start:
+            with _open(path) as file, suppress(ValueError, RecursionError):
+                yield json.dumps(json.loads(file.read(MAX_LINE_BYTES), strict=False), ensure_ascii=False)
+                return
+        yield first
+        yield from lines
+
+
 def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
     """Each object of a log. An unfinished last line waits; the numbers of other bad lines go to `broken`.
 
@@ -48,7 +62,7 @@ def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
     offset, allowance = start, max(path.stat().st_size * MAX_RATIO, MAX_LINE_BYTES)
     file = str(path.absolute())
     try:
-        for number, line in enumerate(_lines(path, start), 1):
+        for number, line in enumerate(_records(path, start), 1):
             if len(line) >= MAX_LINE_BYTES or offset > allowance:
                 raise BadSource(
                     f"line {number} is over {MAX_LINE_BYTES // 1_000_000} MB, or the file unpacks {MAX_RATIO}-fold"

@@ -1,0 +1,119 @@
+"""Gemini CLI: its hook events here, its transcripts and its settings file in the modules beside."""
+
+from __future__ import annotations
+
+import os
+
+from cashew import paths
+from cashew.clients import HookEvent, envelope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any
+
+    from cashew.clients.protocol import Edit
+    from cashew.config import Caller
+    from cashew.records import Finding, Session
+    from cashew.text.jsonl import Event
+
+NAME = "gemini"
+TITLE = "Gemini CLI"
+KIND = "gemini"
+TRANSCRIPTS = "Gemini CLI sessions, such as ~/.gemini/tmp"
+SKIPPED_FOLDERS = ("tool-outputs", "checkpoints")
+RESUME = ("gemini", "--resume")
+APPENDS = False  # a later line can change or take back any earlier one
+# The hook's verb for each event.
+EVENTS = {
+    "BeforeAgent": "prompt",
+    "SessionStart": "session-start",
+    "AfterAgent": "capture",
+    "PreCompress": "capture",
+    "SessionEnd": "capture",
+}
+MATCHERS = {"PreCompress": "manual"}  # "auto" comes before every request, whether or not anything is compressed
+_ATTACHED = "--- Content from referenced files ---"
+
+
+def split_prompt(text: str) -> tuple[str, list[str]]:
+    """What the user typed, and what hooks added to it. Gemini escapes the brackets in the latter."""
+    typed, *others = text.split("<hook_context>")
+    added = []
+    for other in others:
+        context, closed, rest = other.partition("</hook_context>")
+        if closed:
+            added.append(context.replace("&lt;", "<").replace("&gt;", ">"))
+        typed += rest if closed else f"<hook_context>{other}"
+    return typed.partition(_ATTACHED)[0].strip(), added
+
+
+def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
+    event, source = HookEvent(), payload.get("source")
+    event.session = str(payload.get("session_id") or "")
+    event.folder = payload.get("cwd") or os.getcwd()
+    prompt = split_prompt(payload.get("prompt") or "")[0]
+    if " " in prompt or not prompt.startswith("/"):
+        event.prompt = prompt
+    if payload.get("transcript_path"):
+        event.transcript = paths.resolve(payload["transcript_path"], event.folder, env)
+    if payload.get("prompt_response") != "[no response text]":
+        event.last_answer = payload.get("prompt_response") or ""
+    event.start = "resume" if source == "resume" else ""
+    event.ends = payload.get("hook_event_name") == "SessionEnd"
+    # A resumed session is rebuilt without the brief.
+    event.context_lost = source in ("clear", "resume") or payload.get("trigger") == "manual"
+    return event
+
+
+def render(verb: str, context: str, notice: str = "") -> str:
+    return envelope(next(name for name in EVENTS if EVENTS[name] == verb), context, notice)
+
+
+def home(env: Mapping[str, str]) -> str:
+    return os.path.join(env.get("GEMINI_CLI_HOME") or paths.user_home(env), ".gemini")
+
+
+def history(env: Mapping[str, str]) -> str:
+    return os.path.join(home(env), "tmp")
+
+
+def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
+    """Gemini runs no plugin of ours."""
+    return False
+
+
+def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
+    return [os.path.join(home(env), "GEMINI.md"), *paths.in_and_above(folder, ("GEMINI.md",))]
+
+
+def is_transcript(file_name: str) -> bool:
+    return file_name.startswith("session-") and file_name.endswith((".jsonl", ".json"))
+
+
+def recognises(line: Event) -> bool:
+    return "sessionId" in line and "projectHash" in line
+
+
+def read_session(lines: Iterator[Event]) -> Session:
+    from cashew.clients.gemini import transcript
+
+    return transcript.parse(lines)
+
+
+def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
+    from cashew.clients.gemini import settings
+
+    return settings.install(settings.settings_path(scope, caller), flags, dry_run=dry_run)
+
+
+def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
+    from cashew.clients.gemini import settings
+
+    return settings.uninstall(settings.settings_path(scope, caller), dry_run=dry_run)
+
+
+def check(caller: Caller) -> Iterator[Finding]:
+    from cashew.clients.gemini import settings
+
+    return settings.check(caller)
