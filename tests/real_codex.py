@@ -30,6 +30,11 @@ def shell(command):
     return {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": command})}
 
 
+def pasted(text):
+    """On a busy machine Codex gets typed keys all at once, and takes the Enter after them for a line break."""
+    return f"\x1b[200~{text}\x1b[201~"
+
+
 def require_codex():
     require_client()
     if not PROGRAM.exists():
@@ -66,7 +71,7 @@ def codex_terminal(folder, *replies, cwd):
     ):
         terminal = Terminal(None, screen)
         yield terminal
-        terminal.type("/quit")
+        terminal.type(pasted("/quit"))
         screen.expect(pexpect.EOF)
 
 

@@ -1,7 +1,7 @@
 """Cashew's hooks inside the real Codex CLI. Only the model is scripted."""
 
 from real_claude import RealClaude
-from real_codex import codex_terminal, require_codex, run_codex, shell
+from real_codex import codex_terminal, pasted, require_codex, run_codex, shell
 
 from cashew.clients import codex
 from cashew.config import Caller
@@ -19,7 +19,8 @@ def test_decisions_pass_between_codex_and_claude_code(cashew, daemon, home, tmp_
     with codex_terminal(tmp_path / "first", shell("cat absent.sql"), "Understood.", cwd=folder) as terminal:
         terminal.wait_for("trusting")
         terminal.type("2")  # trust all and continue
-        terminal.type(DECISION)
+        terminal.wait_for("/init")
+        terminal.type(pasted(DECISION))
         terminal.wait_for("Understood.")
     cashew("capture")
     assert [finding.status for finding in codex.check(Caller())] == ["ok"]
