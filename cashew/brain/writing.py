@@ -93,9 +93,10 @@ class Writing(Base):
         With `capture.llm`, a session that `ends` here is summarised.
         """
         from cashew.capture.sessions import capture
-        from cashew.text.jsonl import events
+        from cashew.ingest.logs import lines_of
 
-        session = session or clients.load(client).read_session(events(transcript, []))
+        agent = clients.load(client)
+        session = session or agent.read_session(lines_of(agent, transcript))
         model = self.session_model() if self.settings.capture.llm else None
         return capture(self._writer(), model, session, transcript, client, project, last_answer, only, ends)
 

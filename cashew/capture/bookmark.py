@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from cashew.clients.protocol import Client
+from cashew.ingest.logs import lines_of
 from cashew.ingest.work import OPEN_PROMPTS
 from cashew.records import Session
 from cashew.text.jsonl import events
@@ -31,6 +32,8 @@ class Bookmark:
 
 
 def _check(path: Path, end: int) -> str:
+    if path.parent.is_file():  # a session in a database, whose offsets are times and so stay true
+        return ""
     with path.open("rb") as file:
         file.seek(max(end - CHECKED_BYTES, 0))
         return hashlib.sha256(file.read(min(end, CHECKED_BYTES))).hexdigest()[:16]
@@ -45,7 +48,7 @@ def load(saved: str, path: Path) -> Bookmark:
 def read(client: Client, path: Path, bookmark: Bookmark) -> Session:
     """The session from the bookmark on; all of it if the user has gone back to before that."""
     if not (client.APPENDS and bookmark.resume):
-        return client.read_session(events(path, []))
+        return client.read_session(lines_of(client, path))
     session = client.read_session(events(path, [], bookmark.resume))
     new = next((message for message in session.messages if message.offset > bookmark.end), None)
     if session.loose_end > bookmark.end:

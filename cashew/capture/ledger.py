@@ -6,13 +6,13 @@ It holds no text: a message is a hash, by which it is also recognised in a forke
 """
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from cashew import paths
 from cashew.capture import queue
+from cashew.clients.database import transcript_exists
 from cashew.records import Session
 from cashew.text.words import digest
 
@@ -43,7 +43,7 @@ class Ledger:
             owners |= part
         for file in self._folder.glob("*"):
             saved = _read(file)
-            if os.path.exists(saved.get("path", "")):
+            if transcript_exists(saved.get("path", "")):
                 owners |= saved["owners"]
             else:
                 file.unlink()

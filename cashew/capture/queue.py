@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from cashew import paths
 from cashew.job_folder import WAITING, JobFolder
@@ -22,7 +23,9 @@ def put(env: Mapping[str, str], flags: Mapping[str, Any], replacing: str | None 
     ours = {k: v for k, v in env.items() if k.startswith("CASHEW_") and not k.endswith(("KEY", "_TOKEN", "SECRET"))}
     caller = {"env": ours, "cwd": os.getcwd(), **flags}
     paths.make_private_folder(folder(env))
-    return JobFolder(folder(env)).put({"caller": caller, **job}, replacing=replacing)
+    return JobFolder(folder(env)).put(
+        {"caller": caller, "queued_ms": time.time_ns() // 1_000_000, **job}, replacing=replacing
+    )
 
 
 def waiting(env: Mapping[str, str], suffix: str = WAITING) -> list[str]:

@@ -16,6 +16,7 @@ _MODULES = {
     "codex": "cashew.clients.codex",
     "gemini": "cashew.clients.gemini",
     "cursor": "cashew.clients.cursor",
+    "opencode": "cashew.clients.opencode",
 }
 NAMES = tuple(_MODULES)
 

@@ -16,6 +16,7 @@ from cashew.brain.base import locate
 from cashew.capture import bookmark, queue, unreadable
 from cashew.capture.consent import captures
 from cashew.capture.ledger import NOWHERE, Ledger
+from cashew.clients.database import HasDatabase, transcript_exists
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import CashewError
 from cashew.job_folder import FAILED, JobFolder
@@ -41,7 +42,7 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
     if "turn" in job:
         with Brain.open(caller=caller, settings=settings, create=False) as brain:
             return brain.learn_turn(**job["turn"], model=brain.llm(*job["llm"]) if job["llm"] else None)
-    if os.path.exists(job["transcript"]):
+    if transcript_exists(job["transcript"]):
         return _capture(job, env, caller, settings)
     if captures(settings, job["folder"]):  # a session that ended before anything was said has none
         log.warning("There is no transcript at %s, so nothing was captured.", job["transcript"])
@@ -51,7 +52,8 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
 def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settings: Settings) -> Learned:
     path, folder, target = Path(job["transcript"]).resolve(), job["folder"], locate(caller, settings)
     client = clients.load(job.get("client", clients.DEFAULT))
-    written = job.get("size") or path.stat().st_size  # by the time of the hook
+    # The offset that the session had reached by the time of the hook.
+    written = job["queued_ms"] if isinstance(client, HasDatabase) else job.get("size") or path.stat().st_size
     account = Ledger(env, job["transcript"], f"{caller.db} {caller.config} {caller.workspace}")
     with ExitStack() as stack:
         brain, saved = None, account.bookmark

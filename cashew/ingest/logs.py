@@ -1,16 +1,18 @@
-"""Readers of agents' logs, which hold a session a file."""
+"""Readers of agents' logs, which hold a session a file, and of their databases."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from cashew import paths
+from cashew.clients.database import HasDatabase
 from cashew.clients.protocol import Client
 from cashew.errors import BadSource
 from cashew.ingest.messages import turns, unread_speech
 from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.ingest.work import told_briefly
-from cashew.records import Document, Session, Skipped, Source
+from cashew.records import Document, Session, Skipped, Source, Unchanged
+from cashew.text.decode import storable
 from cashew.text.jsonl import Event, events
 from cashew.text.off_record import on_record
 
@@ -69,8 +71,44 @@ def log_reader(
     return Reader(kind, description, detect, read)
 
 
+def lines_of(client: Client, transcript: Path) -> Iterator[Event]:
+    """A whole session, for the client's `read_session`."""
+    if isinstance(client, HasDatabase):
+        return client.stored_lines(transcript.parent, transcript.name)
+    return events(transcript, [])
+
+
+def _database_reader(
+    client: Client, versions: Callable[[Path], dict[str, str]], find: Callable[[Path], Iterator[Path | Skipped]]
+) -> Reader:
+    def detect(root: Path) -> bool:
+        return any(isinstance(path, Path) and client.is_transcript(path.name) for path in find(root))
+
+    def read_file(file: Path, root: Path, seen: Seen) -> Iterator[Item]:
+        for name, version in versions(file).items():
+            transcript = file.resolve() / name
+            source = Source(client.KIND, storable(str(transcript)), root=storable(str(root)))
+            if seen(source.locator) == version:
+                yield Unchanged(source)
+                continue
+            session = client.read_session(lines_of(client, transcript))
+            yield document(session, source, version)
+            yield from unread_speech(session, source)
+
+    def read(root: Path, seen: Seen) -> Iterator[Item]:
+        for file in find(root):
+            try:
+                yield from [file] if isinstance(file, Skipped) else read_file(file, root, seen)
+            except BadSource as error:
+                yield Skipped(storable(str(file)), str(error))
+
+    return Reader(client.KIND, client.TRANSCRIPTS, detect, read)
+
+
 def client_reader(client: Client) -> Reader:
     def find(root: Path) -> Iterator[Path | Skipped]:
         return files(root, client.is_transcript, lambda path, _: path.name in client.SKIPPED_FOLDERS)
 
+    if isinstance(client, HasDatabase):
+        return _database_reader(client, client.stored_versions, find)
     return log_reader(client.KIND, client.TRANSCRIPTS, find, client.recognises, client.read_session)

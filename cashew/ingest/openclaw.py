@@ -12,6 +12,7 @@ import apsw
 import zstandard
 
 from cashew.clients import codex
+from cashew.clients.database import read_only
 from cashew.errors import BadSource
 from cashew.ingest import logs
 from cashew.ingest.messages import unread_speech
@@ -130,12 +131,8 @@ def _stored_events(db: apsw.Connection, session: str) -> Iterator[Event]:
 
 
 def _read_store(root: Path, path: Path, seen: Seen) -> Iterator[Item]:
-    # Even a read-only connection would create the WAL's side files; with no WAL, nobody is writing.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
-        db = apsw.Connection(f"{path.as_uri()}?{mode}", flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
-        try:
-            db.set_busy_timeout(5000)
+        with read_only(path, "OpenClaw") as db:
             sessions = "SELECT session_id, count(*) || ':' || max(seq) FROM transcript_events GROUP BY 1"
             for session, version in db.execute(sessions).fetchall():
                 source = Source("sessions", f"{path}/{session}", str(root))
@@ -148,10 +145,8 @@ def _read_store(root: Path, path: Path, seen: Seen) -> Iterator[Item]:
                     yield from unread_speech(transcript, source)
                 except (ValueError, TypeError, RecursionError, zstandard.ZstdError) as error:
                     yield Skipped(source.locator, f"one of its events cannot be decoded ({type(error).__name__})")
-        finally:
-            db.close()
-    except apsw.Error as error:
-        yield Skipped(str(path), f"it cannot be read as OpenClaw's store ({error})")
+    except BadSource as error:
+        yield Skipped(str(path), str(error))
 
 
 _LOGS = logs.log_reader(

@@ -1,0 +1,109 @@
+"""OpenCode 1. It has no command hooks, so `plugin.js` runs ours. Its sessions are in a database."""
+
+from __future__ import annotations
+
+import os
+
+from cashew import paths
+from cashew.clients import HookEvent, envelope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from pathlib import Path
+    from typing import Any
+
+    from cashew.clients.protocol import Edit
+    from cashew.config import Caller
+    from cashew.records import Finding, Session
+    from cashew.text.jsonl import Event
+
+NAME = "opencode"
+TITLE = "OpenCode"
+KIND = "opencode"
+TRANSCRIPTS = "OpenCode sessions, such as ~/.local/share/opencode/opencode.db"
+SKIPPED_FOLDERS = ("snapshot", "worktree", "repos", "storage")
+RESUME = ("opencode", "--session")
+APPENDS = False
+
+
+def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
+    """The payload is our plugin's."""
+    event = HookEvent()
+    event.session = str(payload.get("session") or "")
+    event.folder = payload.get("folder") or os.getcwd()
+    event.prompt = (payload.get("prompt") or "").strip()
+    event.start = payload.get("start") or ""
+    event.context_lost = event.start == "compact"
+    event.ends = bool(payload.get("ends"))
+    if event.session:
+        event.transcript = f"{history(env)}/{event.session}"
+    return event
+
+
+def render(verb: str, context: str, notice: str = "") -> str:
+    return envelope(verb, context, notice)
+
+
+def home(env: Mapping[str, str]) -> str:
+    return os.path.join(env.get("XDG_CONFIG_HOME") or os.path.join(paths.user_home(env), ".config"), "opencode")
+
+
+def history(env: Mapping[str, str]) -> str:
+    data = env.get("XDG_DATA_HOME") or os.path.join(paths.user_home(env), ".local", "share")
+    return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
+
+
+def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
+    return False
+
+
+def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
+    """Claude Code's files count only where there is no AGENTS.md."""
+    own = os.path.join(home(env), "AGENTS.md")
+    general = own if os.path.exists(own) else os.path.join(paths.user_home(env), ".claude", "CLAUDE.md")
+    return [general, *(paths.in_and_above(folder, ["AGENTS.md"]) or paths.in_and_above(folder, ["CLAUDE.md"]))]
+
+
+def is_transcript(file_name: str) -> bool:
+    return file_name.startswith("opencode") and file_name.endswith(".db")
+
+
+def recognises(line: Event) -> bool:
+    return line.get("table") == "session"
+
+
+def stored_versions(file: Path) -> dict[str, str]:
+    from cashew.clients.opencode import tables
+
+    return tables.versions(file)
+
+
+def stored_lines(file: Path, session: str) -> Iterator[Event]:
+    from cashew.clients.opencode import tables
+
+    return tables.lines(file, session)
+
+
+def read_session(lines: Iterator[Event]) -> Session:
+    from cashew.clients.opencode import transcript
+
+    return transcript.parse(lines)
+
+
+def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
+    from cashew.clients.opencode import settings
+
+    return settings.install(settings.plugin_path(scope, caller), flags, dry_run=dry_run)
+
+
+def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
+    from cashew.clients.opencode import settings
+
+    return settings.uninstall(settings.plugin_path(scope, caller), dry_run=dry_run)
+
+
+def check(caller: Caller) -> Iterator[Finding]:
+    from cashew.clients.opencode import settings
+
+    return settings.check(caller)
