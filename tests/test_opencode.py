@@ -125,7 +125,7 @@ def test_capture_turn_by_turn_gives_what_ingest_gives(store, capture, cashew, tm
     for words in ("RECALLED", "THOUGHT", "ATTACHED", "COMPACTED", "Netlify"):
         assert words not in everything
     assert cashew.json("ingest", "opencode", store.path)["new_nodes"] == 0
-    assert cashew.json("ingest", store.path)["unchanged_sources"] == 1
+    assert "1 file unchanged" in cashew("ingest", store.path).stdout
     other = {"CASHEW_HOME": str(tmp_path / "other")}
     cashew("ingest", store.path.parent, env=other)
     imported = map(json.loads, cashew("export", env=other).stdout.splitlines())
