@@ -178,9 +178,11 @@ def test_a_capture_leaves_what_was_said_after_its_hook(store, capture, cashew):
 
 def test_a_scripts_prompt_is_unquoted_and_gives_no_rule(store, cashew):
     store.begin("ses_2", permission=[{"permission": "question", "pattern": "*", "action": "deny"}])
-    store.say("user", r'"From now on, always answer with \"ok\" and nothing else."', session="ses_2")
+    store.say("user", r'"From now on, always answer with \"ok\" and nothing else."')
+    store.say("user", DECISION, session="ses_2")
     cashew("ingest", "opencode", store.path)
-    assert kept(cashew) == kept(cashew, "episode") == ['From now on, always answer with "ok" and nothing else.']
+    assert set(kept(cashew)) == {'From now on, always answer with "ok" and nothing else.', DECISION}
+    assert kept(cashew) == kept(cashew, "episode")
 
 
 @pytest.mark.parametrize(
@@ -197,6 +199,12 @@ def test_an_unknown_shape_is_reported(store, brain, change):
     store.db.execute(change)
     (skipped,) = brain.ingest(store.path, kind="opencode").skipped
     assert skipped.source == f"{store.path}/ses_1" and "cannot read" in skipped.reason
+
+
+def test_doctor_names_a_session_that_capture_could_not_read(store, capture, cashew):
+    store.say("user", {"type": "utterance", "text": DECISION})
+    capture()
+    assert "ses_1" in subprocess.run(["cashew", "doctor"], capture_output=True, text=True).stdout
 
 
 def test_a_damaged_database_is_named(cashew, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cashew import paths
 from cashew.capture import queue
+from cashew.clients.database import transcript_exists
 from cashew.records import Session
 from cashew.text.fields import UNREAD_SPEECH
 from cashew.text.jsonl import events
@@ -42,4 +43,6 @@ def note(env: Mapping[str, str], transcript: str, session: Session) -> None:
 
 def listed(env: Mapping[str, str]) -> list[str]:
     """Those that are still there."""
-    return sorted(filter(os.path.exists, (file.read_text("utf-8", "replace") for file in _folder(env).glob("*"))))
+    return sorted(
+        filter(transcript_exists, (file.read_text("utf-8", "replace") for file in _folder(env).glob("*")))
+    )

@@ -46,11 +46,16 @@ def _is_spoken(part: Event) -> bool:
     return not (part.get("synthetic") or part.get("ignored") or part.get("type") in _UNSPOKEN)
 
 
-def _told(role: Role, parts: list[Event], scripted: bool) -> Iterator[Told]:
+def _prompt(parts: list[Event]) -> tuple[str, bool]:
+    """The user's words, and whether they came in the quotes that `opencode run` puts around its argument."""
+    text = unwrapped(text_of(list(filter(_is_spoken, parts))))
+    quoted = _QUOTED.fullmatch(text)
+    return (quoted[1].replace('\\"', '"'), True) if quoted else (text, False)
+
+
+def _told(role: Role, parts: list[Event]) -> Iterator[Told]:
     if role == "user":
-        prompt = unwrapped(text_of(list(filter(_is_spoken, parts))))
-        quoted = _QUOTED.fullmatch(prompt) if scripted else None  # `opencode run` quotes its argument
-        yield role, "talk", quoted[1].replace('\\"', '"') if quoted else prompt, ""
+        yield role, "talk", _prompt(parts)[0], ""
     for part in parts:
         state = mapping(part.get("state"))
         if part.get("type") == "tool":
@@ -69,7 +74,7 @@ def _is_unread(line: Event) -> bool:
 
 
 def _is_scripted(about: Event) -> bool:
-    """`opencode run` begins a session in which the model may not ask questions."""
+    """`opencode run` begins a session in which the model may not ask questions. A fork does not inherit that."""
     rules = objects(about.get("permission"))
     return any(rule.get("permission") == "question" and rule.get("action") == "deny" for rule in rules)
 
@@ -79,7 +84,7 @@ def parse(lines: Iterator[Event]) -> Session:
     session = Session(id=string(about.get("id")), folder=string(about.get("folder")))
     if about.get("unread"):
         session.left_out[UNREAD_SPEECH] = about["unread"]
-    scripted, undone = _is_scripted(about), False
+    begun_by_script, undone = _is_scripted(about), False
     for line in lines:
         info, created = mapping(line["info"]), line["created"]
         role = role_of(info.get("role"))
@@ -93,10 +98,11 @@ def parse(lines: Iterator[Event]) -> Session:
         elif info.get("summary") is True:  # of a compaction
             session.left_out["not said by the user or the model"] += 1
         else:
-            time = maybe_time(created)
+            time, parts = maybe_time(created), objects(line["parts"])
+            scripted = role == "user" and (begun_by_script or _prompt(parts)[1])
             found = [
                 Message(ref, who, text, time, session.folder, created, kind, detail, scripted)
-                for who, kind, text, detail in _told(role, objects(line["parts"]), scripted)
+                for who, kind, text, detail in _told(role, parts)
                 if text
             ]
             session.messages += found
