@@ -27,7 +27,8 @@ def share(part: int, whole: int) -> str:
     return f"{part / whole:.2f} ({part} of {whole})" if whole else "-"
 
 
-def requests(path: Path) -> None:
+def requests_kept(path: Path) -> tuple[list[bool], list[bool]]:
+    """Whether each request to remember is kept, and whether anything is kept of each other prompt."""
     asked, others = [], []
     for key, _, text in (line.partition(" | ") for line in path.read_text("utf-8").strip().split("\n")):
         messages = [Message("1", "user", text.replace("\\n", "\n"), None)]
@@ -36,6 +37,11 @@ def requests(path: Path) -> None:
             others.append(bool(kept))
         else:
             asked.append(any(key.lower() in draft.text.lower() for draft in kept))
+    return asked, others
+
+
+def requests(path: Path) -> None:
+    asked, others = requests_kept(path)
     print(
         f"{path.name}: requests kept {share(sum(asked), len(asked))}; other prompts kept "
         f"{share(sum(others), len(others))}"

@@ -4,7 +4,6 @@ python scripts/bench_sleep.py LOCOMO_FOLDER
 """
 
 import argparse
-import statistics
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -52,10 +51,7 @@ def main() -> None:
                 with corpora.open_brain(corpus.path) as brain:
                     for _ in range(cycles):
                         brain.sleep(llm=False)
-            print(
-                f"LoCoMo recall@10 {label}: "
-                f"{statistics.mean(row[1] for row in bench_recall.score(sets, Settings())['all']):.4f}"
-            )
+            print(f"LoCoMo recall@10 {label}: {bench_recall.score(sets, Settings()):.4f}")
         year(folder)
 
 

@@ -2,8 +2,8 @@
 
 python scripts/check_floors.py DATA_FOLDER
 
-The folder holds locomo/, beam/, sessions/ and cases/prompts.json. For whole sets, run bench_recall.py and
-bench_replay.py.
+The folder holds locomo/, beam/, sessions/ and cases/prompts.json. For whole sets, run bench_recall.py,
+bench_capture.py and bench_episodes.py.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import bench_capture
 import corpora
 import harness
 from corpora import Transcript
@@ -27,13 +28,15 @@ FLOORS = {
     "gate quiet rate on long prompts": 0.28,
     "capture precision": 0.09,
     "captured memories that are right": 26,
+    "explicit requests kept": 0.98,
+    "right session in the top five": 0.9,
 }
 
 LOCOMO_CONVERSATIONS = 2
 BEAM_CHATS = 1
 PROMPT_STEP = 4  # every fourth prompt is put to the gate
-SESSION_STEP = 3  # every third session is captured
 LONG_PROMPT = 300
+SMALL_PROJECT = "twat-search"
 
 Projects = dict[str, list[Transcript]]
 
@@ -73,17 +76,31 @@ def gate(cases: Path, projects: Projects, folder: Path) -> dict[str, float]:
 def capture(projects: Projects, folder: Path) -> dict[str, float]:
     counts: Counter[str] = Counter()
     for project, transcripts in projects.items():
-        chosen = transcripts[::SESSION_STEP]
         repository = harness.make_repository(folder / "work" / project)
-        with corpora.open_brain(folder / f"sessions-{project}.db") as brain:
-            for transcript in chosen:
+        with corpora.open_brain(folder / f"sessions-{project}.db", embeddings=False) as brain:
+            for transcript in transcripts:
                 brain.capture(transcript.path, str(repository))
             memories = [record for record in brain.export() if record["kind"] == "memory"]
-        counts.update(corpora.verdicts(memories, chosen, corpora.labels_of(project, chosen)).values())
+        counts.update(corpora.verdicts(memories, transcripts, corpora.labels_of(project, transcripts)).values())
     return {
         "capture precision": counts["right"] / max(counts["right"] + counts["wrong"], 1),
         "captured memories that are right": counts["right"],
     }
+
+
+def right_session(source: Path, folder: Path) -> float:
+    """Among the first five sessions that a question about one small project brings up."""
+    if not (source / "projects" / SMALL_PROJECT).is_dir():
+        return 0
+    found = []
+    with corpora.open_brain(folder / "episodes.db") as brain:
+        brain.ingest(source / "projects" / SMALL_PROJECT, "claude_code", llm=False)
+        for row in corpora.session_questions():
+            if row["project"] == SMALL_PROJECT:
+                hits = brain.recall(row["question"], 50, view=View(layers=("episode",)))
+                sessions = list(dict.fromkeys((hit.session or "")[:8] for hit in hits))
+                found.append(bool(set(sessions[:5]) & set(row["sessions"])))
+    return mean(found)
 
 
 def main() -> None:
@@ -101,6 +118,8 @@ def main() -> None:
             "BEAM recall@10": recall_at_10(data / "beam", BEAM_CHATS, folder),
             **gate(data / "cases" / "prompts.json", projects, folder),
             **capture(projects, folder),
+            "explicit requests kept": mean(bench_capture.requests_kept(corpora.DATA / "requests.txt")[0]),
+            "right session in the top five": right_session(data / "sessions", folder),
         }
     print(f"{'':34}{'measured':>10}{'floor':>8}")
     for name, floor in FLOORS.items():
@@ -111,7 +130,7 @@ def main() -> None:
         if figures[name] < floor
     ]
     if missed:
-        raise SystemExit("\n".join([*missed, "bench_recall.py and bench_replay.py show more of what changed."]))
+        raise SystemExit("\n".join([*missed, "The bench_*.py scripts show more of what changed."]))
 
 
 if __name__ == "__main__":

@@ -191,10 +191,10 @@ def prompt_set(
     return Corpus(built.stem, built, questions), cases["off_topic"]
 
 
-def preference_set(name: str, folder: Path) -> Corpus:
+def preference_set(name: str, folder: Path, settings: Settings | None = None) -> Corpus:
     """Stated preferences in one brain, each with a later request that it should shape."""
     pairs = [line.split(" | ") for line in (DATA / f"{name}.txt").read_text("utf-8").strip().split("\n")]
-    with open_brain(folder / f"{name}.db") as brain:
+    with open_brain(folder / f"{name}.db", settings) as brain:
         if not brain.stats()["nodes"]:
             for preference, _ in pairs:
                 brain.remember(preference)
@@ -214,7 +214,7 @@ def real_prompts(source: Path) -> dict[str, list[str]]:
     return {name: [p for each in own for p in each.prompts] for name, own in projects(source).items()}
 
 
-def ticket_set(folder: Path) -> Corpus:
+def ticket_set(folder: Path, settings: Settings | None = None) -> Corpus:
     """1,200 tickets that differ in little but their ids."""
     choose = random.Random(0)
     parts = (
@@ -223,7 +223,7 @@ def ticket_set(folder: Path) -> Corpus:
         ("on mobile", "after the upgrade", "for new users"),
     )
     tickets = {f"HERON-{4000 + n}": f"HERON-{4000 + n}: {' '.join(map(choose.choice, parts))}" for n in range(1200)}
-    with open_brain(folder / "tickets.db") as brain:
+    with open_brain(folder / "tickets.db", settings) as brain:
         brain.extract("\n".join(f"- {text}" for text in tickets.values()), llm=False)
     forms = ("{}", "what is the status of {}?", "Who is working on {}", "{} keeps coming back, login fails")
     picked = enumerate(choose.sample(sorted(tickets), 40))
