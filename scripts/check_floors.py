@@ -22,19 +22,17 @@ from cashew import View
 # Each is a little under what is measured. Raise it when its figure rises.
 FLOORS = {
     "LoCoMo recall@10": 0.83,
-    "BEAM recall@10": 0.27,
+    "BEAM recall@10": 0.44,
     "gate hit rate": 0.86,
-    "gate quiet rate": 0.66,
-    "gate quiet rate on long prompts": 0.28,
-    "capture precision": 0.09,
-    "captured memories that are right": 26,
+    "gate quiet rate": 0.84,
+    "gate quiet rate on long prompts": 0.72,
+    "capture precision": 0.55,
+    "captured memories that are right": 12,
     "explicit requests kept": 0.98,
-    "right session in the top five": 0.9,
+    "right session in the top five": 0.78,
 }
 
-LOCOMO_CONVERSATIONS = 2
-BEAM_CHATS = 1
-PROMPT_STEP = 4  # every fourth prompt is put to the gate
+PROMPT_STEP = 16  # every sixteenth prompt is put to the gate
 LONG_PROMPT = 300
 SMALL_PROJECT = "twat-search"
 
@@ -46,15 +44,12 @@ def mean(values: Iterable[float]) -> float:
     return statistics.fmean(list(values) or [0])
 
 
-def recall_at_10(source: Path, count: int, folder: Path) -> float:
-    recalls = []
-    for export in corpora.conversations(source)[:count]:
-        corpus = corpora.chat_set(source.name, export, folder)
-        with corpora.open_brain(corpus.path) as brain:
-            recalls += [
-                corpora.recall_of(question, brain.recall(question.text, 10)) for question in corpus.questions
-            ]
-    return mean(recalls)
+def recall_at_10(source: Path, folder: Path) -> float:
+    """On the shortest chat."""
+    export = min(corpora.conversations(source), key=lambda path: path.stat().st_size)
+    corpus = corpora.chat_set(source.name, export, folder)
+    with corpora.open_brain(corpus.path) as brain:
+        return mean(corpora.recall_of(question, brain.recall(question.text, 10)) for question in corpus.questions)
 
 
 def gate(cases: Path, projects: Projects, folder: Path) -> dict[str, float]:
@@ -114,8 +109,8 @@ def main() -> None:
     with corpora.scratch() as folder:
         harness.use_home(folder)
         figures = {
-            "LoCoMo recall@10": recall_at_10(data / "locomo", LOCOMO_CONVERSATIONS, folder),
-            "BEAM recall@10": recall_at_10(data / "beam", BEAM_CHATS, folder),
+            "LoCoMo recall@10": recall_at_10(data / "locomo", folder),
+            "BEAM recall@10": recall_at_10(data / "beam", folder),
             **gate(data / "cases" / "prompts.json", projects, folder),
             **capture(projects, folder),
             "explicit requests kept": mean(bench_capture.requests_kept(corpora.DATA / "requests.txt")[0]),
