@@ -82,22 +82,28 @@
 #   think_cycle_penalty: 1.5  # How many times faster generated thoughts fade.
 
 # sleep:
-#   enabled: true  # Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.
+#   enabled: true  # Whether it is run, by the schedule or else (not think) by the idle daemon.
 #   frequency: "6h"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
 #   limit: 2000  # Memories taken by one cycle.
 
 # think:
-#   enabled: true  # Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.
+#   enabled: true  # Whether it is run, by the schedule or else (not think) by the idle daemon.
 #   frequency: "12h"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
 #   memories: 8  # Memories given to the LLM in one cycle.
 
 # backup:
-#   enabled: true  # Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.
+#   enabled: true  # Whether it is run, by the schedule or else (not think) by the idle daemon.
 #   frequency: "1d"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
 #   retention: "14d"  # Older backups are deleted, except the newest.
+
+# sync:
+#   enabled: true  # Whether it is run, by the schedule or else (not think) by the idle daemon.
+#   frequency: "10m"  # An interval such as 30m, 6h or 1d.
+#   schedule: ""  # A cron expression; it wins over `frequency`.
+#   episodes: false  # Send sessions and chats too, besides rules and facts.
 
 # daemon:
 #   idle_minutes: 30.0  # A daemon that a hook started exits after this long unused.

@@ -51,3 +51,7 @@ class LLMFailure(CashewError):
 
 class BadSource(CashewError):
     """A file to import is missing, truncated, too large or of an unknown format."""
+
+
+class SyncFailure(CashewError):
+    """The remote cannot be reached, read or written."""

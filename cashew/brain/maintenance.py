@@ -27,6 +27,7 @@ from cashew.store import Store, backups, upkeep
 from cashew.store.projects import Folder
 
 if TYPE_CHECKING:
+    from cashew.exchange.sync import Status, Synced
     from cashew.learn.hiding import Purged
 
 
@@ -163,6 +164,19 @@ class Maintenance(Base):
         from cashew.exchange.merge import merge
 
         return merge(self._writer(), open_lines, progress)
+
+    def sync(
+        self, remote: str | None = None, *, rewrite: bool = False, progress: Progress = no_progress
+    ) -> "Synced":
+        """Exchange changes with the git remote, which `remote` sets. `rewrite` also replaces its history."""
+        from cashew.exchange.sync import sync
+
+        return sync(self._writer(), self.env, remote, rewrite, progress)
+
+    def sync_status(self) -> "Status":
+        from cashew.exchange.sync import status
+
+        return status(self.store, episodes=self.settings.sync.episodes)
 
     def migrate_embeddings(self, progress: Progress = no_progress) -> int:
         """Convert to the configured model. If it is interrupted, repeating it goes on where it stopped."""

@@ -8,7 +8,7 @@ import click
 
 from cashew.cli import options
 from cashew.cli.options import command
-from cashew.cli.session import Session, read_text, say, show
+from cashew.cli.session import Session, read_text, say, show, warn_if_sent
 from cashew.cli.sleep import sleep
 from cashew.text.dates import day_of, local
 from cashew.text.display import clip, dumps, one_line
@@ -215,6 +215,7 @@ def edit(
         raise click.UsageError("Give the new TEXT, or an option that says what to change.")
     with session.brain() as brain:
         edited = brain.retag(brain.edit(id, text, **changes).id, tags, remove_tags)
+        warn_if_sent(brain.store.sync.exposed(brain.store.memories.versions(edited.id)))
     show(as_json, edited, f"Now {_brief(edited)}")
 
 
@@ -268,6 +269,7 @@ def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
             show(as_json, {"id": gone.id, "state": gone.state, "copies": copies}, "\n".join(lines))
             return
         purged = brain.purge(id)
+        warn_if_sent(brain.store.sync.exposed([purged.id, *purged.derived]))
     lines = [f"Purged {purged.id} from the file, its indexes and its WAL."]
     for other in purged.derived:
         if other in purged.quoting:

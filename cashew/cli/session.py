@@ -56,6 +56,15 @@ def show(as_json: bool, data: Any, text: str) -> None:
         click.echo(printable(text))
 
 
+def warn_if_sent(ids: list[str]) -> None:
+    """For memories that are hidden now, but that a sync had sent."""
+    if ids:
+        named = ", ".join(ids[:5]) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")
+        say(
+            f"The text of {named} was synced earlier, and git's history keeps it. `cashew sync rewrite` removes it."
+        )
+
+
 def read_text(name: str) -> str:
     """A file, or `-` for standard input, in any common encoding."""
     from cashew.text.decode import decode

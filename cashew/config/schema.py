@@ -169,7 +169,7 @@ class Gc:
 
 @dataclass(frozen=True)
 class Job:
-    enabled: bool = setting(True, "Whether it is run, by the schedule or else (sleep, backup) by the idle daemon.")
+    enabled: bool = setting(True, "Whether it is run, by the schedule or else (not think) by the idle daemon.")
     frequency: str = setting("6h", "An interval such as 30m, 6h or 1d.", duration=True)
     schedule: str = setting("", "A cron expression; it wins over `frequency`.", cron=True)
 
@@ -189,6 +189,12 @@ class Think(Job):
 class Backup(Job):
     frequency: str = setting("1d", "An interval such as 30m, 6h or 1d.", duration=True)
     retention: str = setting("14d", "Older backups are deleted, except the newest.", duration=True)
+
+
+@dataclass(frozen=True)
+class Sync(Job):
+    frequency: str = setting("10m", "An interval such as 30m, 6h or 1d.", duration=True)
+    episodes: bool = setting(False, "Send sessions and chats too, besides rules and facts.")
 
 
 @dataclass(frozen=True)
@@ -225,6 +231,7 @@ class Settings:
     sleep: Sleep = Sleep()
     think: Think = Think()
     backup: Backup = Backup()
+    sync: Sync = Sync()
     daemon: Daemon = Daemon()
     chat: Chat = Chat()
     metrics: Metrics = Metrics()

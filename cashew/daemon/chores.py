@@ -15,6 +15,7 @@ from cashew.config.schema import Job
 from cashew.config.values import duration
 from cashew.daemon.brains import Brains
 from cashew.errors import CashewError
+from cashew.exchange.remote import address_of
 from cashew.records import utc_now
 from cashew.space import VECTORS_DUE
 from cashew.system import schedule
@@ -31,11 +32,15 @@ def _is_overdue(job: Job, last: datetime | None, now: datetime) -> bool:
     """Well past its time, so that the daemon does not run ahead of a schedule."""
     if not job.enabled or job.frequency == "manual":
         return False
-    return last is None or now - last > GRACE * duration(job.frequency)
+    return last is None or abs(now - last) > GRACE * duration(job.frequency)
 
 
 def _overdue(brain: Brain) -> Iterator[tuple[str, ...]]:
     settings, now = brain.settings, brain.clock()
+    if address_of(brain.path):
+        synced = brain.store.db.meta("sync_at")
+        if _is_overdue(settings.sync, datetime.fromtimestamp(synced, UTC) if synced else None, now):
+            yield ("sync",)
     if not brain.store.memories.last_num() or _is_scheduled(brain):
         return
     backups = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in brain.backups()]

@@ -8,8 +8,8 @@ from typing import Any
 
 from cashew import paths
 from cashew.errors import BadInput
-from cashew.layers import POLICY
-from cashew.records import PRIVATE, Memory, View, to_json
+from cashew.layers import RECORDS
+from cashew.records import PRIVATE, Edge, Memory, View, to_json
 from cashew.store import Store
 from cashew.text.dates import day_of
 from cashew.text.display import one_line
@@ -29,6 +29,7 @@ CARRIED = (
     "scoped_at",
     "closed_at",
     "pinned_at",
+    "tag_times",
 )
 
 
@@ -43,34 +44,49 @@ def memory_records(store: Store, memories: list[Memory]) -> Iterator[dict[str, A
         yield {"kind": "memory", **to_json(memory), "sources": to_json(provenance[memory.id]), "sync": sync}
 
 
+def edge_record(edge: Edge) -> dict[str, Any]:
+    return {
+        "kind": "edge",
+        "parent": edge.parent,
+        "child": edge.child,
+        "type": edge.kind,
+        "weight": edge.weight,
+        "reason": edge.reason,
+    }
+
+
+def places_named(memories: list[dict[str, Any]]) -> tuple[set[str], set[tuple[str, str]]]:
+    """The projects and the transcripts of these records."""
+    episodes = [record for record in memories if record.get("layer") in RECORDS]
+    return (
+        {record["project"] for record in memories if record.get("project")},
+        {(mention["kind"], mention["source"]) for record in episodes for mention in record["sources"]},
+    )
+
+
+def places(store: Store, projects: set[str], transcripts: set[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+    for project in sorted(projects):
+        if names := store.projects.former(project):
+            yield {"kind": "project", "id": project, "names": names}
+    for kind, locator in sorted(transcripts):
+        known = store.sources.find(kind, locator)
+        for session in store.sessions.of_sources([known.id] if known else []):
+            yield {"kind": "session", **to_json(session), "source_kind": kind, "source": locator}
+
+
 def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
     """Memories, then edges, projects, sessions and agents, all from one snapshot."""
     projects: set[str] = set()
     transcripts: set[tuple[str, str]] = set()
     with store.reading():
         for page in store.memories.pages(view):
-            for record in memory_records(store, page):
-                yield record
-                if record["project"]:
-                    projects.add(record["project"])
-                if POLICY[record["layer"]].is_record:
-                    transcripts.update((mention["kind"], mention["source"]) for mention in record["sources"])
-        for edge in store.edges.all(view):
-            yield {
-                "kind": "edge",
-                "parent": edge.parent,
-                "child": edge.child,
-                "type": edge.kind,
-                "weight": edge.weight,
-                "reason": edge.reason,
-            }
-        for project in sorted(projects):
-            if names := store.projects.former(project):
-                yield {"kind": "project", "id": project, "names": names}
-        for kind, locator in sorted(transcripts):
-            known = store.sources.find(kind, locator)
-            for session in store.sessions.of_sources([known.id] if known else []):
-                yield {"kind": "session", **to_json(session), "source_kind": kind, "source": locator}
+            memories = list(memory_records(store, page))
+            more_projects, more_transcripts = places_named(memories)
+            projects |= more_projects
+            transcripts |= more_transcripts
+            yield from memories
+        yield from map(edge_record, store.edges.all(view))
+        yield from places(store, projects, transcripts)
         for agent in store.agents.all():
             yield {"kind": "agent", **to_json(agent)}
 

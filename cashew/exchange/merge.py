@@ -12,10 +12,10 @@ from typing import Any
 from cashew.errors import BadSource
 from cashew.exchange.parse import Incoming, ProjectNames, SessionDetails, parsed
 from cashew.layers import RECORDS, RULE
-from cashew.learn import hiding, scope, truth
+from cashew.learn import hiding, scope, tags, truth
 from cashew.learn.sync import REPLACED
 from cashew.learn.writer import Entry, Writer
-from cashew.records import EVERYTHING, PROPOSAL, Agent, Edge, Learned, Progress, Source
+from cashew.records import EVERYTHING, PROPOSAL, Agent, Edge, Learned, Progress, Source, no_progress
 from cashew.store import Store, upkeep
 from cashew.text.words import wording
 
@@ -23,7 +23,13 @@ BATCH = 256
 _IMPORT = Source("import", "import")
 
 
-def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Progress) -> Learned:
+def merge(
+    writer: Writer,
+    open_lines: Callable[[], Iterable[str]],
+    progress: Progress = no_progress,
+    ids: dict[str, str] | None = None,
+) -> Learned:
+    """`ids` is filled with the id that each record's memory has here."""
     store, report = writer.store, Learned()
     # The whole file is checked before anything is written.
     fingerprints, projects = [], []
@@ -37,7 +43,7 @@ def merge(writer: Writer, open_lines: Callable[[], Iterable[str]], progress: Pro
     for project in projects:
         writer.projects.learn_names(project.id, project.names)
     writer.reconciled = set(fingerprints)
-    ids: dict[str, str] = {}
+    ids = {} if ids is None else ids
     keepers: dict[str, str] = {}
     purged = False
     memories = (item for item in parsed(open_lines()) if isinstance(item, Incoming))
@@ -143,7 +149,9 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     ]
     store.sources.apply_withdrawals(id_, withdrawals)
     retired = store.sources.first_mention(id_) is None
-    store.memories.add_tags(id_, item.draft.tags, now)
+    if fresh:
+        store.memories.note_tags(id_, {tag: at for tag, at in item.tag_times.items() if at != tags.LONG_AGO})
+    tags.combine(store, store.memories.get(id_), item.tag_times, now)
     if theirs["scoped_at"] > ours["scoped_at"]:
         scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
     if item.draft.layer == RULE:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cashew.errors import BadInput, BadSource
 from cashew.layers import EPISODE, FACT, LAYERS, RULE
+from cashew.learn.tags import all_times
 from cashew.records import STATED_KINDS, STATES, Agent, Draft, Edge, Source, clean_tags
 from cashew.store.database import moment
 from cashew.text import traits
@@ -45,6 +46,7 @@ class Incoming:
     mentions: list[tuple[Source, str, str | None, float]]
     withdrawals: list[tuple[str, str, float, float]]
     sentences: list[str]  # of a purged memory, their hashes
+    tag_times: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ def _memory(record: dict[str, Any]) -> Incoming:
             "pinned_at",
         )
     }
-    if not all(-3e10 < seconds < 2e11 for seconds in times.values()):
+    tag_times = {storable(tag): float(at) for tag, at in json.loads(sync.get("tag_times") or "{}").items()}
+    if not all(-3e10 < seconds < 2e11 for seconds in (*times.values(), *map(abs, tag_times.values()))):
         raise ValueError("one of its times is out of range")
     identity = _text(sync.get("fingerprint")) or fingerprint(draft.text or str(record.get("id")), draft.project)
     if draft.policy.is_record and identity == fingerprint(draft.text, draft.project):  # as format 4 made it
@@ -153,6 +156,7 @@ def _memory(record: dict[str, Any]) -> Incoming:
         mentions,
         withdrawals,
         [_text(key) or "" for key in sync.get("sentences") or ()],
+        all_times(draft.tags, tag_times, times["said_at"]),
     )
 
 

@@ -48,7 +48,7 @@ def said_to_be_done(sentence: str) -> str | None:
 def close(store: Store, memory: Memory, now: datetime, reason: str = "by the user") -> None:
     if memory.type != "commitment":
         raise BadInput(f"{memory.id} is no commitment, so it cannot be done. `cashew memory forget` hides it.")
-    store.memories.update(memory.id, closed_at=now.timestamp())
+    store.memories.update(memory.id, closed_at=store.memories.next_time(memory.id, now))
     store.journal.note(memory.id, "done", reason, now)
 
 

@@ -28,17 +28,17 @@ def restore(store: Store, memory: Memory, now: datetime) -> None:
         )
         store.edges.add([Edge(memory.id, id_, "tension", reason="restored by the user") for id_ in later], now)
         for copy in hiding.forgotten_with(store, memory.id):
-            store.memories.update(copy.id, vouched_at=now.timestamp())
+            store.memories.vouch(copy.id, now)
             store.memories.set_state(copy.id, "live", f"{hiding.ALONG_WITH}{memory.id}", now)
             truth.settle(store, [copy.id], now)
         store.sources.read_again()  # so that its words return to its children's context
         if not store.sources.first_mention(memory.id):
             store.sources.mention(store.sources.ensure(MANUAL), memory.id, memory.id, said_at=now.timestamp())
         if memory.done and memory.state == "live":
-            store.memories.update(memory.id, vouched_at=now.timestamp())
+            store.memories.vouch(memory.id, now)
             store.journal.note(memory.id, "reopened", "by the user", now)
         if memory.state != "live":
-            store.memories.update(memory.id, vouched_at=now.timestamp())
+            store.memories.vouch(memory.id, now)
             store.memories.set_state(memory.id, "live", "by the user", now)
             tier = "long-term" if memory.tier == "archival" else memory.tier
             store.memories.update(
@@ -55,7 +55,7 @@ def pin(store: Store, memory: Memory, pinned: bool, now: datetime) -> None:
     with store.writing():
         if pinned and memory.state == "decayed":
             restore(store, memory, now)
-        store.memories.update(memory.id, permanent=int(pinned), pinned_at=now.timestamp())
+        store.memories.update(memory.id, permanent=int(pinned), pinned_at=store.memories.next_time(memory.id, now))
         store.journal.note(memory.id, "pinned" if pinned else "unpinned", "by the user", now)
 
 
@@ -69,9 +69,11 @@ def retag(
             store.memories.update(
                 memory.id, tags=",".join(tag for tag in memory.tags if tag not in dropped) or None
             )
+            store.memories.tagged_now(memory.id, dropped, now, removed=True)
             store.journal.note(memory.id, "untagged", ", ".join(dropped), now)
         if add:
             store.memories.add_tags(memory.id, add, now)
+            store.memories.tagged_now(memory.id, add, now)
             hiding.keep_private(store, memory.id, settings, now)
 
 

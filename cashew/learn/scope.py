@@ -30,4 +30,4 @@ def move_by_user(store: Store, memory: Memory, project: str | None, now: datetim
     merged = {other.id for id_ in versions for other in store.memories.merged_into(id_)}
     for id_ in sorted(versions | merged):
         move(store, store.memories.get(id_), project, "by the user", now)
-        store.memories.update(id_, scoped_at=now.timestamp())
+        store.memories.update(id_, scoped_at=store.memories.next_time(id_, now))

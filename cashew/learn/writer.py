@@ -200,7 +200,7 @@ class Writer:
                 if entry.fingerprint in said_anew or (
                     revive and store.sentences.owners(sentence_wordings(draft.text))
                 ):
-                    store.memories.update(memory_id, vouched_at=now.timestamp())
+                    store.memories.vouch(memory_id, now)
             else:
                 store.sources.mention_many(episodes)
                 episodes = []
@@ -279,7 +279,7 @@ class Writer:
         if draft.context != memory.context or memory.state == "forgotten":
             store.memories.reindex(memory_id)
         if memory.state in ("decayed", "forgotten"):
-            store.memories.update(memory_id, vouched_at=now.timestamp())
+            store.memories.vouch(memory_id, now)
             store.memories.set_state(memory_id, "live", "it was said again", now)
         report.superseded += [id_ for id_ in truth.redirect(store, memory_id, now) if id_ != memory_id]
         report.reinforced.append(memory_id)

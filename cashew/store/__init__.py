@@ -16,6 +16,7 @@ from cashew.store.projects import ProjectNames
 from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
+from cashew.store.sync import SyncState
 from cashew.store.topics import Topics
 from cashew.store.vectors import Vectors
 
@@ -42,6 +43,7 @@ class Store:
         self.topics = Topics(db)
         self.agents = Agents(db)
         self.activity = Activity(db)
+        self.sync = SyncState(db)
 
     @classmethod
     def open(

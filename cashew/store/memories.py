@@ -1,11 +1,12 @@
 """The `thought_nodes` table. An erased memory leaves an empty row behind."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from cashew.errors import NotFound
-from cashew.records import EVERYTHING, Draft, Memory, View, clean_tags
+from cashew.records import EVERYTHING, PRIVATE, Draft, Memory, View, clean_tags
 from cashew.store.database import EACH, Database, each, moment
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
@@ -34,6 +35,7 @@ _UNSEARCHED = {
 }
 USE_GAIN = 0.05
 MIN_PREFIX = 4
+TICK = 0.0001
 
 
 class Node(NamedTuple):
@@ -293,11 +295,35 @@ class Memories:
         assignments = ", ".join(f"{name} = ?" for name in values)
         self._db.run(f"UPDATE thought_nodes SET {assignments}{rev} WHERE id = ?", (*values.values(), memory_id))
 
+    def next_time(self, memory_id: str, now: datetime) -> float:
+        """When an act on a memory counts as done: after all earlier ones, even if this clock is behind."""
+        last = self.field(
+            memory_id, "max(iif(state = 'forgotten', state_at, 0), vouched_at, closed_at, pinned_at, scoped_at)"
+        )
+        return max(now.timestamp(), float(last or 0) + TICK)
+
+    def vouch(self, memory_id: str, now: datetime) -> None:
+        """The user wants it, whatever was done to it before."""
+        self.update(memory_id, vouched_at=self.next_time(memory_id, now))
+
+    def tag_times(self, memory_id: str) -> dict[str, float]:
+        return dict(json.loads(self.field(memory_id, "tag_times") or "{}"))
+
+    def note_tags(self, memory_id: str, times: Mapping[str, float]) -> None:
+        if times:
+            self.update(memory_id, tag_times=json.dumps(self.tag_times(memory_id) | dict(times), sort_keys=True))
+
+    def tagged_now(self, memory_id: str, tags: Iterable[str], now: datetime, *, removed: bool = False) -> None:
+        """Note that tags were put on or taken off, after whatever was done to them before."""
+        before, said = self.tag_times(memory_id), self.field(memory_id, "said_at")
+        times = {tag: max(now.timestamp(), abs(before.get(tag, said)) + TICK) for tag in tags}
+        self.note_tags(memory_id, {tag: -at if removed else at for tag, at in times.items()})
+
     def set_state(self, memory_id: str, state: str, reason: str, now: datetime, keeper: str | None = None) -> None:
         self.update(
             memory_id,
             state=state,
-            state_at=now.timestamp(),
+            state_at=self.next_time(memory_id, now) if state == "forgotten" else now.timestamp(),
             decayed=int(state != "live"),
             keeper=keeper,
             last_updated=now.isoformat(),
@@ -346,6 +372,7 @@ class Memories:
         for id_, (old,) in self.fields([memory_id, *self.descendants(memory_id)], "tags").items():
             if new := sorted(set(wanted) - set(clean_tags(old))):
                 self.update(id_, tags=",".join(clean_tags([old or "", *new])))
+                self.tagged_now(id_, set(new) & {PRIVATE, *self.tag_times(id_)}, now)
                 origin = "" if id_ == memory_id else f", inherited from {memory_id}"
                 self._journal.note(id_, "tagged", ", ".join(new) + origin, now)
                 changed = True

@@ -54,11 +54,24 @@ def _brain(caller: Caller, settings: Settings) -> Iterator[Finding]:
                     "vectors", "problem", detail, "Run `cashew migrate-embeddings`.", brain.migrate_embeddings
                 )
         yield from _projects(brain)
+        yield from _sync(brain)
         newest = max((path.stat().st_mtime for path in brain.backups()), default=None)
         if newest is None or newest < (utc_now() - timedelta(days=7)).timestamp():
             yield Finding("backups", "note", "none in the last week", "Run `cashew backup`.", brain.backup)
         else:
             yield Finding("backups", "ok", f"{len(brain.backups())} in {brain.backup_folder}")
+
+
+def _sync(brain: Brain) -> Iterator[Finding]:
+    status = brain.sync_status()
+    if status.failures:
+        detail = f"it failed {plural(status.failures, 'time')} in a row: {status.error}"
+        yield Finding("sync", "problem" if status.failures > 1 else "note", detail)
+    elif status.remote:
+        yield Finding("sync", "ok", f"with {status.remote}")
+    if status.exposed:
+        detail = f"git's history holds the text of {plural(len(status.exposed), 'private or purged memory')}"
+        yield Finding("sync", "note", detail, "`cashew sync rewrite` removes it.")
 
 
 def _projects(brain: Brain) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from cashew.config import Caller, Settings
 from cashew.config.schema import Job
 from cashew.config.values import duration
 from cashew.errors import BadConfig, CashewError
+from cashew.exchange.remote import address_of
 from cashew.programs import locations, script
 
 
@@ -60,9 +61,12 @@ def block(brain: Path, caller: Caller, settings: Settings) -> list[str]:
         raise BadConfig(
             "A crontab cannot hold a path with a line break in it. Move the brain or rename its folder."
         )
+    wanted: dict[str, Job] = {"sleep": settings.sleep, "think": settings.think, "backup": settings.backup}
+    if address_of(brain):
+        wanted["sync"] = settings.sync
     jobs = [
         f"{expression(name, job)} {shlex.join([*prefix, name])} >> {shlex.quote(log)} 2>&1".replace("%", r"\%")
-        for name, job in (("sleep", settings.sleep), ("think", settings.think), ("backup", settings.backup))
+        for name, job in wanted.items()
         if job.enabled and (job.schedule or job.frequency != "manual")
     ]
     begin, end = _markers(brain)
