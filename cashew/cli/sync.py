@@ -18,11 +18,11 @@ def _run(session: Session, as_json: bool, remote: str | None = None, rewrite: bo
 
 @options.group(example="cashew sync init git@example.com:me/memory.git\ncashew sync", invoke_without_command=True)
 @options.as_json
-def sync(session: Session, as_json: bool) -> None:
+@click.pass_context
+def sync(context: click.Context, as_json: bool) -> None:
     """Exchange changes with your other machines, through git."""
-    context = click.get_current_context()
     if context.invoked_subcommand is None:
-        _run(session, as_json)
+        _run(context.obj, as_json)
     else:
         context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
 

@@ -61,7 +61,7 @@ def status(store: Store, *, episodes: bool) -> Status:
 
 def _hide(writer: Writer, marker: Record) -> str | None:
     store, now = writer.store, writer.clock()
-    id_ = store.memories.matching([marker["fingerprint"]]).get(marker["fingerprint"], marker["id"])
+    id_: str = store.memories.matching([marker["fingerprint"]]).get(marker["fingerprint"]) or marker["id"]
     if not store.memories.field(id_, "1"):
         return None
     tags.combine(store, store.memories.get(id_), {PRIVATE: marker["at"]}, now)
