@@ -174,6 +174,15 @@ def call(request: dict[str, Any], flags: dict[str, str]) -> None:
     print(json.dumps(reply), flush=True)
 
 
+def _borrower(payload: dict[str, Any], plugin: bool) -> Client | None:
+    """Cursor runs Claude Code's hooks too, and Codex its plugins, each with a payload of its own."""
+    if "conversation_id" in payload or "workspace_roots" in payload:
+        return clients.load("cursor")
+    if plugin and os.path.basename(str(payload.get("transcript_path"))).startswith("rollout-"):
+        return clients.load("codex")
+    return None
+
+
 def _run(arguments: list[str]) -> None:
     plugin = "--plugin" in arguments
     verb, *rest = [argument for argument in arguments if argument != "--plugin"] or [""]
@@ -190,15 +199,14 @@ def _run(arguments: list[str]) -> None:
     if verb == "call":
         call(payload, flags)
         return
-    # Cursor runs Claude Code's hooks too, with a payload of its own.
-    borrowed = agent.NAME == clients.DEFAULT and ("conversation_id" in payload or "workspace_roots" in payload)
-    event = (clients.load("cursor") if borrowed else agent).parse_event(payload, os.environ)
-    if plugin and agent.runs_twice(event, os.environ):
+    host = _borrower(payload, plugin) if agent.NAME == clients.DEFAULT else None
+    event = (host or agent).parse_event(payload, os.environ)
+    if host and host.runs_twice(event, os.environ):
         return
-    if borrowed:
-        agent = clients.load("cursor")
-    if not (borrowed and agent.runs_twice(event, os.environ)):
-        VERBS[verb](Hook(verb, agent, event, flags))
+    reads_claudes_settings = not host or host.NAME == "cursor"
+    if plugin and reads_claudes_settings and agent.runs_twice(event, os.environ):
+        return
+    VERBS[verb](Hook(verb, host or agent, event, flags))
 
 
 def _give_up(reason: str) -> None:

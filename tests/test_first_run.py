@@ -118,3 +118,22 @@ def test_the_plugin_has_our_version_and_one_skill_and_the_doctor_knows_it(cashew
     assert len(list(ROOT.glob("skills/*/SKILL.md"))) == 1
     write(home / ".claude" / "settings.json", json.dumps({"enabledPlugins": {"cashew@cashew": True}}))
     assert "has the cashew plugin" in cashew("doctor").stdout
+
+
+@pytest.mark.parametrize("agent", ["cursor", "codex"])
+def test_another_agent_that_runs_claude_codes_hooks_gets_one_answer(cashew, brain, shop, daemon, agent):
+    def answer(session):
+        event = {"prompt": "When is the boiler serviced?"}
+        if agent == "cursor":
+            event |= {"conversation_id": session, "workspace_roots": [str(shop)]}
+        else:
+            event |= {"session_id": session, "cwd": str(shop), "transcript_path": str(shop / "rollout-1.jsonl")}
+        command = ["cashew-hook", "prompt", "--plugin"]
+        return subprocess.run(command, input=json.dumps(event), capture_output=True, text=True).stdout
+
+    brain.remember(FACTS[3], project=str(shop))
+    assert "boiler" in json.dumps(
+        json.loads(answer("a"))["additional_context" if agent == "cursor" else "hookSpecificOutput"]
+    )
+    cashew("install", agent)
+    assert answer("b") == ""

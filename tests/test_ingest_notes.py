@@ -244,9 +244,9 @@ def test_unknown_formats_and_kinds(cashew, brain, tmp_path):
     with pytest.raises(CashewError, match="known format"):
         brain.ingest(write(tmp_path / "a.pdf", "%PDF"))
     cashew("ingest", "evernote", ".", code=2)
-    assert {"obsidian", "markdown", "claude_archive", "chatgpt", "sessions", "claude_code", "codex"} == cashew.json(
-        "ingest", "--list"
-    )["kinds"].keys()
+    agents = {"sessions", "claude_code", "codex", "cursor", "gemini", "opencode"}
+    kinds = cashew.json("ingest", "--list")["kinds"]
+    assert kinds.keys() == {"obsidian", "markdown", "claude_archive", "chatgpt", *agents}
 
 
 def test_another_package_can_add_a_reader(cashew, tmp_path):

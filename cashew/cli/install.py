@@ -76,7 +76,9 @@ def _add_commands(name: str) -> None:
             with session.brain(create=True) as brain:
                 brain.space.embed(["."])  # a hook has no time to download the model
             edit = client.install(scope, session.caller, flags, dry_run=False)
-            text = f"Installed in {edit.path}. From its next prompt, {client.TITLE} remembers."
+            text = f"Installed in {edit.path}."
+            if not edit.steps:
+                text += f" From its next prompt, {client.TITLE} remembers."
         if edit.backup:
             text += f"\nThe old file is at {edit.backup}."
         lines = (
