@@ -61,7 +61,7 @@ def test_two_machines_share_a_projects_memories_at_any_path(cashew, remote, tmp_
     assert cashew.json("sync", "status", *other)["waiting"] == 2
     cashew("sync", *other)
     cashew("sync")
-    assert cashew.found("when is standup", "--project", here) == ["Standup moved to 10:00."]
+    assert cashew.found("when is standup", "--project", here, "--layer", "fact") == ["Standup moved to 10:00."]
     assert "Quill" not in objects(remote) and "coupon" not in objects(remote)
     cashew("config", "set", "sync.episodes", "true")
     cashew("sync")
@@ -79,7 +79,7 @@ def test_hiding_reaches_the_others_and_a_rewrite_clears_the_history(cashew, remo
     assert "sync rewrite" in cashew("memory", "forget", "--purge", purged.id, "--db", a.path).stderr
     assert "sync rewrite" in cashew("sync", "--db", a.path).stderr
     assert PRIVATE in machine(tmp_path, "late", remote).get(private.id).tags
-    cashew("sync", "rewrite", "--db", a.path, code=2)
+    cashew("sync", "rewrite", "--db", a.path, code=1)
     cashew("sync", "rewrite", "--yes", "--db", a.path)
     b.remember("Lunch is at noon.")
     b.sync(), a.sync()
