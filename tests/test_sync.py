@@ -78,7 +78,8 @@ def test_hiding_reaches_the_others_and_a_rewrite_clears_the_history(cashew, remo
     assert "sync rewrite" in cashew("memory", "edit", private.id, "--tags", PRIVATE, "--db", a.path).stderr
     assert "sync rewrite" in cashew("memory", "forget", "--purge", purged.id, "--db", a.path).stderr
     assert "sync rewrite" in cashew("sync", "--db", a.path).stderr
-    assert PRIVATE in machine(tmp_path, "late", remote).get(private.id).tags
+    assert contents(machine(tmp_path, "late", remote)) == contents(a)
+    assert b"Mara" not in (tmp_path / "late" / "graph.db").read_bytes()
     cashew("sync", "rewrite", "--db", a.path, code=1)
     cashew("sync", "rewrite", "--yes", "--db", a.path)
     b.remember("Lunch is at noon.")
@@ -242,4 +243,5 @@ def test_three_brains_converge_whatever_happens(remote, tmp_path, monkeypatch, s
     assert contents(world.brains[0]) == contents(world.brains[1])
     assert contents(world.brains[0]) == contents(world.brains[2])
     assert contents(world.brains[0]) == contents(newcomer)
-    assert all(newcomer.get(memory.id) for memory in world.added if memory.content in world.sent_openly)
+    for memory in (memory for memory in world.added if memory.content in world.sent_openly):
+        assert any(brain.store.memories.many([memory.id], EVERYTHING) for brain in world.brains)

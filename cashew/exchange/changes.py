@@ -78,9 +78,11 @@ def _changes(store: Store, ids: list[str], episodes: bool, afresh: bool) -> Chan
     edges = store.edges.touching(ids, *STATED_EDGES)
     memories = store.memories.many({*ids, *(id_ for e in edges for id_ in (e.parent, e.child))}, EVERYTHING)
     sent = store.sync.digests(memories)
+    # Without its correction, the others would take it for current.
+    outdated = {e.child for e in edges if e.kind == "supersedes" and PRIVATE in memories[e.parent].tags}
 
     def travels(memory: Memory) -> bool:
-        if PRIVATE in memory.tags:
+        if PRIVATE in memory.tags or memory.id in outdated:
             return memory.id in sent and not memory.content
         return memory.id in sent or episodes or not memory.policy.is_record
 
@@ -127,6 +129,7 @@ def outgoing(store: Store, ids: list[str], *, episodes: bool, afresh: bool = Fal
 
 
 def read(name: str, content: bytes) -> list[Record]:
+    """Each marker and memory gets an `at`: when it was made private, or if negative, public."""
     try:
         header, *records = map(json.loads, content.splitlines())
         if header["format"] > FORMAT:
@@ -135,10 +138,13 @@ def read(name: str, content: bytes) -> list[Record]:
             )
         for record in records:
             if record["kind"] == "private":
-                record.update(id=str(record["id"]), fingerprint=str(record["fingerprint"]), at=float(record["at"]))
+                record.update(fingerprint=str(record["fingerprint"]), at=float(record["at"]))
+            if record["kind"] == "memory":
+                times = json.loads(record["sync"]["tag_times"] or "{}")
+                record.update(content=record["content"], at=min(float(times.get(PRIVATE, 0)), 0))
             if record["kind"] in ("private", "memory"):
-                record.update(digest=str(record["digest"]))
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+                record.update(id=str(record["id"]), digest=str(record["digest"]))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise SyncFailure(
             f"{name} on the remote is damaged ({error}). Delete it from the branch `cashew`; each machine then "
             "sends what is missing."

@@ -69,23 +69,28 @@ def _hide(writer: Writer, marker: Record) -> str | None:
     return id_
 
 
-def _private_on_arrival(record: Record, markers: Mapping[str, float]) -> Record:
-    """A memory that a later file makes private is not public here even for a moment."""
-    if record["kind"] != "memory" or record["id"] not in markers:
-        return record
-    times = json.loads(record["sync"].get("tag_times") or "{}")
-    if markers[record["id"]] < -times.get(PRIVATE, 0):
-        return record
-    sync = record["sync"] | {"tag_times": json.dumps(times | {PRIVATE: markers[record["id"]]})}
-    return record | {"tags": [*record["tags"], PRIVATE], "sync": sync}
+def _note_privacy(last_acts: dict[str, float], record: Record) -> None:
+    """By id, when a memory was last made private; or if negative, public."""
+    if record["kind"] in ("private", "memory"):
+        before = last_acts.get(record["id"], 0.0)
+        last_acts[record["id"]] = max(before, record["at"], key=lambda at: (abs(at), at))
 
 
-def _read_file(writer: Writer, name: str, records: list[Record], markers: Mapping[str, float]) -> list[str]:
+def _still_holds(store: Store, record: Record, last_acts: Mapping[str, float]) -> bool:
+    """A brain that catches up skips privacy that has been lifted since, and text that has been made private."""
+    if record["kind"] == "private":
+        return last_acts[record["id"]] > 0
+    if record["kind"] == "memory" and record["content"] and last_acts[record["id"]] > 0:
+        return bool(store.memories.field(record["id"], "1"))
+    return True
+
+
+def _read_file(writer: Writer, name: str, records: list[Record]) -> list[str]:
     """Returns the ids here of the memories that it holds."""
     store = writer.store
     ids: dict[str, str] = {}
     if memories := [record for record in records if record["kind"] == "memory"]:
-        lines = [json.dumps(_private_on_arrival(r, markers)) for r in records if r["kind"] != "private"]
+        lines = [json.dumps(r) for r in records if r["kind"] != "private"]
         try:
             merge(writer, lambda: lines, ids=ids)
         except BadSource as error:
@@ -104,11 +109,10 @@ def _receive(writer: Writer, remote: Remote, tip: str, progress: Progress) -> se
     store = writer.store
     names, known = remote.names(tip), store.sync.files()
     unread = [name for name in names if name not in known or not known <= set(names)]
-    markers: dict[str, float] = {}
+    last_acts: dict[str, float] = {}
     for name in unread:  # every file is checked before any is merged
         for record in changes.read(name, remote.read(tip, name)):
-            if record["kind"] == "private":
-                markers[record["id"]] = max(record["at"], markers.get(record["id"], 0))
+            _note_privacy(last_acts, record)
     if not known <= set(names):  # its history has been rewritten, or lost
         remote.drop_unused()
         with store.writing():
@@ -116,7 +120,8 @@ def _receive(writer: Writer, remote: Remote, tip: str, progress: Progress) -> se
     received: set[str] = set()
     for done, name in enumerate(unread):
         progress("Receiving", done, len(unread))
-        received.update(_read_file(writer, name, changes.read(name, remote.read(tip, name)), markers))
+        records = changes.read(name, remote.read(tip, name))
+        received.update(_read_file(writer, name, [r for r in records if _still_holds(store, r, last_acts)]))
     with store.writing():
         store.db.set_meta("sync_tip", tip)
     return received
