@@ -36,10 +36,11 @@ WEIGHTS = {
     "preference": 4,
     "chat": 0.3,
     "real": 0.2,
+    "same trade": 0.8,  # real prompts against a software team's memories, which share their everyday words
     "general": 2,
     "foreign": 0.02,
 }
-NEGATIVE = ("real", "general", "foreign")
+NEGATIVE = ("real", "same trade", "general", "foreign")
 
 
 @dataclass
@@ -99,6 +100,8 @@ def gather(data: Path, folder: Path) -> list[Case]:
         cases += surveyed("real", fold, team, real[fold])
         cases += surveyed("general", fold, team, off_topic)
         cases += surveyed("foreign", fold, team, (q.text for q in teams[at - FOLDS][0].questions))
+    for fold, prompts in enumerate(real):
+        cases += surveyed("same trade", fold, teams[-1][0], prompts)
     crowded = corpora.prompt_set(folder, None, filler=4000)[0]
     cases += [
         *surveyed("hit", FOLDS, crowded),
@@ -121,7 +124,9 @@ def gather(data: Path, folder: Path) -> list[Case]:
         )
     unseen = corpora.preference_set("preferences-unseen", folder)
     cases += [*surveyed("preference", NEVER, unseen), *surveyed("real", NEVER, unseen, real[1][::3])]
-    cases += surveyed("hit", NEVER, corpora.prompt_set(folder, None, path=corpora.DATA / "prompts-unseen.json")[0])
+    team = corpora.prompt_set(folder, None, path=corpora.DATA / "prompts-unseen.json")[0]
+    cases += surveyed("hit", NEVER, team)
+    cases += surveyed("same trade", NEVER, team, [prompt for prompts in real for prompt in prompts[::3]])
     return cases
 
 
@@ -164,8 +169,8 @@ def report(cases: Sequence[Case]) -> None:
                 rates[f"quiet: {name}"].append(relevance.max() < GATE)
             else:
                 rates[name].append(bool((relevance[case.gold] >= GATE).any()))
-            if name == "real" and case.length >= LONG:
-                rates["quiet: real and long"].append(relevance.max() < GATE)
+            if case.kind in ("real", "same trade") and case.length >= LONG:
+                rates[f"quiet: {name}, long"].append(relevance.max() < GATE)
             if name in ("hit", "real", "general"):
                 hits.append((relevance.max(), case.gold[relevance.argmax()]))
     for name, passed in sorted(rates.items()):
