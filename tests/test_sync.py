@@ -152,7 +152,7 @@ class World:
         self.clocks = [Clock() for _ in range(3)]
         self.clocks[2].advance(days=self.random.choice([-30, 0, 30]))
         self.brains = [machine(folder, f"m{at}", remote, clock=clock) for at, clock in enumerate(self.clocks)]
-        self.added, self.sent_openly = [], set()
+        self.added, self.sent_openly, self.once_private = [], set(), set()
 
     def sync(self, brain):
         """Whatever text is new on the remote was not private in the brain that sent it."""
@@ -161,6 +161,8 @@ class World:
         finally:
             there = objects(self.remote) if self.remote.exists() else ""
             for memory in self.memories(brain):
+                if PRIVATE in memory.tags:
+                    self.once_private.add(memory.id)
                 if memory.content in there and memory.content not in self.sent_openly:
                     assert PRIVATE not in memory.tags
                     self.sent_openly.add(memory.content)
@@ -243,5 +245,5 @@ def test_three_brains_converge_whatever_happens(remote, tmp_path, monkeypatch, s
     assert contents(world.brains[0]) == contents(world.brains[1])
     assert contents(world.brains[0]) == contents(world.brains[2])
     assert contents(world.brains[0]) == contents(newcomer)
-    for memory in (memory for memory in world.added if memory.content in world.sent_openly):
-        assert any(brain.store.memories.many([memory.id], EVERYTHING) for brain in world.brains)
+    public = {m.id for m in world.added if m.content in world.sent_openly} - world.once_private
+    assert public and newcomer.store.memories.many(public, EVERYTHING).keys() == public
