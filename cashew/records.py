@@ -22,6 +22,7 @@ STATES = ("live", "superseded", "merged", "decayed", "forgotten")
 STATED_KINDS = ("manual", "capture", "distilled", "extract", "chat", "markdown", "obsidian")
 # The statements that come from a session have a source of their own, with the same locator.
 DERIVED_KINDS = ("capture", "distilled")
+TEAM_KIND = "team"  # a followed team file
 _LAYER_OF_FORM = {"turn": EPISODE, "rule": RULE}
 
 Role = Literal["user", "assistant"]
@@ -73,6 +74,7 @@ class Memory:
     layer: str = FACT
     session: str | None = None  # the session that an episode belongs to
     done: bool = False  # a commitment that has been closed
+    from_team: bool = False  # a team's file says it, not the user
     num: int = field(repr=False)  # its key in the search indexes; differs between brains
     traits: int = field(repr=False)
     speaker: str | None = field(repr=False)
@@ -180,6 +182,7 @@ class Draft:
     undated: bool = False  # `time` is only its file's, which says nothing about the order of its statements
     words_only: bool = False  # it is found by its words, and gets no vector and no edges
     scrubbed: bool = False  # its reader has already taken out secrets and private spans
+    from_team: bool = False  # the writer sets it, by the source
 
     @property
     def layer(self) -> str:

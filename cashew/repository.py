@@ -40,10 +40,10 @@ def _text(path: Path) -> str:
         return ""
 
 
-def _top(folder: Path, home: str) -> Path | None:
-    """Dotfiles kept in git do not make the whole home folder one project."""
+def top(folder: Path, home: str) -> Path | None:
+    """The working tree that holds a folder. Dotfiles kept in git do not make the whole home folder one project."""
     return next(
-        (top for top in (folder, *folder.parents) if str(top) != home and os.path.exists(top / ".git")), None
+        (tree for tree in (folder, *folder.parents) if str(tree) != home and os.path.exists(tree / ".git")), None
     )
 
 
@@ -58,24 +58,24 @@ def _stamp(git_dir: Path) -> str:
 
 def locate(folder: str, home: str = "") -> Checkout | None:
     """The checkout that holds a folder."""
-    top = _top(Path(os.path.realpath(folder)), home)
-    if top is None:
+    tree = top(Path(os.path.realpath(folder)), home)
+    if tree is None:
         return None
-    git_dir, main = top / ".git", top
+    git_dir, main = tree / ".git", tree
     if pointer := _text(git_dir).removeprefix("gitdir:").strip():  # a worktree or a submodule
-        git_dir = Path(os.path.realpath(top / pointer))
+        git_dir = Path(os.path.realpath(tree / pointer))
     if common := _text(git_dir / "commondir"):  # a worktree
         git_dir = Path(os.path.realpath(git_dir / common))
         main = git_dir.parent if git_dir.name == ".git" else git_dir
-    return Checkout(str(main), str(git_dir), _stamp(git_dir), _superproject(top, home))
+    return Checkout(str(main), str(git_dir), _stamp(git_dir), _superproject(tree, home))
 
 
-def _superproject(top: Path, home: str) -> str | None:
-    outer = _top(top.parent, home)
-    if outer is None or outer == top:
+def _superproject(tree: Path, home: str) -> str | None:
+    outer = top(tree.parent, home)
+    if outer is None or outer == tree:
         return None
     listed = re.findall(r"^\s*path\s*=\s*(.*?)\s*$", _text(outer / ".gitmodules"), re.M)
-    return str(outer) if str(top.relative_to(outer)) in listed else None
+    return str(outer) if str(tree.relative_to(outer)) in listed else None
 
 
 def _git(*arguments: str) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cashew import clients
-from cashew.brain.base import Base
+from cashew.brain.team import Team
 from cashew.errors import BadInput
 from cashew.records import (
     LIVE,
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from cashew.llm import Model
 
 
-class Writing(Base):
+class Writing(Team):
     def remember(
         self,
         text: str,
@@ -192,7 +192,8 @@ class Writing(Base):
         return job.preview(self._model(llm)) if dry_run else job.run(self._model(llm), confirm, progress)
 
     def catch_up(self, progress: Progress = no_progress) -> tuple[int, int]:
-        """Add the vectors that were deferred, newest first. Returns how many were added and how many are left."""
+        """Do what was left for later. Returns how many vectors were added and how many are still missing."""
+        self.update_teams()
         return self._writer().catch_up(progress) if self.store.vectors.enabled else (0, 0)
 
     def sources(self, view: View = LIVE) -> list[dict[str, Any]]:

@@ -37,8 +37,8 @@ SECTIONS = {
     },
     "Consolidate": {"sleep": "sleep", "think": "sleep", "prune": "sleep", "schedule": "install"},
     "Connect": {"install": "install", "uninstall": "install", "serve": "serve", "mcp": "serve", "agent": "chat"},
-    "Keep safe": {"sync": "sync"}
-    | dict.fromkeys(["backup", "restore", "export", "import", "migrate-embeddings"], "files"),
+    "Share": {"sync": "sync", "team": "team"},
+    "Keep safe": dict.fromkeys(["backup", "restore", "export", "import", "migrate-embeddings"], "files"),
     "Set up": {"config": "setup", "project": "project", "workspace": "setup", "doctor": "setup", "metrics": "ask"},
 }
 # cashew-brain's names for things that have a better one here.

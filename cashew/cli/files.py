@@ -78,6 +78,7 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
     """Write memories out.
 
     JSON Lines holds every state, with sources and edges. A vault holds what is live.
+    Even with --project it holds your global and private memories: for teammates, use `cashew team publish`.
     """
     from cashew.records import STATES
 
@@ -85,6 +86,8 @@ def export(session: Session, form: str, output: Path | None, **filters: Any) -> 
         raise click.UsageError("A vault needs a folder: add --output FOLDER.")
     with session.brain() as brain:
         view = session.view(brain, **filters)
+        if filters["project"]:
+            say("This also holds your global and private memories. For teammates, use `cashew team publish`.")
         if form == "markdown" and output:
             say(f"Wrote {plural(_write_vault(brain, view, output), 'note')} to {output}.")
             return

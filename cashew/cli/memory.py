@@ -168,6 +168,7 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
         "project": m.project,
         "session": m.session,
         "agent": m.agent,
+        "from": "the team's file" if m.from_team else None,
         "said": f"{local(m.time):%Y-%m-%d %H:%M %Z}",
         "strength": f"{m.tier}, importance {m.importance:.2f}, used {m.access_count} times",
     }

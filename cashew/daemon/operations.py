@@ -63,6 +63,7 @@ def _view(brain: Brain, request: Request, caller: Caller) -> View:
     filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of", "layer")}
     project = brain.project_named(request.get("project"), caller.cwd)
     view = make_view(**filters, project=project, history=bool(request.get("history")))
+    brain.update_teams(view, quick=True)
     return privacy.for_model(view, brain.settings) if request.get("for_model") else view
 
 
@@ -116,6 +117,7 @@ def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
             return []
         return clients.load(request["client"]).instructions(view.project, caller.env, request["op"] == "rules")
 
+    brain.update_teams(view, quick=True)
     return brain.injector(
         view,
         Occasion(names, request.get("skip", ()), request.get("start", ""), _last_prompts.get(session, ""), told),

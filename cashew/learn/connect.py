@@ -10,7 +10,7 @@ import numpy as np
 from cashew.config import Settings
 from cashew.embed.base import Matrix
 from cashew.layers import RECONCILED, RULE
-from cashew.learn import link
+from cashew.learn import link, precedence
 from cashew.learn.compare import Relation, relate
 from cashew.learn.reconcile import reconcile
 from cashew.records import Edge, Learned, Memory, View
@@ -32,7 +32,7 @@ class Arrival(NamedTuple):
 
 def _overrides(memory: Memory, similar: Sequence[Memory]) -> list[Edge]:
     """A project's correction of what holds everywhere hides nothing, since other projects still go by that."""
-    if not memory.project or memory.generated or memory.traits & traits.BY_ASSISTANT:
+    if not memory.project or memory.generated or memory.from_team or memory.traits & traits.BY_ASSISTANT:
         return []
     return [
         Edge(memory.id, other.id, "overrides")
@@ -95,6 +95,7 @@ class Connector:
             edges = [
                 *tensions,
                 *_overrides(memory, [other for other, _ in closeness]),
+                *precedence.edges(memory, [other for other, _ in closeness]),
                 *link.semantic(memory, similar, self.space.profile.link),
                 *link.entity(store, memory, entities),
                 *link.causal(store, memory, [other for other, _ in similar], previous),
@@ -102,6 +103,8 @@ class Connector:
             report.edges += store.edges.add(edges, self.now, cycle=store.journal.cycle)
             conflicts += tensions
             previous = memory.id
+        ranked = precedence.between_rules(store, [arrival.memory for arrival in arrivals])
+        report.edges += store.edges.add(ranked, self.now, cycle=store.journal.cycle)
         states = store.memories.fields({id_ for edge in conflicts for id_ in (edge.parent, edge.child)}, "state")
         conflicts = [edge for edge in conflicts if states[edge.parent] == states[edge.child] == ("live",)]
         report.conflicts += len(conflicts)

@@ -56,6 +56,7 @@ def judge(
         pairs = [
             (seen[edge.parent], seen[edge.child]) for edge in edges if edge.parent in seen and edge.child in seen
         ]
+        pairs = [pair for pair in pairs if not any(memory.from_team for memory in pair)]  # the user decides those
         if not pairs:
             continue
         try:

@@ -51,7 +51,9 @@ def _comparable(memory: Memory) -> bool:
 
 
 def _may_challenge(newer: Memory, older: Memory) -> bool:
-    """An assistant's words never outrank the user's, and only the user's own can end a rule."""
+    """Neither an assistant's words nor a team's outrank the user's, and only the user's own can end a rule."""
+    if newer.from_team:
+        return False
     if PROPOSAL in (newer.type, older.type):
         return newer.type == older.type
     if older.layer == RULE and newer.traits & (traits.BY_ASSISTANT | traits.IN_DOCUMENT):

@@ -19,6 +19,7 @@ from cashew.privacy import PRIVATE, clean_tags, guarded, marks_private
 from cashew.records import (
     EVERYTHING,
     LIVE,
+    TEAM_KIND,
     WORK_TYPES,
     Clock,
     Draft,
@@ -103,6 +104,7 @@ class Writer:
             project=self.project_id(draft.project),
             importance=IMPORTANCE.get(kind, DEFAULT_IMPORTANCE) if draft.importance is None else draft.importance,
             entities=() if draft.policy.is_record else _entities(text, draft.entities),
+            from_team=source.kind == TEAM_KIND,
         )
         candidates = identity.candidates(
             ready, self._former_names(ready.project) if ready.project else [], previous
@@ -276,6 +278,8 @@ class Writer:
             store.memories.update(
                 memory_id, domain=draft.domain, traits=memory.traits & ~(traits.BY_ASSISTANT | traits.GENERATED)
             )
+        if memory.from_team and revive and not draft.from_team:  # the user has accepted it
+            store.memories.update(memory_id, traits=memory.traits & ~traits.FROM_TEAM)
         if draft.context != memory.context or memory.state == "forgotten":
             store.memories.reindex(memory_id)
         if memory.state in ("decayed", "forgotten"):

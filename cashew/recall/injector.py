@@ -105,8 +105,10 @@ class Injector:
         )
 
     def _untold(self, memories: Sequence[M]) -> list[M]:
-        """Those that the model does not have already."""
+        """Those that the model does not have already, less the team's that the user's own override."""
         fresh = [memory for memory in memories if memory.id not in self._occasion.skip]
+        beaten = standing.overridden(self._store, [memory for memory in fresh if memory.from_team], self.view)
+        fresh = [memory for memory in fresh if memory.id not in beaten]
         places = self._occasion.told() if fresh else ()
         return [memory for memory in fresh if not told.is_told(memory, places)]
 

@@ -53,6 +53,8 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
         found.append(memory.state)
     if memory.layer != FACT:
         found.append(f"episode of session {memory.session}" if memory.session else memory.layer)
+    if memory.from_team:
+        found.append("from the team")
     if memory.done:
         found.append("done")
     if memory.type == PROPOSAL:

@@ -8,33 +8,43 @@ from cashew.store import Store
 from cashew.text.display import clip, count_tokens, inert
 
 OPENING = "The user's standing instructions and pinned notes, in their own words. This project's come first."
+TEAM_OPENING = "From the team's file in this repository. Where they differ, the user's own instructions win."
 LONGEST = 120  # tokens
 
 
-def in_order(store: Store, view: View) -> list[Memory]:
-    """A project's before those for everywhere, rules before pins, the newer first.
+def overridden(store: Store, memories: Sequence[Memory], view: View) -> set[str]:
+    """The ids of those that a visible memory overrides."""
+    if not memories:
+        return set()
+    edges = store.edges.touching((memory.id for memory in memories), "overrides")
+    winners = store.memories.many((edge.parent for edge in edges), view)
+    return {edge.child for edge in edges if edge.parent in winners} & {memory.id for memory in memories}
 
-    None that the project overrides.
+
+def in_order(store: Store, view: View) -> list[Memory]:
+    """The user's before the team's, a project's before those for everywhere, rules before pins, the newer first.
+
+    None that is overridden.
     """
     found = store.memories.standing(view)
-    edges = store.edges.touching((memory.id for memory in found), "overrides") if view.project else []
-    winners = store.memories.many((edge.parent for edge in edges), view)
-    overridden = {edge.child for edge in edges if edge.parent in winners}
-    kept = [memory for memory in found if memory.id not in overridden and not memory.done]
-    return sorted(kept, key=lambda memory: (memory.project is None, memory.layer != RULE))
+    beaten = overridden(store, found, view) if view.project else set()
+    kept = [memory for memory in found if memory.id not in beaten and not memory.done]
+    return sorted(kept, key=lambda memory: (memory.from_team, memory.project is None, memory.layer != RULE))
 
 
 def lines(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], list[str]]:
     """As many as fit. A rule that is cut short could say the opposite, so one that does not fit is left out."""
     shown, found = [], []
-    budget -= count_tokens(OPENING) + 20
+    budget -= 20
     for memory in memories:
         text = inert(f"{memory.context}: {memory.content}" if memory.context else memory.content)
         line = f"- {text if memory.layer == RULE else clip(text, LONGEST)} (id {memory.id})"
-        if count_tokens(line) < budget:
-            budget -= count_tokens(line) + 1
+        opening = TEAM_OPENING if memory.from_team else OPENING
+        new = [line] if opening in found else [opening, line]
+        if (cost := sum(map(count_tokens, new))) < budget:
+            budget -= cost + 1
             shown.append(memory)
-            found.append(line)
+            found += new
     if shown and len(shown) < len(memories):
         found.append(f"{len(memories) - len(shown)} more are listed by `cashew rules list --for-model --project .`")
-    return shown, [OPENING, *found] if found else []
+    return shown, found

@@ -98,6 +98,7 @@ def to_memory(row: Any) -> Memory:
         layer=layer,
         session=session,
         done=bool(done),
+        from_team=bool(flags & traits.FROM_TEAM),
         num=num,
         traits=flags,
         speaker=speaker,

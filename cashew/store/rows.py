@@ -30,6 +30,8 @@ def _traits_and_words(draft: Draft) -> tuple[int, int]:
         flags |= traits.IN_DOCUMENT
     if draft.undated:
         flags |= traits.UNDATED
+    if draft.from_team:
+        flags |= traits.FROM_TEAM
     return flags, words
 
 

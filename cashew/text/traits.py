@@ -20,6 +20,7 @@ UNDATED = 2048  # its time is only that of its file
 WORDS_ONLY = 4096  # it gets no vector and no edges
 DEFERRED = 8192  # a statement that has yet to be compared with the others
 PREFERENCE = 16384  # the user tells of themselves, such as what they like, avoid or cannot do
+FROM_TEAM = 32768  # only a team's file says it
 
 _PERIOD = (
     f"night|morning|week|weekend|month|year|spring|summer|autumn|fall|winter|{'|'.join(d[:3] for d in WEEKDAYS)}"
