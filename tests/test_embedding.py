@@ -1,3 +1,5 @@
+import hashlib
+import shutil
 import subprocess
 import sys
 
@@ -7,8 +9,9 @@ from conftest import MODEL_CACHE
 from helpers import FACTS, texts, tuned, write
 
 from cashew import Brain, CashewError
+from cashew.clients.hermes_plugin import backend
 from cashew.embed.hashed import HashEmbedder
-from cashew.embed.onnx import BULK, OnnxEmbedder
+from cashew.embed.onnx import BULK, FILES, REVISION, OnnxEmbedder, cached_files
 from cashew.embed.profile import KNOWN, calibrate
 from cashew.embed.transformers import TransformersEmbedder
 
@@ -46,13 +49,52 @@ def test_a_cached_model_needs_no_network_and_keeps_no_telemetry(home, monkeypatc
 @pytest.mark.parametrize("half_downloaded", [False, True])
 def test_without_the_model_text_is_stored_and_found_by_keyword(cashew, tmp_path, half_downloaded):
     for name in ("tokenizer.json", "onnx/model.onnx") if half_downloaded else ():
-        write(tmp_path / "models" / "models--Xenova--all-MiniLM-L6-v2" / "snapshots" / "x" / name, '{"version": "1')
+        write(
+            tmp_path / "models" / "models--Xenova--all-MiniLM-L6-v2" / "snapshots" / REVISION / name,
+            '{"version": "1',
+        )
     offline = {"CASHEW_MODEL_CACHE": str(tmp_path / "models"), "HF_HUB_OFFLINE": "1"}
     assert "keyword" in cashew("memory", "add", FACTS[3], env=offline).stderr
     assert cashew.found("boiler", env=offline) == [FACTS[3]]
     assert cashew.json("stats")["embedded"] == 0
     assert cashew.json("sleep")["orphans_embedded"] == 1
     assert cashew.found("heating maintenance") == [FACTS[3]]
+
+
+def snapshot(cache, revision, checksums):
+    """The real model, laid out as the hub's cache would hold a revision with these checksums."""
+    model = cache / "models--Xenova--all-MiniLM-L6-v2"
+    (model / "blobs").mkdir(parents=True, exist_ok=True)
+    (model / "snapshots" / revision / "onnx").mkdir(parents=True)
+    for name, checksum, real in zip(FILES, checksums, cached_files(MODEL_CACHE), strict=True):
+        if not (model / "blobs" / checksum).exists():
+            (model / "blobs" / checksum).symlink_to(real)
+        (model / "snapshots" / revision / name).symlink_to(model / "blobs" / checksum)
+
+
+def test_the_pinned_checksums_are_those_of_the_pinned_revision():
+    vocabulary, weights = (file.read_bytes() for file in cached_files(MODEL_CACHE))
+    as_git_blob = hashlib.sha1(b"blob %d\0%b" % (len(vocabulary), vocabulary))
+    assert [as_git_blob.hexdigest(), hashlib.sha256(weights).hexdigest()] == list(FILES.values())
+
+
+def test_another_revision_is_used_only_if_its_files_are_the_same(cashew, tmp_path, monkeypatch, configure):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "models"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    configure({"embedding": {"fast_load": False}})
+    snapshot(tmp_path / "models", "0" * 40, [FILES["tokenizer.json"], "0" * 64])
+    assert "Cannot download" in cashew("memory", "add", FACTS[2]).stderr
+    assert cashew.json("stats")["embedded"] == 0 and not backend._model_is_cached()
+    snapshot(tmp_path / "models", "f" * 40, FILES.values())
+    assert not cashew("memory", "add", FACTS[3]).stderr
+    assert cashew.found("heating maintenance") == [FACTS[3]] and backend._model_is_cached()
+
+
+def test_the_pinned_revision_is_used_from_a_cache_that_was_copied_without_links(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    folder = tmp_path / "models--Xenova--all-MiniLM-L6-v2" / "snapshots" / REVISION
+    shutil.copytree(cached_files(MODEL_CACHE)[0].parent, folder)
+    assert cached_files(str(tmp_path)) == [folder / name for name in FILES] and backend._model_is_cached()
 
 
 class Spoiled(HashEmbedder):

@@ -17,7 +17,12 @@ from cashew.embed.base import MINILM, Matrix, unit_rows
 from cashew.errors import ModelUnavailable
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-FILES = ("tokenizer.json", "onnx/model.onnx")
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # ranking and relevance are fitted to its vectors
+# Each file, with the checksum that names its content in the hub's cache.
+FILES = {
+    "tokenizer.json": "c17ed520ed8438736732a54957a69306b8822215",
+    "onnx/model.onnx": "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+}
 DIMENSIONS = 384
 MAX_TOKENS = 256  # the model's limit; its tokenizer file says 128
 BATCH_TOKENS = 512  # larger batches fall out of the processor's cache, and are no faster
@@ -38,9 +43,15 @@ def hub_cache(env: Mapping[str, str]) -> str:
 
 
 def cached_files(cache: str) -> list[Path] | None:
-    for snapshot in sorted(Path(cache, f"models--{REPOSITORY.replace('/', '--')}", "snapshots").glob("*")):
-        if all((snapshot / name).is_file() for name in FILES):
-            return [snapshot / name for name in FILES]
+    """The files of our revision, or those of another revision in which they have not changed."""
+    snapshots = Path(cache, f"models--{REPOSITORY.replace('/', '--')}", "snapshots")
+    for snapshot in (snapshots / REVISION, *sorted(snapshots.glob("*"))):
+        files = [snapshot / name for name in FILES]
+        if not all(file.is_file() for file in files):
+            continue
+        checksums = [file.readlink().name for file in files if file.is_symlink()]
+        if snapshot.name == REVISION or checksums == list(FILES.values()):
+            return files
     return None
 
 
@@ -51,7 +62,10 @@ def download(cache: str, *, again: bool = False) -> list[Path]:
     # The hub's own progress bar only shows on a terminal.
     logging.getLogger("cashew").warning("Downloading the embedding model (90 MB) to %s.", cache)
     try:
-        return [Path(hf_hub_download(REPOSITORY, name, cache_dir=cache, force_download=again)) for name in FILES]
+        return [
+            Path(hf_hub_download(REPOSITORY, name, revision=REVISION, cache_dir=cache, force_download=again))
+            for name in FILES
+        ]
     except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:
         raise ModelUnavailable(
             f"Cannot download {REPOSITORY} to {cache} ({type(error).__name__}). "

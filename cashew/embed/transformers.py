@@ -7,6 +7,8 @@ from typing import Any
 from cashew.embed.base import MINILM, Matrix, is_minilm, unit_rows
 from cashew.errors import ModelUnavailable
 
+MINILM_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"  # it gives the vectors of the pinned ONNX model
+
 
 @cache
 def _load(model: str, folder: str | None) -> Any:
@@ -16,11 +18,12 @@ def _load(model: str, folder: str | None) -> Any:
         raise ModelUnavailable(
             f"{model} needs sentence-transformers. Install Cashew with its `transformers` extra."
         ) from error
+    revision = MINILM_REVISION if is_minilm(model) else None
     try:
         try:
-            return SentenceTransformer(model, cache_folder=folder, local_files_only=True)
+            return SentenceTransformer(model, revision=revision, cache_folder=folder, local_files_only=True)
         except (OSError, ValueError):
-            return SentenceTransformer(model, cache_folder=folder)
+            return SentenceTransformer(model, revision=revision, cache_folder=folder)
     except (OSError, ValueError, RuntimeError) as error:
         raise ModelUnavailable(
             f"Cannot load {model} ({type(error).__name__}). Check embedding.model and the network."

@@ -14,6 +14,11 @@ from .settings import PASSED_ON, brain_path, stored
 from .shared import write_privately
 
 INSTALLED = "installed.json"
+# Where the hub's cache keeps the weights that embed/onnx.py pins: by their revision, and by their checksum.
+_WEIGHTS = (
+    "snapshots/751bff37182d3f1213fa05d7196b954e230abad9/onnx/model.onnx",
+    "blobs/759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+)
 # The shell's own choices must not redirect a profile's memory.
 _NOT_INHERITED = (
     "CASHEW_DB",
@@ -49,11 +54,8 @@ def _model_is_cached() -> bool:
         or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface"),
         "hub",
     )
-    return any(
-        Path(os.environ.get("HF_HUB_CACHE") or cache).glob(
-            "models--Xenova--all-MiniLM-L6-v2/snapshots/*/onnx/model.onnx"
-        )
-    )
+    model = Path(os.environ.get("HF_HUB_CACHE") or cache, "models--Xenova--all-MiniLM-L6-v2")
+    return any((model / name).is_file() for name in _WEIGHTS)
 
 
 class Backend:
