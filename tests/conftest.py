@@ -16,6 +16,7 @@ from cashew import Brain
 from cashew.daemon import launch
 from cashew.embed import onnx
 
+pytest_plugins = ["dashboard_fixtures"]
 BIN = Path(sys.executable).parent
 MODEL_CACHE = onnx.hub_cache(os.environ)
 os.environ.setdefault("PLAYWRIGHT_BROWSERS_PATH", str(Path.home() / ".cache" / "ms-playwright"))

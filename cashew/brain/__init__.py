@@ -1,13 +1,13 @@
 """`Brain`, the one API behind every surface. Its methods are grouped by subject, and delegate."""
 
+from cashew.brain.curating import Curating
 from cashew.brain.maintenance import Maintenance
-from cashew.brain.reading import Reading
 from cashew.brain.sessions import Sessions
 from cashew.brain.sleeping import Sleeping
 from cashew.brain.writing import Writing
 
 
-class Brain(Reading, Sessions, Writing, Sleeping, Maintenance):
+class Brain(Curating, Sessions, Writing, Sleeping, Maintenance):
     """A thought graph in one SQLite file.
 
     ```python

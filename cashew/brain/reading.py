@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cashew.brain.base import Base
 from cashew.errors import BadInput, StorageFailure
 from cashew.layers import LAYERS
-from cashew.recall import details, notices, overview, standing
+from cashew.recall import details, injection_log, notices, overview, standing
 from cashew.recall.details import Detail
 from cashew.recall.injector import Injector, Occasion
 from cashew.recall.present import Context
@@ -184,11 +184,13 @@ class Reading(Base):
     def topics(self, view: View = LIVE) -> list[Topic]:
         return overview.topics(self.store, view)
 
-    def map(self, view: View = LIVE, topic: int | None = None, subtopic: int | None = None) -> "Level":
+    def map(
+        self, view: View = LIVE, topic: int | None = None, subtopic: int | None = None, offset: int = 0
+    ) -> "Level":
         """One level of the graph, of bounded size however large the brain is."""
         from cashew.recall.graph_map import level
 
-        return level(self.store, view, topic, subtopic)
+        return level(self.store, view, topic, subtopic, offset)
 
     def captured(self, view: View = LIVE, limit: int = 20) -> list[Memory]:
         """What was last learned from sessions and chats, unasked."""
@@ -198,13 +200,13 @@ class Reading(Base):
         """The facts and rules of the last few days' sessions, newest first."""
         return notices.learned(self.store, self.scoped(view), self.clock(), after)
 
-    def growth(self, view: View = LIVE) -> dict[str, int]:
-        """How many memories were first said on each day."""
-        return self.store.census.by_day(view)
+    def growth(self, view: View = LIVE, *, stored: bool = False) -> dict[str, int]:
+        """How many memories were first said on each day, or `stored` on it."""
+        return self.store.census.by_day(view, stored=stored)
 
     def injections(self, view: View = LIVE, limit: int = 20) -> list[dict[str, Any]]:
         """What the hook last injected."""
-        return details.injections(self.store, view, limit)
+        return injection_log.injections(self.store, view, limit)
 
     def tags(self, view: View = LIVE) -> dict[str, int]:
         return self.store.census.tags(self.scoped(view))

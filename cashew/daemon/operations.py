@@ -13,7 +13,7 @@ from cashew.brain.reading import make_view
 from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
-from cashew.recall import notices, present
+from cashew.recall import injection_log, notices, present
 from cashew.recall.injector import Injection, Injector, Occasion
 from cashew.recall.query import is_follow_up
 from cashew.records import Clock, Hit, View, to_json, utc_now
@@ -175,14 +175,14 @@ def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
 
 def _failure(brain: Brain, request: Request, caller: Caller) -> Outcome:
     injector = _injector(brain, request, caller)
-    outcome = _injected(found := injector.failure(request["command"], request["error"]), "A command failed")
+    outcome = _injected(found := injector.failure(request["command"], request["error"]), injection_log.FAILURE)
     _add_notice(outcome, brain, request, injector.view, found)
     return outcome
 
 
 def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
     injector = _injector(brain, request, caller)
-    outcome = _injected(found := injector.brief(), "A session began", count_use=False)
+    outcome = _injected(found := injector.brief(), injection_log.BRIEF, count_use=False)
     _add_notice(outcome, brain, request, injector.view, found)
     return outcome
 

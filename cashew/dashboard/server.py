@@ -2,6 +2,7 @@
 
 import html
 import ipaddress
+import os
 import secrets
 import socket
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from cashew.brain import Brain
 from cashew.dashboard.api import routes
 from cashew.dashboard.guard import Guard
-from cashew.errors import BadInput
+from cashew.errors import BadInput, CashewError
 
 STATIC = Path(__file__).with_name("static")
 
@@ -41,6 +42,13 @@ def _listen(host: str, port: int) -> socket.socket:
         raise BadInput(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from error
 
 
+def _warm_up(brain: Brain) -> None:
+    """So that the first search is as quick as the rest. What fails here is reported when the page needs it."""
+    with suppress(CashewError), brain.store.db.held():
+        if brain.store.vectors.model:
+            brain.warm_up()
+
+
 def serve_dashboard(brain: Brain, host: str, port: int, title: str, announce: Callable[[str], None]) -> None:
     page = (STATIC / "index.html").read_text("utf-8").replace("{{title}}", html.escape(title))
     with _listen(host, port) as listener:
@@ -48,11 +56,12 @@ def serve_dashboard(brain: Brain, host: str, port: int, title: str, announce: Ca
         app = Starlette(
             routes=[
                 Route("/", lambda _: HTMLResponse(page)),
-                *routes(brain),
+                *routes(brain, os.getcwd()),
                 Mount("/static", StaticFiles(directory=STATIC)),
             ],
             middleware=[Middleware(Guard, token, {"localhost", "127.0.0.1", "::1", host}, port)],
         )
+        _warm_up(brain)
         announce(f"http://{f'[{host}]' if ':' in host else host}:{port}/?token={token}")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from cashew.recall import overview
 from cashew.records import STATES, Change, Memory, Mention, View, to_json
 from cashew.store import Store
 from cashew.text.dates import day_of
-from cashew.text.sentences import sentences
 
 
 @dataclass(frozen=True)
@@ -61,23 +59,6 @@ def audit(store: Store, view: View, limit: int, cycle: int | None) -> list[tuple
         if memory.state == "forgotten":
             memories[memory.id] = replace(memory, content="", context=None, ref=None)
     return [(change, memories[change.memory_id]) for change in changes]
-
-
-def injections(store: Store, view: View, limit: int) -> list[dict[str, Any]]:
-    """A prompt that brought up a memory now hidden, or that states one, is left out, as it may give it away."""
-    found: list[dict[str, Any]] = []
-    view = view.with_states("live", "superseded")
-    for time, prompt, relevances in store.activity.injections():
-        if len(found) >= limit:
-            break
-        said = sentences(prompt)
-        stated = store.memories.worded([prompt, *said, *map(" ".join, pairwise(said))]).values()
-        involved = {*relevances, *(memory.id for group in stated for memory in group)}
-        if len(shown := store.memories.many(involved, view)) == len(involved):
-            found.append(
-                {"time": time, "prompt": prompt, "hits": [(shown[id_], r) for id_, r in relevances.items()]}
-            )
-    return found
 
 
 def stats(store: Store, view: View, now: datetime) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The graph a level at a time: topics, a topic's subtopics, or a bounded sample of memories."""
+"""The graph a level at a time: topics, a topic's subtopics, or a page of memories."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from cashew.store import Store
 
 MAX_MEMORIES = 80
 SHARE_SAMPLE = 60
-UNSORTED = -1  # the topic of what was stored since the last sleep
+UNSORTED = -1  # the topic of what has no vector, or was stored since the last sleep
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Region:
     id: int
     label: str
     size: int
-    shares: dict[str, dict[str, int]]  # by "type", "domain" and "tier", in a sample of its memories
+    shares: dict[str, dict[str, int]]  # by "type", "layer", "domain" and "tier", in a sample of its memories
 
 
 @dataclass(frozen=True)
@@ -32,43 +32,45 @@ class Level:
     edges: list[Edge]
 
 
-def level(store: Store, view: View, topic: int | None, subtopic: int | None) -> Level:
+def level(store: Store, view: View, topic: int | None, subtopic: int | None, offset: int = 0) -> Level:
     with store.reading():
         store.index.sync()
-        topics = store.index.memo(("topics", view), lambda: overview.topics(store, view))
+        groups = store.index.memo(("topics", view), lambda: overview.topics(store, view, subtopics=False))
         nums, parents, children = overview.members(store, view)
-        unsorted = np.setdiff1d(np.flatnonzero(store.index.mask(view)), nums)
+        unsorted = store.index.mask(view).copy()
+        unsorted[nums] = False
+        inside = np.concatenate([nums, np.flatnonzero(unsorted)])
+        labels = np.concatenate([parents, np.full(len(inside) - len(nums), UNSORTED)])
+        if groups and len(inside) > len(nums):
+            groups = [*groups, Topic(UNSORTED, "in no topic", len(inside) - len(nums))]
         trail: list[str] = []
-        inside, groups, labels = (
-            np.concatenate([nums, unsorted]),
-            topics,
-            np.concatenate([parents, np.full(len(unsorted), UNSORTED)]),
-        )
-        if topics and len(unsorted):
-            groups = [*topics, Topic(UNSORTED, "new since the last sleep", len(unsorted))]
-        for wanted in (id_ for id_ in (topic, subtopic) if id_ is not None):
-            chosen = next((group for group in groups if group.id == wanted), Topic(wanted, "gone", 0))
-            inside, groups, trail = inside[labels == wanted], chosen.subtopics, [*trail, chosen.label]
-            labels = children[parents == wanted] if groups else np.full(len(inside), UNSORTED)
+        if topic is not None:
+            trail.append(_label(groups, topic))
+            inside = inside[labels == topic]
+            labels = children[parents == topic] if topic != UNSORTED else np.full(len(inside), UNSORTED)
+            groups = overview.subtopics_of(store, view, inside, labels, trail[0]) if topic != UNSORTED else []
+            if subtopic is not None:
+                trail.append(_label(groups, subtopic))
+                inside, groups = inside[labels == subtopic], []
         if groups and (not trail or len(inside) > MAX_MEMORIES):
             regions = [_region(store, view, group, inside[labels == group.id].tolist()) for group in groups]
             return Level(trail, len(inside), regions, _borders(store, {group.id for group in groups}), [], [])
-        memories = list(store.memories.numbered(np.sort(inside)[-MAX_MEMORIES:].tolist(), view).values())[::-1]
+        page = np.sort(inside)[::-1][offset : offset + MAX_MEMORIES].tolist()
+        memories = sorted(store.memories.numbered(page, view).values(), key=lambda memory: -memory.num)
         ids = {memory.id for memory in memories}
-        return Level(
-            trail,
-            len(inside),
-            [],
-            [],
-            memories,
-            [e for e in store.edges.touching(ids) if {e.parent, e.child} <= ids],
-        )
+        edges = [edge for edge in store.edges.touching(ids) if {edge.parent, edge.child} <= ids]
+        return Level(trail, len(inside), [], [], memories, edges)
+
+
+def _label(groups: list[Topic], id_: int) -> str:
+    return next((group.label for group in groups if group.id == id_), "gone")
 
 
 def _region(store: Store, view: View, topic: Topic, nums: list[int]) -> Region:
     sample = store.memories.numbered(nums[:: len(nums) // SHARE_SAMPLE + 1], view).values()
     shares = {
-        name: dict(Counter(str(getattr(memory, name)) for memory in sample)) for name in ("type", "domain", "tier")
+        name: dict(Counter(str(getattr(memory, name)) for memory in sample))
+        for name in ("type", "layer", "domain", "tier")
     }
     return Region(topic.id, topic.label, topic.size, shares)
 

@@ -1,23 +1,19 @@
 """The brain at a glance: counts and topics, as far as a caller may see them."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cashew.recall import labels
 from cashew.records import Topic, View
 from cashew.store import Store
-from cashew.text.words import CHATTER, content_words
 
-LABEL_SAMPLE = 40
-LABEL_WORDS = 3
-_EMPTY = CHATTER | set(
-    "after before because until while whenever despite mostly through every each only never always other another "
-    "since instead still first last use uses used make makes made take takes took want wants think thinks like "
-    "decided thing things going runs keeps kept goes per off two three four five".split()
-)
+TOPIC_SAMPLE = 100  # memories that a label is made from
+SUBTOPIC_SAMPLE = 40
+LARGEST = 6  # topics in an overview
+Nums = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,10 @@ class Overview:
 def overview(store: Store, view: View) -> Overview:
     def count() -> Overview:
         types = store.census.by("node_type", view)
-        return Overview(sum(types.values()), store.census.edges(view), types, topics(store, view, subtopics=False))
+        nums, topic, _ = members(store, view)
+        large = np.isin(topic, np.argsort(-np.bincount(topic), kind="stable")[:LARGEST])
+        largest = _labelled(store, view, nums[large], topic[large])
+        return Overview(sum(types.values()), store.census.edges(view), types, largest)
 
     with store.reading():
         store.index.sync()
@@ -52,27 +51,21 @@ def topics(store: Store, view: View, *, subtopics: bool = True) -> list[Topic]:
         nums, topic, subtopic = members(store, view)
         found = _labelled(store, view, nums, topic)
         for parent in found if subtopics else []:
-            children = _labelled(store, view, nums[topic == parent.id], subtopic[topic == parent.id])
-            parent.subtopics.extend(children if len(children) > 1 else [])
+            inside = topic == parent.id
+            parent.subtopics.extend(subtopics_of(store, view, nums[inside], subtopic[inside], parent.label))
         return found
 
 
-def _labelled(store: Store, view: View, nums: NDArray[np.int64], groups: NDArray[np.int64]) -> list[Topic]:
-    """Name each group by the words that are common in it and rare in the others."""
-    counts: dict[int, Counter[str]] = {}
-    for group in np.flatnonzero(np.bincount(groups)).tolist():
+def subtopics_of(store: Store, view: View, nums: Nums, groups: Nums, label: str) -> list[Topic]:
+    """Those of the topic with these members and this label; none if there is only one."""
+    return _labelled(store, view, nums, groups, label) if len(np.unique(groups)) > 1 else []
+
+
+def _labelled(store: Store, view: View, nums: Nums, groups: Nums, above: str = "") -> list[Topic]:
+    samples, sizes = {}, np.bincount(groups)
+    for group in np.flatnonzero(sizes).tolist():
         inside = nums[groups == group]
-        sample = store.memories.numbered(inside[:: math.ceil(len(inside) / LABEL_SAMPLE)].tolist(), view).values()
-        counts[group] = Counter(
-            word
-            for memory in sample
-            for word in dict.fromkeys(content_words(memory.content[:400]))
-            if len(word) > 2 and word.replace(" ", "").isalpha() and word not in _EMPTY and word != memory.speaker
-        )
-    everywhere = sum(counts.values(), Counter())
-    found = []
-    for group, seen in counts.items():
-        ranked = sorted(seen, key=lambda word: (-(seen[word] ** 2) / (everywhere[word] + 1), -len(word)))
-        label = list({word[:5]: word.replace(" ", "") for word in ranked[: 3 * LABEL_WORDS]}.values())[:LABEL_WORDS]
-        found.append(Topic(group, ", ".join(label) or "small talk", int((groups == group).sum())))
+        chosen = inside[:: math.ceil(len(inside) / (SUBTOPIC_SAMPLE if above else TOPIC_SAMPLE))].tolist()
+        samples[group] = list(store.memories.numbered(chosen, view).values())
+    found = [Topic(group, label, int(sizes[group])) for group, label in labels.name(samples, above).items()]
     return sorted(found, key=lambda topic: -topic.size)

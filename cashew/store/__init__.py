@@ -5,6 +5,7 @@ from pathlib import Path
 from cashew.store import migrations
 from cashew.store.activity import Activity
 from cashew.store.agents import Agents
+from cashew.store.catalogue import Catalogue
 from cashew.store.census import Census
 from cashew.store.database import Database
 from cashew.store.edges import Edges
@@ -40,6 +41,7 @@ class Store:
         self.vectors = Vectors(db)
         self.index = Index(db, self.vectors)
         self.census = Census(db)
+        self.catalogue = Catalogue(db)
         self.topics = Topics(db)
         self.agents = Agents(db)
         self.activity = Activity(db)

@@ -54,7 +54,10 @@ class Census:
         waiting = counts["nodes"] - counts["embedded"] - counts["words_only"]
         return counts | {"unembedded": waiting if self._db.has_table("embeddings") else 0}
 
-    def by_day(self, view: View) -> dict[str, int]:
-        day = "date(first_said_at, 'unixepoch', 'localtime')"
-        sql = f"SELECT {day}, count(*) FROM thought_nodes n WHERE {visible(view)}"
-        return dict(self._db.rows(f"{sql} GROUP BY 1 ORDER BY 1"))
+    def by_day(self, view: View, *, stored: bool = False) -> dict[str, int]:
+        """Local time is slow to work out, so it is done once for each quarter of an hour."""
+        seconds = "coalesce(unixepoch(timestamp), first_said_at)" if stored else "first_said_at"
+        quarters = f"""SELECT CAST({seconds} / 900 AS INTEGER) AS quarter, count(*) AS memories
+            FROM thought_nodes n NOT INDEXED WHERE {visible(view)} GROUP BY 1"""
+        day = "date(quarter * 900, 'unixepoch', 'localtime')"
+        return dict(self._db.rows(f"SELECT {day}, sum(memories) FROM ({quarters}) GROUP BY 1 ORDER BY 1"))

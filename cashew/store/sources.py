@@ -112,7 +112,7 @@ class Sources:
 
     def read_again(self) -> None:
         """Make the next ingest look inside every source, not just at its size and time."""
-        self._db.run("UPDATE cashew_sources SET version = ''")
+        self._db.run("UPDATE cashew_sources SET version = '' WHERE version != ''")
 
     def disown(self, memory_id: str) -> None:
         self._db.run("DELETE FROM cashew_mentions WHERE node_id = ?", (memory_id,))

@@ -1,62 +1,117 @@
 // Turning the address into a view.
 
-import { $, api, button, fill, go, notify, place, refresh } from "./dom.js";
-import { drawMemories, drawRegions, drawSearch } from "./graph.js";
-import { activity, review, welcome } from "./pages.js";
-import { levelPanel, memoryPanel, searchPanel } from "./panels.js";
+import { activity } from "./activity.js";
+import { detail } from "./detail.js";
+import { $, card, el, fill, narrow } from "./dom.js";
+import { clearDrawing, markOpen } from "./graph.js";
+import { home } from "./home.js";
+import { clearSelection, list } from "./list.js";
+import { map, search } from "./map.js";
+import { place, go, refresh, visit } from "./place.js";
+import { review } from "./review.js";
+import { api, notify } from "./server.js";
+import { sessions } from "./sessions.js";
 
-let shown = {}; // the view that is drawn, so that opening a memory does not draw it again
+// Each gives a `page`, or else a `panel`, a `trail` and a function to `draw`.
+const VIEWS = { home, sessions, memories: list, map, search, review, activity };
+const scrollers = () => [document.scrollingElement, $("page"), $("panel")];
+const scrolled = new Map(); // by address: how far each scroller stood when it was left
+let shown = {};
 let latest = 0;
 
-async function load({ view, q, topic = "", subtopic = "" }) {
-  if (view === "review" || view === "activity") return { page: { review, activity }[view](await api(view)) };
-  if (q) {
-    const found = await api("search", { q });
-    return { panel: searchPanel(found), draw: () => drawSearch(found), trail: ["Ringed memories matched directly; arrows are the walk from them."] };
-  }
-  const level = await api("graph", { topic, subtopic });
-  if (!level.size && !topic) return { page: welcome() };
-  const up = [{}, { topic }];
-  const trail = ["All memories", ...level.trail].map((label, at) =>
-    at < level.trail.length ? [button(label, () => go(up[at], { keep: false })), " › "] : label,
-  );
-  return { panel: levelPanel(level), draw: () => (level.regions.length ? drawRegions : drawMemories)(level), trail };
+function viewOf({ view, q, topic }) {
+  if (q) return "search";
+  if (Object.hasOwn(VIEWS, view) && view !== "search") return view;
+  return topic ? "map" : "home";
 }
 
-async function render(afresh) {
+const failed = (error) => ({ page: card("This cannot be shown", el("p", {}, error.message)) });
+
+function show(content, opened, where) {
+  const isNew = content !== shown.content;
+  const view = viewOf(where);
+  $("main").dataset.view = view;
+  $("stage").hidden = Boolean(content.page);
+  $("page").hidden = !content.page;
+  $("panel").hidden = !(opened || content.panel);
+  $("panel").classList.toggle("reading", Boolean(opened));
+  fill($("panel"), opened ? detail(opened) : content.panel);
+  if (isNew) {
+    if (where.q || document.activeElement !== $("query")) $("query").value = where.q ?? "";
+    fill($("page"), content.page);
+    fill($("trail"), content.trail);
+    clearDrawing();
+    content.draw?.();
+  }
+  const open = opened?.memory.id;
+  markOpen(open);
+  for (const row of $("page").querySelectorAll(".row")) row.classList.toggle("open", Boolean(row.dataset.id) && [open, where.at].includes(row.dataset.id));
+  for (const tab of document.querySelectorAll("nav button")) tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
+}
+
+// Opening or closing a memory leaves the view behind it as it is. Anything else asks the server again.
+async function render({ afresh = false, returning = false } = {}) {
   const { id, ...where } = place();
-  const [key, turn] = [JSON.stringify(where), ++latest];
-  if (afresh) shown.key = null;
-  const [content, detail] = await Promise.all([
-    shown.key === key ? shown : load(where),
+  const [key, turn, address] = [JSON.stringify(where), ++latest, location.search];
+  if (afresh) shown.isStale = true;
+  const isSameView = shown.key === key;
+  $("main").ariaBusy = "true";
+  const [content, opened] = await Promise.all([
+    isSameView && shown.id !== id && !shown.isStale ? shown.content : VIEWS[viewOf(where)](where).catch(failed),
     id && api(`memory/${encodeURIComponent(id)}`).catch((error) => notify(error.message)),
   ]);
   if (turn !== latest) return;
-  $("stage").hidden = Boolean(content.page);
-  $("page").hidden = !content.page;
-  $("panel").hidden = !(detail || content.panel);
-  const hadFocus = $("panel").contains(document.activeElement);
-  fill($("panel"), detail ? memoryPanel(detail) : content.panel).scrollTop = 0;
-  if (detail || hadFocus) $("panel").focus();
-  if (content !== shown) {
-    shown = { ...content, key };
-    $("query").value = where.q ?? "";
-    fill($("page"), content.page);
-    fill($("trail"), content.trail);
-    content.draw?.();
+  const [before, focused] = [shown, document.activeElement];
+  const tops = scrollers().map(({ scrollTop }) => scrollTop);
+  scrolled.set(before.address, tops);
+  show(content, opened, where);
+  shown = { content, key, id, address };
+  const isOpening = opened && id !== before.id;
+  const fallback = isSameView ? [tops[0], tops[1], 0] : [0, 0, 0];
+  const wanted = (!isOpening && (returning || isSameView) && scrolled.get(address)) || fallback;
+  if (isSameView && !id && before.id && !narrow.matches) wanted[1] = tops[1]; // the page stayed in reach meanwhile
+  scrollers().forEach((scroller, at) => (scroller.scrollTop = wanted[at]));
+  if (where.at && !isSameView) document.querySelector(".row.open")?.scrollIntoView({ block: "center" });
+  moveFocus(focused, isOpening, !id && before.id);
+  $("main").ariaBusy = "false";
+}
+
+function moveFocus(focused, isOpening, closedId) {
+  const again = closedId ? `[data-id="${CSS.escape(closedId)}"]` : focused.matches("select[aria-label]") && `select[aria-label="${focused.ariaLabel}"]`;
+  const holder = $("panel").hidden ? $("page") : $("panel");
+  if (isOpening) holder.focus({ preventScroll: true });
+  else if (closedId || !focused.isConnected) ((again && document.querySelector(again)) || holder).focus({ preventScroll: true });
+}
+
+// What is private leaves the screen at once, whether or not the server answers.
+function togglePrivate() {
+  if (!$("private").checked) {
+    for (const part of ["page", "panel", "trail"]) fill($(part));
+    clearDrawing();
+    clearSelection();
+    notify("");
+    shown = { id: shown.id };
   }
-  for (const tab of document.querySelectorAll("nav button")) tab.ariaCurrent = tab.dataset.view === (where.view ?? "map") ? "page" : null;
+  refresh();
+}
+
+function redraw() {
+  shown.content?.draw?.();
+  markOpen(shown.id);
 }
 
 function setTheme(theme) {
   document.documentElement.style.colorScheme = localStorage.theme = theme;
+  redraw();
 }
 
-addEventListener("popstate", () => render(false));
-addEventListener("changed", () => render(true));
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => render({ returning: true }));
+addEventListener("moved", () => render());
+addEventListener("changed", () => render({ afresh: true }));
 addEventListener("unhandledrejection", ({ reason }) => notify(reason.message));
 addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input[type=search], textarea");
+  const typing = event.target.matches("input[type=search], textarea, select");
   if (event.key === "Escape" && place().id && !typing) go({ id: null });
   if (event.key === "/" && !typing) {
     event.preventDefault();
@@ -64,16 +119,20 @@ addEventListener("keydown", (event) => {
     $("query").focus();
   }
 });
+
+function navigate(where) {
+  shown.isStale = true;
+  visit(where);
+}
+
 $("search").onsubmit = (event) => {
   event.preventDefault();
-  go({ q: $("query").value.trim() }, { keep: false });
+  navigate({ q: $("query").value.trim() });
 };
-for (const tab of document.querySelectorAll("nav button")) tab.onclick = () => go({ view: tab.dataset.view !== "map" && tab.dataset.view }, { keep: false });
+for (const tab of document.querySelectorAll("nav button")) tab.onclick = () => navigate({ view: tab.dataset.view !== "home" && tab.dataset.view });
 const dark = matchMedia("(prefers-color-scheme: dark)");
-$("private").onchange = $("colour").onchange = dark.onchange = refresh;
-$("theme").onclick = () => {
-  setTheme((localStorage.theme ?? (dark.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
-  refresh();
-};
+$("private").onchange = togglePrivate;
+$("colour").onchange = dark.onchange = narrow.onchange = redraw;
+$("theme").onclick = () => setTheme((localStorage.theme ?? (dark.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
 if (localStorage.theme) setTheme(localStorage.theme);
-render(true);
+render();

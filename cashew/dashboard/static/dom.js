@@ -1,12 +1,16 @@
-// Building elements and calling the server. Text only ever enters the page as text nodes.
+// Building elements. Text only ever enters the page as text nodes.
 
 export const $ = (id) => document.getElementById(id);
 export const number = (value) => value.toLocaleString("en");
 export const day = (time) => new Date(time).toLocaleDateString("sv"); // Swedish writes 2026-03-28
-export const memories = (count) => `${number(count)} ${count === 1 ? "memory" : "memories"}`;
+export const clock = (time) => new Date(time).toLocaleTimeString("sv", { timeStyle: "short" });
+export const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const memories = (count) => plural(count, "memory", "memories");
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+export const narrow = matchMedia("(max-width: 760px)");
 
 export function fill(parent, ...children) {
-  parent.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  parent.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return parent;
 }
 
@@ -20,45 +24,15 @@ export function el(name, properties, ...children) {
 export const button = (label, onclick, style = "") => el(`button${style}`, { onclick }, label);
 export const soft = (...text) => el("p.soft", {}, text);
 export const code = (text) => el("code", {}, text);
+export const actions = (...buttons) => el("div.actions", {}, buttons);
+export const card = (title, ...children) => el("section.card", { ariaLabel: title }, el("h2", {}, title), children);
+export const section = (title, items) => items.length > 0 && [el("h3", {}, title), items];
+export const figures = (pairs) => el("div.figures", {}, pairs.map(([value, label]) => el("div", {}, el("strong", {}, value), el("span.soft", {}, label))));
 
-let noticeTimer;
-export function notify(text) {
-  fill($("notice"), text).hidden = false;
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => ($("notice").hidden = true), 6000);
-}
-
-export async function api(path, query = {}, body = null) {
-  const search = new URLSearchParams({ ...query, private: Number($("private").checked) });
-  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${path}?${search}`, post || {}).catch(() => {
-    throw new Error("The dashboard has stopped. Run `cashew dashboard` again.");
-  });
-  if (response.status === 403) throw new Error(await response.text());
-  const result = await response.json();
-  if (!response.ok) throw new Error(result.error);
-  return result;
-}
-
-// The address holds the whole state, so that any view can be linked to and Back works.
-export const place = () => Object.fromEntries(new URLSearchParams(location.search));
-
-export function go(changes, { keep = true } = {}) {
-  const entries = Object.entries({ ...(keep && place()), ...changes }).filter(([, value]) => value || value === 0);
-  history.pushState(null, "", entries.length ? `?${new URLSearchParams(entries)}` : "/");
-  dispatchEvent(new Event("popstate"));
-}
-
-export const refresh = () => dispatchEvent(new Event("changed"));
-
-export function row(memory, { side, facts = [] } = {}) {
-  const marks = [memory.state !== "live" && memory.state, memory.generated && "generated", memory.agent && `by ${memory.agent}`];
-  const project = memory.project?.split("/").slice(-2).join("/");
-  return el(
-    memory.state === "live" ? "button.row" : "button.row.past",
-    { onclick: () => go({ id: memory.id }) },
-    side,
-    el("span.text", {}, memory.content || "(hidden)"),
-    el("span.facts", {}, [...facts, memory.type, day(memory.time), project, ...marks].filter(Boolean).join(" · ")),
-  );
+// Each option is a value and its label. A chosen value that is not among them may be private, so it is not named.
+export function select(label, options, chosen, onchange) {
+  const all = options.some(([value]) => value === chosen) ? options : [...options, [chosen, "(not listed)"]];
+  const list = el("select", { ariaLabel: label, onchange: () => onchange(list.value) }, all.map(([value, text]) => el("option", { value }, text)));
+  list.value = chosen;
+  return el("label.choice", {}, el("span", {}, label), list);
 }
