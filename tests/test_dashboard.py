@@ -105,7 +105,7 @@ def test_home_has_the_rules_commitments_sessions_and_what_waits(brain, page, url
     brain.remember("Never deploy on Fridays.", rule=True)
     brain.remember("Sign every ferry release.", rule=True, project="/work/ferry")
     promise = brain.remember("I will send Ingrid the customs forms.", type="commitment")
-    brain.extract("The deadline is March 14.\nThe deadline is March 28.")
+    brain.extract("Acme quotes last 48 hours.\nAcme quotes last 12 hours.")
     page.goto(url)
     expect(card(page, "Rules").locator(".row")).to_have_count(2)
     expect(card(page, "Recent sessions").locator(".row")).to_have_count(3)
