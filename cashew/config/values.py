@@ -77,4 +77,4 @@ def _obey(value: Any, rules: dict[str, Any]) -> None:
         except BadInput:
             raise ValueError("an interval such as 30m, 6h or 7d") from None
     if rules.get("cron") and value and not re.fullmatch(r"@\w+|[\w*/,-]+(?: +[\w*/,-]+){4}", value):
-        raise ValueError('a cron expression such as "0 */6 * * *"')
+        raise ValueError('a cron expression of five fields, with no signs but * , - and /, such as "0 */6 * * *"')

@@ -1,6 +1,7 @@
 """A marked block in the user's crontab, one for each brain. Other lines are never touched."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,12 +18,37 @@ from cashew.errors import BadConfig, CashewError
 from cashew.exchange.remote import address_of
 from cashew.programs import locations, script
 
+SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
+_NUMBERS = {name: at for at, name in enumerate("sun mon tue wed thu fri sat".split())} | {
+    name: at for at, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)
+}
+_VALUE = rf"([0-9]+|{'|'.join(_NUMBERS)})"
+_ITEM = re.compile(rf"{_VALUE}|(?:\*|{_VALUE}-{_VALUE})(?:/[0-9]+)?")
+
+
+def _fault(schedule: str) -> str:
+    """Why cron could not follow this, if so. croniter also knows other schedulers' syntax, which cron lacks."""
+    if schedule.startswith("@"):
+        return "" if schedule in SHORTHANDS else f"cron repeats only {', '.join(SHORTHANDS)}"
+    if (fields := len(schedule.split())) != 5:
+        return f"cron takes five fields, not {fields}"
+    for item in re.split(" +|,", schedule):
+        if not (match := _ITEM.fullmatch(item.lower())):
+            return f"cron does not know {item!r}; it has values, `*`, ranges such as 1-5 and steps such as */10"
+        ends = [int(_NUMBERS.get(end, end)) for end in match.groups()[1:] if end]
+        if ends != sorted(ends):
+            return f"cron cannot run the range {item!r} backwards, so list its two parts"
+    if not croniter.is_valid(schedule):
+        return "a value does not fit its field: minute 0-59, hour 0-23, day 1-31, month 1-12, weekday 0-7"
+    return ""
+
 
 def expression(name: str, job: Job) -> str:
     if job.schedule:
-        if not croniter.is_valid(job.schedule):
+        if fault := _fault(job.schedule):
             raise BadConfig(
-                f'{name}.schedule is not a cron expression: {job.schedule!r}. Write it like "0 */6 * * *".'
+                f"{name}.schedule cannot be {job.schedule!r}: {fault}. "
+                f'Change it, as in `cashew config set {name}.schedule "0 */6 * * *"`.'
             )
         return job.schedule
     minutes = duration(job.frequency) // timedelta(minutes=1)
