@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from conftest import MODEL_CACHE
-from helpers import FACTS, ROOT, live, states, texts, write
+from helpers import FACTS, ROOT, live, states, texts, tuned, write
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -148,6 +148,16 @@ def test_retention_survives_a_wrong_clock(cashew, brain, clock):
     brain.prune_backups()
     assert made[3] in brain.backups()
     cashew("backup", "--cleanup", "--retention", "soon", code=1)
+
+
+def test_the_retention_setting_decides_which_backups_expire(brain, clock):
+    made = []
+    for _ in range(3):
+        made.append(brain.backup())
+        clock.advance(days=2)
+    assert brain.prune_backups() == []
+    with Brain.open(settings=tuned(backup__retention="5d"), clock=clock) as frugal:
+        assert frugal.prune_backups() == made[:1]
 
 
 def old_brain(path, dimensions):

@@ -232,6 +232,14 @@ def test_context_drops_the_irrelevant_and_counts_only_what_it_shows(brain):
         assert len(padded.context("explain monads in Haskell").results) == 4
 
 
+def test_the_token_budget_setting_bounds_the_context(brain):
+    sizes = {}
+    for budget in (100, 2000):
+        with Brain.open(settings=tuned(recall__floor=0.0, recall__token_budget=budget)) as sized:
+            sizes[budget] = len(sized.context("when is the boiler serviced").text)
+    assert 0 < sizes[100] <= 400 < sizes[2000]
+
+
 def test_a_language_that_the_model_cannot_read_is_matched_by_its_words(brain):
     for text in ("我喜欢吃苹果", "周六休息。", "周五用rsync备份照片。", "Мой кот любит рыбу"):
         brain.remember(text)

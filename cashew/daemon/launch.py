@@ -1,6 +1,5 @@
 """Taking the socket: one daemon at a time, replacing a dead one or one of another version."""
 
-import logging
 import os
 import socket
 import stat
@@ -15,7 +14,6 @@ from cashew import __version__, paths
 from cashew.daemon import client
 from cashew.errors import BrainBusy, StorageFailure
 
-log = logging.getLogger("cashew")
 HANDOVER_SECONDS = 5
 
 
