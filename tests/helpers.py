@@ -1,11 +1,14 @@
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import pytest
 
 from cashew import Settings
 from cashew.config.load import with_values
@@ -42,6 +45,12 @@ class Clock:
 def tuned(**values):
     """Settings from `section__key=value`."""
     return with_values(Settings(), {key.replace("__", "."): value for key, value in values.items()})
+
+
+def require_hermes():
+    if sys.version_info >= (3, 14):
+        pytest.skip("Hermes 0.19.0 needs Python 3.13 or earlier")
+    assert os.environ.get("CASHEW_TEST_HERMES"), "scripts/test installs Hermes and sets this"
 
 
 def texts(memories):

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from cashew.embed.transformers import TransformersEmbedder
 
 
 def test_onnx_gives_the_vectors_of_sentence_transformers():
+    if not os.environ.get("CASHEW_TEST_REQUIRE_CLIENTS"):
+        pytest.importorskip("sentence_transformers", reason="scripts/test left out torch")
     samples = [*FACTS, "", "Zoë 周五 🙂", " ".join(f"word{n}" for n in range(70)), " ".join(FACTS * 8)]
     ours, reference = OnnxEmbedder(MODEL_CACHE), TransformersEmbedder("all-MiniLM-L6-v2", None)
     assert ours.name == reference.name

@@ -8,7 +8,7 @@ import textwrap
 from importlib.metadata import entry_points
 
 import pytest
-from helpers import FACTS, SECRET, live, write
+from helpers import FACTS, SECRET, live, require_hermes, write
 
 from cashew import Brain, paths
 from cashew.daemon import launch
@@ -65,7 +65,7 @@ class Hermes:
 
 @pytest.fixture
 def hermes(cashew, tmp_path):
-    assert os.environ.get("CASHEW_TEST_HERMES"), "scripts/test installs Hermes and sets this"
+    require_hermes()
     installed = Hermes(tmp_path / "h")
     cashew("install", "hermes", "--hermes-home", installed.home)
     installed.configure()

@@ -1,11 +1,16 @@
 """The docs, the package and the short stress run."""
 
+import os
 import re
+import runpy
 import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
+import pytest
 from helpers import ROOT, write
 
 README = (ROOT / "README.md").read_text()
@@ -43,7 +48,7 @@ def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tm
             write(clone / name, (ROOT / name).read_bytes()).chmod((ROOT / name).stat().st_mode)
     assert (
         "1. [DECISION] architecture › Timetable service › Storage: We chose SQLite"
-        in run(clone / "scripts" / "demo").split("RELEVANT")[1]
+        in run(clone / "scripts" / "demo", env={**os.environ, "PYTHON": sys.executable}).split("RELEVANT")[1]
     )
     assert "torch" not in run(clone / ".venv" / "bin" / "pip", "list")
     run(clone / ".venv" / "bin" / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, clone)
@@ -59,3 +64,41 @@ def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tm
 
 def test_the_short_stress_run():
     assert run(sys.executable, ROOT / "scripts" / "stress.py", "--short").count("sound after") == 4
+
+
+@pytest.mark.parametrize(
+    ("version", "system", "machine", "cause"),
+    [
+        ((3, 10), "Linux", "x86_64", "Python 3.10 is too old"),
+        ((3, 15), "Linux", "x86_64", "no build for Python 3.15"),
+        ((3, 14), "Darwin", "x86_64", "Python 3.14 on an Intel Mac"),
+    ],
+)
+def test_the_demo_names_why_a_python_will_not_do(tmp_path, version, system, machine, cause):
+    for name in ("demo", "check_python.py"):
+        shutil.copy(ROOT / "scripts" / name, write(tmp_path / "clone" / "scripts" / name, ""))
+    pretend = (
+        f"import platform, runpy, sys\nsys.version_info = {version}\n"
+        f"platform.system, platform.machine = lambda: {system!r}, lambda: {machine!r}\n"
+        "runpy.run_path(sys.argv[1], run_name='__main__')"
+    )
+    python = write(tmp_path / "python", f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", pretend])} "$@"\n')
+    python.chmod(0o755)
+    done = subprocess.run(
+        [tmp_path / "clone" / "scripts" / "demo"],
+        env={**os.environ, "PYTHON": str(python)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and cause in done.stderr and "Use Python 3.13" in done.stderr
+    assert not (tmp_path / "clone" / ".venv").exists()
+
+
+def test_the_declared_pythons_are_those_that_the_check_admits():
+    obstacle = runpy.run_path(str(ROOT / "scripts" / "check_python.py"))["obstacle"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for platform in (("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")):
+        minors = [minor for minor in range(6, 30) if not obstacle((3, minor), *platform)]
+        assert project["requires-python"] == f">=3.{minors[0]},<3.{minors[-1] + 1}"
+        assert [f"3.{minor}" for minor in minors] == re.findall(r"Python :: (3\.\d+)", str(project["classifiers"]))
+    assert not obstacle((3, 13), "Darwin", "x86_64")

@@ -19,7 +19,7 @@ from pathlib import Path
 import click
 import httpx2
 import pytest
-from helpers import FACTS, hook, transcript, write
+from helpers import FACTS, hook, require_hermes, transcript, write
 from mcp import Client, StdioServerParameters
 
 RELEASED = json.loads(Path(__file__).with_name("surface-0.1.json").read_text("utf-8"))
@@ -324,12 +324,16 @@ def test_the_entry_points_of_an_old_install():
     """Their names are written into scripts and package metadata that an upgrade in place may leave behind."""
     assert find("cashew.cli:main") is entry_point("console_scripts", "cashew")
     assert find("cashew.integrations.hook:main") is entry_point("console_scripts", "cashew-hook")
+
+
+def test_the_hermes_entry_point_of_an_old_install():
+    require_hermes()
     script = (
         "import importlib.metadata, cashew.integrations.hermes_plugin as old\n"
         "new = importlib.metadata.entry_points(group='hermes_agent.memory_providers')['cashew'].load()\n"
         "assert (old.register, old.CashewMemoryProvider) == (new.register, new.CashewMemoryProvider)"
     )
-    env = os.environ | {"PYTHONPATH": os.environ.get("CASHEW_TEST_HERMES", "")}
+    env = os.environ | {"PYTHONPATH": os.environ["CASHEW_TEST_HERMES"]}
     subprocess.run([sys.executable, "-c", script], env=env, check=True)
 
 
