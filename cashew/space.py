@@ -132,7 +132,7 @@ class Space:
         with self._store.reading():
             self._store.index.sync()
             nums = np.array(self._store.vectors.embeddable(), np.int64)
-            return list(nums[~self._store.index.matrix()[1][nums]].tolist())
+            return list(nums[~self._store.index.has_vector()[nums]].tolist())
 
     def fill(self, progress: Progress = no_progress, only: Container[int] | None = None) -> tuple[int, int]:
         """Embed what lacks a vector. Returns how many got one and how many still lack it."""

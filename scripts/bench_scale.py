@@ -1,6 +1,6 @@
-"""Whole commands on brains of growing size, each beside its floor, and beside cashew-brain if it is given.
+"""Whole commands with real prompts on brains of growing size, each beside its floor.
 
-python scripts/bench_scale.py [--sizes 0 1000 10000 100000] [--peer VENV] [--keep FOLDER]
+python scripts/bench_scale.py SESSIONS_FOLDER [--sizes 0 1000 10000 100000] [--peer VENV] [--keep FOLDER]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,118 +18,92 @@ from tempfile import TemporaryDirectory
 import apsw
 import corpora
 import harness
+import large_brain
 import numpy as np
-import synthetic
 from harness import CASHEW, HOOK, Timing
+from large_brain import Material
 
 from cashew.clients.hermes_plugin import CashewMemoryProvider
-from cashew.records import Draft, Edge, Source
-from cashew.store.memories import New
+from cashew.text.passages import passages
 
-QUERIES = synthetic.questions(40)
-INGESTED = 2000
-REAL_UP_TO = 100_000
+INGESTED = 1000
+PROMPTS = 200
 
 
-def export_file(path: Path, messages: int, seed: int, padding: int = 0) -> Path:
-    """`padding` characters of tool output go with each message, as they make up most of a large export."""
-    with path.open("w", encoding="utf-8") as file:
-        for n, chat in enumerate(synthetic.conversations(messages, seed)):
-            for message in chat["chat_messages"] if padding else []:
-                message["content"] = [{"type": "tool_result", "content": "log line " * (padding // 9)}]
-            file.write("[,"[n > 0] + json.dumps(chat))
-        file.write("]")
-    return path
-
-
-def grow(smaller: Path | None, have: int, path: Path, size: int) -> None:
-    partial = path.with_suffix(".partial")
-    if smaller:
-        shutil.copy(smaller, partial)
-    with corpora.open_brain(partial) as brain:
-        if size <= REAL_UP_TO:
-            brain.ingest(export_file(path.with_suffix(".json"), size - have, seed=size), llm=False)
-        else:  # real text with disturbed copies of the vectors, chained but not compared
-            store, noise, now = brain.store, np.random.default_rng(0), brain.clock()
-            store.index.sync()
-            real = store.index.matrix()[0][1:].copy()
-            for start in range(have, size, 10_000):
-                vectors = real[noise.integers(len(real), size=10_000)] + 0.02 * noise.standard_normal(
-                    (10_000, real.shape[1]), np.float32
-                )
-                vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-                with store.writing():
-                    source = store.sources.ensure(Source("synthetic", str(start))), str(start)
-                    drafts = (
-                        Draft(text=text, form="turn", type="fact", importance=0.3)
-                        for text in synthetic.statements(10_000, start)
-                    )
-                    new = [New(draft, f"{start + n:012}", source) for n, draft in enumerate(drafts)]
-                    added = store.memories.insert(new, now)
-                    store.vectors.add([(*key, vectors[n : n + 1]) for n, key in enumerate(added)], now)
-                    store.edges.add(
-                        (Edge(added[n - 1][0], added[n][0], "temporal") for n in range(1, 10_000)),
-                        now,
-                        capped=False,
-                    )
-    partial.rename(path)
-
-
-def hooks(db: Path, label: str, busy: subprocess.Popen[bytes] | None = None) -> None:
-    hook, floor, answered = Timing(), Timing(), 0
-    for query in QUERIES:
+def hooks(
+    db: Path, events: Sequence[corpora.Record], label: str, busy: subprocess.Popen[bytes] | None = None
+) -> None:
+    hook, floor, injected = Timing(), Timing(), 0
+    log = Path.home() / ".cashew" / "logs" / "hook.log"
+    log.unlink(missing_ok=True)
+    for event in events:
         floor.run([sys.executable, "-c", "import json, socket"])
-        answered += bool(hook.run([HOOK, "prompt", "--db", db], json.dumps({"prompt": query, "cwd": "/"})).output)
+        injected += bool(hook.run([HOOK, "prompt", "--db", db], json.dumps(event)).output)
         if busy and busy.poll() is not None:
             break
+    unanswered = len(log.read_text("utf-8").splitlines()) if log.exists() else 0
     print(
-        f"  hook{label}: {hook}, {hook.median / floor.median:.2f} times its floor of {floor}; "
-        f"{answered} of {len(hook.seconds)} injected"
+        f"  hook{label}: {hook}, {hook.median / floor.median:.2f} ({hook.p95 / floor.median:.2f}) times its floor "
+        f"of {floor}; of {len(hook.seconds)}, {injected} injected and {unanswered} unanswered"
     )
 
 
-def reads(db: Path) -> tuple[Timing, Timing]:
+def on_sessions(source: Path, folder: Path) -> None:
+    """The recorded sessions themselves, each prompt in its own project."""
+    if not (db := folder / "sessions.brain").exists():
+        with corpora.open_brain(partial := folder / "sessions.partial") as brain:
+            brain.ingest(source / "projects", llm=False)
+        partial.rename(db)
+    entries = [entry for project in corpora.projects(source).values() for each in project for entry in each.entries]
+    events = [{"prompt": text, "cwd": entry["cwd"]} for entry in entries if (text := corpora.prompt_of(entry))]
+    print(f"The sessions, {db.stat().st_size / 1e6:.1f} MB")
+    db = Path(shutil.copy(db, Path.home() / "sessions.db"))
+    with harness.daemon([CASHEW, "--db", db, "serve"]):
+        hooks(db, events[:: max(len(events) // (2 * PROMPTS), 1)], "")
+
+
+def reads(db: Path, material: Material) -> tuple[Timing, Timing]:
     cold, warm, floor = Timing(), Timing(), Timing()
-    for query in QUERIES[:7]:
-        cold.run([CASHEW, "--db", db, "context", "--hints", query], CASHEW_NO_DAEMON="1")
-    peak = (
-        Timing()
-        .run_measuring_memory([CASHEW, "--db", db, "context", "--hints", QUERIES[0]], CASHEW_NO_DAEMON="1")
-        .peak_mb
-    )
+    events = [
+        {"prompt": text, "cwd": "/"} for text in material.prompts[:: max(len(material.prompts) // PROMPTS, 1)]
+    ]
+    command: list[str | Path] = [CASHEW, "--db", db, "context"]
+    for query in material.queries[:7]:
+        cold.run([*command, f"--hints={query}"], CASHEW_NO_DAEMON="1")
+    peak = Timing().run_measuring_memory([*command, f"--hints={material.queries[0]}"], CASHEW_NO_DAEMON="1").peak_mb
     print(f"  cold context: {cold}, {peak:.0f} MB")
     with harness.daemon([CASHEW, "--db", db, "serve"]) as daemon:
-        for query in QUERIES:
+        hooks(db, events, "")
+        for query in material.queries:
             floor.run([sys.executable, "-c", "import click"])
-            warm.run([CASHEW, "--db", db, "context", "--hints", query])
+            warm.run([*command, f"--hints={query}"])
         print(f"  warm context: {warm}, {warm.median / floor.median:.2f} times its floor of {floor}")
-        hooks(db, "")
         print(f"  daemon: {harness.resident_mb(daemon.pid):.0f} MB")
         for name, work in (
-            ("an ingest", ["ingest", export_file(db.with_name("busy.json"), 5000, seed=2)]),
+            ("an ingest", ["ingest", material.write_export(db.with_name("busy.json"), 5000, seed=2)]),
             ("a sleep", ["sleep", "--all"]),
         ):
             with subprocess.Popen(
                 [CASHEW, "--db", db, *work], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             ) as busy:
                 time.sleep(0.6)
-                hooks(db, f" during {name}", busy)
+                hooks(db, events[::5], f" during {name}", busy)
                 busy.kill()
     return cold, warm
 
 
-def ingest(db: Path) -> None:
-    export = export_file(db.with_name("more.json"), INGESTED, seed=1)
-    texts = [message["text"] for chat in json.loads(export.read_text("utf-8")) for message in chat["chat_messages"]]
+def ingest(db: Path, material: Material) -> None:
+    notes = material.write_notes(db.with_name("notes"), INGESTED, seed=1)
+    texts = [piece for text in material.paragraphs(INGESTED, seed=1) for piece in passages(text, None)]
     with corpora.open_brain(db) as brain:
-        brain.space.embed(["."])
+        brain.space.embed(texts[:100])
         marks = [time.perf_counter()]
         for raw in (True, False, False, True):
-            _ = brain.space.embed(texts) if raw else brain.ingest(export, llm=False)
+            _ = brain.space.embed(texts) if raw else brain.ingest(notes, llm=False)
             marks.append(time.perf_counter())
     before, first, again, after = np.diff(marks)
     print(
-        f"  ingest: {INGESTED / first:.0f} messages a second, {(before + after) / 2 / first:.0%} of the "
+        f"  ingest of notes: {INGESTED / first:.0f} paragraphs a second, {(before + after) / 2 / first:.0%} of the "
         f"embedder's speed; repeated, {again / first:.1%} of the time"
     )
 
@@ -147,7 +122,7 @@ def sleep(db: Path, size: int) -> None:
         )
 
 
-def peer(venv: Path, db: Path, cold: Timing, warm: Timing) -> None:
+def peer(venv: Path, db: Path, queries: Sequence[str], cold: Timing, warm: Timing) -> None:
     """The same texts, vectors and edges in cashew-brain's own three tables."""
     theirs = db.with_name("peer.db")
     connection = apsw.Connection(str(theirs))
@@ -171,10 +146,10 @@ def peer(venv: Path, db: Path, cold: Timing, warm: Timing) -> None:
     env = {"CASHEW_EMBEDDING_MODEL": "all-MiniLM-L6-v2", "HF_HUB_OFFLINE": "1"}
     command: list[str | Path] = [venv / "bin" / "cashew", "--db", theirs]
     their_cold, their_warm = Timing(), Timing()
-    for query in QUERIES[:3]:
+    for query in queries[:3]:
         their_cold.run([*command, "context", "--hints", query], CASHEW_NO_DAEMON="1", **env)
     with harness.daemon([*command, "serve"], **env):
-        for query in QUERIES[:11]:
+        for query in queries[:11]:
             their_warm.run([*command, "context", "--hints", query], **env)
     assert "RELEVANT CONTEXT" in their_cold.output and "RELEVANT CONTEXT" in their_warm.output
     print(
@@ -183,12 +158,12 @@ def peer(venv: Path, db: Path, cold: Timing, warm: Timing) -> None:
     )
 
 
-def once(work: Path, export_mb: int) -> None:
+def once(work: Path, material: Material, export_mb: int) -> None:
     """What does not depend on the brain's size."""
     print("Empty brain")
-    ingest(work / "empty.db")
+    ingest(work / "empty.db", material)
     for mb in (export_mb // 10, export_mb) if export_mb else ():
-        export = export_file(work / "large.json", 1000, seed=mb, padding=mb * 1000)
+        export = material.write_export(work / "large.json", 1000, seed=mb, padding=mb * 1000)
         print(
             f"  a {mb} MB export: peak "
             f"{Timing().run_measuring_memory([CASHEW, '--db', work / f'{mb}.db', 'ingest', export]).peak_mb:.0f} MB"
@@ -205,7 +180,7 @@ def once(work: Path, export_mb: int) -> None:
     (work / "cashew.json").write_text('{"llm_aux_role": null, "sync_queue_timeout": 1}', "utf-8")
     provider, times = CashewMemoryProvider(), []
     provider.initialize("benchmark", hermes_home=str(work))
-    for text in synthetic.statements(500):
+    for text in material.paragraphs(500, seed=0):
         started = time.perf_counter()
         provider.sync_turn(text, text * 10)
         times.append(time.perf_counter() - started)
@@ -219,8 +194,9 @@ def once(work: Path, export_mb: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds projects/NAME/*.jsonl, in Claude Code's format")
     parser.add_argument(
-        "--sizes", type=int, nargs="*", default=[0, 1000, 10_000, 100_000], help="0 runs what needs no brain"
+        "--sizes", type=int, nargs="*", default=[0, 1000, 10_000, 100_000], help="0 runs what needs no large brain"
     )
     parser.add_argument(
         "--peer", type=Path, help="a virtual environment with cashew-brain 1.2.1, to compare at 10,000"
@@ -228,24 +204,25 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the brains")
     parser.add_argument("--export-mb", type=int, default=500)
     options = parser.parse_args()
+    material = Material(options.folder)
     with corpora.scratch(options.keep) as folder:
         for size in options.sizes:
             with TemporaryDirectory() as scratch:
                 harness.use_home(work := Path(scratch))
                 if not size:
-                    once(work, options.export_mb)
+                    on_sessions(options.folder, folder)
+                    once(work, material, options.export_mb)
                     continue
-                if not (built := folder / f"{size}.db").exists():
-                    have = max((n for file in folder.glob("*.db") if (n := int(file.stem)) < size), default=0)
-                    grow(folder / f"{have}.db" if have else None, have, built, size)
-                print(f"{size:,} memories, {built.stat().st_size / 1e6:,.0f} MB")
-                db = Path(shutil.copy(built, work / "brain.db"))
+                db = Path(shutil.copy(built := large_brain.build(material, folder, size), work / "brain.db"))
+                with corpora.open_brain(db) as brain:
+                    count, length = brain.store.memories.last_num(), built.stat().st_size
+                print(f"{count:,} memories, {length / 1e6:,.0f} MB, {length / count / 1e3:.2f} KB each")
                 os.sync()  # or the first command would pay for writing out the copy
-                sleep(db, size)
-                cold, warm = reads(db)
-                ingest(db)
+                sleep(db, count)
+                ingest(db, material)
+                cold, warm = reads(db, material)
                 if options.peer and size == 10_000:
-                    peer(options.peer, Path(shutil.copy(built, work / "plain.db")), cold, warm)
+                    peer(options.peer, Path(shutil.copy(built, work / "plain.db")), material.queries, cold, warm)
 
 
 if __name__ == "__main__":

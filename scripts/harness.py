@@ -70,9 +70,12 @@ class Timing:
     def median(self) -> float:
         return statistics.median(self.seconds)
 
+    @property
+    def p95(self) -> float:
+        return sorted(self.seconds)[round(0.95 * (len(self.seconds) - 1))]
+
     def __str__(self) -> str:
-        ranked = sorted(self.seconds)
-        return f"{1000 * self.median:,.0f} ms (p95 {1000 * ranked[round(0.95 * (len(ranked) - 1))]:,.0f})"
+        return f"{1000 * self.median:,.0f} ms (p95 {1000 * self.p95:,.0f})"
 
 
 @contextmanager

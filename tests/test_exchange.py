@@ -328,3 +328,15 @@ def test_restoring_a_damaged_brain_warns_that_purges_are_undone(cashew, home):
     assert "purge" not in cashew("restore").stderr
     write(home / ".cashew" / "graph.db", b"\0" * 8192)
     assert "purge it again" in cashew("restore").stderr
+
+
+def test_a_backup_from_the_first_release_can_be_restored_over_a_new_brain(cashew, brain, tmp_path):
+    """Its pages are of another size."""
+    old = tmp_path / "old.db"
+    old.write_bytes(gzip.decompress((ROOT / "tests" / "brains" / "format-4.db.gz").read_bytes()))
+    brain.remember("The ferry leaves at noon.")
+    previous = cashew.json("restore", old)["previous"]
+    texts = [memory["content"] for memory in cashew.exported()]
+    assert len(texts) > 10 and "The ferry leaves at noon." not in texts
+    cashew("restore", previous)
+    assert cashew.found("when does the ferry leave") == ["The ferry leaves at noon."]

@@ -240,3 +240,13 @@ def test_any_text_comes_back_as_written_also_from_windows(ann):
     write(ann.file, "\ufeff" + ann.file.read_text().replace("\n", "\r\n"))
     assert team_file.read(ann.file) == entries
     assert ann.json("team", "follow")["added"] == 2 and not ann.json("team", "publish")["written"]
+
+
+def test_the_teams_entries_are_not_synced_to_a_machine_that_does_not_follow(ann, bob, tmp_path):
+    ann.commit(f"## Facts\n\n- {FACT}\n")
+    ann("team", "follow")
+    ann.add(OTHER)
+    git(tmp_path, "init", "--bare", "own.git")
+    for machine in (ann, bob):
+        machine("sync", "init", tmp_path / "own.git")
+    assert set(ann.memories()) == {FACT, OTHER} and set(bob.memories()) == {OTHER}

@@ -84,7 +84,11 @@ def _changes(store: Store, ids: list[str], episodes: bool, afresh: bool) -> Chan
     def travels(memory: Memory) -> bool:
         if PRIVATE in memory.tags or memory.id in outdated:
             return memory.id in sent and not memory.content
-        return memory.id in sent or episodes or not memory.policy.is_record
+        if memory.id in sent:
+            return True
+        if memory.from_team and memory.state != "forgotten":  # following is agreed to for one checkout only
+            return False
+        return episodes or not memory.policy.is_record
 
     def is_new(record: Record) -> bool:
         return afresh or record["digest"] not in sent.get(record["id"], ())

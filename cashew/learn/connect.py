@@ -60,8 +60,8 @@ class Connector:
             }
             if group:
                 view, floor = replace(_COMPARABLE, project=project or ""), self.space.profile.nominate
-                found = self.store.index.earlier_neighbours(
-                    list(group), np.array(list(group.values())), view, NOMINEES, floor
+                found = self.store.index.neighbours(
+                    np.array(list(group.values())), view, NOMINEES, floor, below=list(group)
                 )
                 nominees |= zip(group, found, strict=True)
         for memory, vectors, _ in arrivals:

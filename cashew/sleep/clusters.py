@@ -19,7 +19,7 @@ MAX_TOPICS = 20
 MAX_SUBTOPICS = 10
 SAMPLE = 5000
 REFIT_AT = 1.3  # times the size at the last fit
-BLOCK = 20_000
+BLOCK = 4000
 Centroid = tuple[int, int | None, int, Matrix]
 
 
@@ -52,14 +52,14 @@ def update_topics(store: Store) -> int:
     cycle = store.journal.cycle or 0
     with store.reading():
         store.index.sync()
-        matrix, sound = store.index.matrix()
+        sound = store.index.has_vector()
         hashed = not store.vectors.model
         nums = np.flatnonzero(store.index.mask(LIVE) & (sound | hashed))
         centroids, placed = store.topics.centroids(), store.topics.members()[0]
 
     def vectors(chosen: NDArray[np.int64]) -> Matrix:
         if not hashed:
-            return matrix[chosen]
+            return store.index.main_vectors(chosen)
         memories = store.memories.numbered(chosen.tolist(), LIVE)
         return HashEmbedder().embed([memories[num].content if num in memories else "" for num in chosen.tolist()])
 

@@ -13,7 +13,6 @@ from cashew.learn.compare import same_fact
 from cashew.learn.identity import fingerprints
 from cashew.records import LIVE, Clock, Edge, Memory
 from cashew.store import Store
-from cashew.store.index import neighbours
 
 NEIGHBOURS = 8
 EDGES_PER_COMMIT = 500
@@ -61,14 +60,12 @@ def find_pairs(store: Store, settings: Settings, clock: Clock, thresholds: tuple
     """`thresholds` are the cosines from which a pair is linked, and from which it may be one fact."""
     with store.reading():
         chosen = select(store, settings.sleep.limit)
-        matrix, sound = store.index.matrix()
-        allowed = store.index.mask(LIVE) & sound
-    nums = [num for num in chosen if sound[num]]
+        sound = store.index.has_vector()
+        nums = [num for num in chosen if sound[num]]
+        closest = store.index.neighbours(store.index.main_vectors(nums), LIVE, NEIGHBOURS + 1, thresholds[0])
     similar = {
         (min(num, other), max(num, other)): min(cosine, 1.0)
-        for num, near in zip(
-            nums, neighbours(matrix[nums], matrix, allowed, NEIGHBOURS + 1, thresholds[0]), strict=True
-        )
+        for num, near in zip(nums, closest, strict=True)
         for other, cosine in near
         if other != num
     }

@@ -204,7 +204,7 @@ def _is_known(writer: Writer, draft: Draft, vectors: Any) -> bool:
         store.index.sync()
         if vectors is not None:
             floor = writer.space.profile.cosine(KNOWN_CLOSENESS)
-            return bool(store.index.earlier_neighbours([store.index.size], vectors[:1], EVERYTHING, 1, floor)[0])
+            return bool(store.index.neighbours(vectors[:1], EVERYTHING, 1, floor)[0])
         similar = store.keywords.closest(sorted(words)[:20], before=store.index.size, limit=5) if words else []
         return any(
             jaccard(words, stems(m.content)) >= KNOWN_OVERLAP

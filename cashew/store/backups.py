@@ -2,9 +2,10 @@
 
 import os
 import re
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import apsw
 
@@ -77,6 +78,21 @@ def delete_expired(path: Path, folder: Path | None, oldest: datetime) -> list[Pa
     return expired
 
 
+def _copy_over(source: Database, target: Database) -> None:
+    """SQLite cannot copy into a brain in WAL mode from one with another page size, as older backups have."""
+    wanted = target.value("PRAGMA page_size")
+    if source.value("PRAGMA page_size") == wanted or target.value("PRAGMA journal_mode") != "wal":
+        copy(source, target)
+        return
+    with (
+        TemporaryDirectory(dir=target.path.parent, prefix=".restore-") as folder,
+        closing(Database(Path(folder, "copy.db"), create=True)) as converted,
+    ):
+        copy(source, converted)
+        converted.run(f"PRAGMA journal_mode=DELETE; PRAGMA page_size={wanted}; VACUUM")
+        copy(converted, target)
+
+
 def restore(path: Path, backup: Path, folder: Path | None, now: datetime) -> Path | None:
     """Replace a brain's content with a backup's. Returns where what it held before is kept."""
     source, kept = Database(backup, create=False), None
@@ -98,7 +114,7 @@ def restore(path: Path, backup: Path, folder: Path | None, now: datetime) -> Pat
                 target.close()
         target = Database(path, create=True)
         try:
-            copy(source, target)
+            _copy_over(source, target)
             if target.has_table("cashew_meta"):
                 target.new_epoch()
         finally:

@@ -142,7 +142,7 @@ class Database:
         connection.enable_load_extension(False)
         connection.execute(
             "PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000; "
-            "PRAGMA wal_autocheckpoint=8000;"
+            "PRAGMA wal_autocheckpoint=6000;"
             "PRAGMA journal_size_limit=67108864"
         ).fetchall()
 

@@ -10,19 +10,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from cashew.errors import BrainBusy, CashewError, NotABrain
 from cashew.privacy import PRIVATE, clean_tags
 from cashew.records import STATED_KINDS, utc_now
 from cashew.store import backups as backup_files
 from cashew.store import legacy, schema
+from cashew.store.compact import to_bytes
 from cashew.store.database import Database, moment
 from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
+from cashew.store.vectors import Vectors
 from cashew.text import traits
 from cashew.text.words import episode_fingerprint, fingerprint, sentence_wordings
 
 log = logging.getLogger("cashew")
+PAGE_BYTES = 8192  # five of MiniLM's vectors fill one; a page of 4,096 holds two, and wastes a fifth
 
 
 def _to_4(db: Database) -> None:
@@ -46,6 +51,15 @@ def _note_hidden_sentences(db: Database) -> None:
             db.run("UPDATE thought_nodes SET tags = tags || ',' || ? WHERE id = ?", (PRIVATE, id_))
         if private or state == "forgotten":
             Sentences(db).add(id_, sentence_wordings(content) if content else [whole, *(erased or "").split()])
+
+
+def _shrink_vectors(db: Database) -> None:
+    """Format 4 kept passages, and a second copy of every vector in the index, as floats."""
+    for id_ in db.column("SELECT id FROM cashew_passages"):
+        vector = np.frombuffer(db.value("SELECT vector FROM cashew_passages WHERE id = ?", (id_,)), np.float32)
+        db.run("UPDATE cashew_passages SET vector = ? WHERE id = ?", (to_bytes(vector[None]).tobytes(), id_))
+    if Vectors(db).model:
+        Vectors(db).rebuild_index()
 
 
 def _to_5(db: Database) -> None:
@@ -87,6 +101,7 @@ def _to_5(db: Database) -> None:
         [(id_,) for id_, content in statements if traits.tells_a_preference(content)],
     )
     _note_hidden_sentences(db)
+    _shrink_vectors(db)
     Sessions(db).record_missing()
     Sources(db).read_again()
     db.set_meta("finish_upgrade", 1)  # what takes git or the settings is done once the brain is open
@@ -138,6 +153,8 @@ def migrate(db: Database, *, create: bool, embeddings: bool, backups: Path | Non
                 log.warning("Upgrading %s to format %d. The file as it was is at %s.", db.path, max(STEPS), copy)
             with suppress(PermissionError):  # someone else's file
                 os.chmod(db.path, 0o600)
+        if empty:
+            db.run(f"PRAGMA page_size={PAGE_BYTES}")
         _use_wal(db)
         _upgrade(db, add_embeddings=empty and embeddings)
 

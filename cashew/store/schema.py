@@ -129,7 +129,7 @@ CREATE TABLE cashew_agents (name TEXT PRIMARY KEY COLLATE NOCASE, role TEXT NOT 
 CREATE TABLE cashew_injections (id INTEGER PRIMARY KEY, at REAL NOT NULL, prompt TEXT NOT NULL, hits TEXT NOT NULL);
 CREATE TABLE cashew_timings (id INTEGER PRIMARY KEY, at REAL NOT NULL, operation TEXT NOT NULL, ms REAL NOT NULL);
 
--- Further vectors of long memories.
+-- Further vectors of long memories: float32 in format 4, and since then as `compact.to_bytes` gives them.
 CREATE TABLE cashew_passages (id INTEGER PRIMARY KEY, num INTEGER NOT NULL, vector BLOB NOT NULL);
 CREATE INDEX cashew_passages_num ON cashew_passages(num);
 

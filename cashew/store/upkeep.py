@@ -21,7 +21,7 @@ def index_faults(store: Store) -> list[str]:
         faults = _compare("keyword", texts, set(db.column("SELECT id FROM cashew_fts_docsize")))
         if store.vectors.model:
             store.index.sync()
-            sound = set(store.index.matrix()[1].nonzero()[0].tolist()) & texts
+            sound = set(store.index.has_vector().nonzero()[0].tolist()) & texts
             sound |= set(db.column("SELECT -id FROM cashew_passages"))
             faults += _compare("vector", sound, set(db.column("SELECT rowid FROM cashew_vec")))
     return faults

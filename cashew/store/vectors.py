@@ -1,23 +1,28 @@
 """The master copy of the vectors, in ordinary tables, and its sqlite-vec index.
 
-In the index a memory's main vector has its `num` as rowid, and a passage the negative of its own id.
+The index holds only their signs, from which a shortlist is taken. In it a memory's
+main vector has its `num` as rowid, and a passage the negative of its own id.
 """
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cashew.records import View
 from cashew.store import schema
+from cashew.store.compact import Matrix, Rows, sign_bits, signs, to_bytes
 from cashew.store.database import EACH, Database, each
 from cashew.store.memories import NEXT_REV
 from cashew.store.visibility import visible
 from cashew.text.traits import WORDS_ONLY
 
-Matrix = NDArray[np.float32]
+__all__ = ["Matrix", "Vectors", "usable"]
+
+PAGE = 1000
 _OF_MODEL = "e.model = (SELECT value FROM cashew_meta WHERE key = 'model') AND length(e.vector) = 4 * ?"
 
 
@@ -55,17 +60,20 @@ class Vectors:
 
     def rebuild_index(self) -> None:
         self._db.run("DROP TABLE IF EXISTS cashew_vec")
-        # Between unit vectors, the default L2 distance orders as cosine does, and is quicker.
-        self._db.run(f"CREATE VIRTUAL TABLE cashew_vec USING vec0(vector float[{self.dimensions}], chunk_size=256)")
+        column = f"vector bit[{sign_bits(self.dimensions)}]"
+        self._db.run(f"CREATE VIRTUAL TABLE cashew_vec USING vec0({column}, chunk_size=168)")  # fills a page
         for nums, vectors in self.changed_since(-1):
             good = usable(vectors)
-            self._index(zip(nums[good].tolist(), vectors[good], strict=True))
-        self._db.run("INSERT INTO cashew_vec (rowid, vector) SELECT -id, vector FROM cashew_passages")
+            self._index(nums[good].tolist(), vectors[good])
+        keys = iter(self._db.column("SELECT -id FROM cashew_passages ORDER BY id"))
+        for _, vectors, _ in self.passages():
+            self._index(list(islice(keys, len(vectors))), vectors)
         self._db.new_epoch()
 
-    def _index(self, rows: Iterable[tuple[int, Matrix]]) -> None:
+    def _index(self, keys: Sequence[int], vectors: Matrix) -> None:
         self._db.run_many(
-            "INSERT INTO cashew_vec (rowid, vector) VALUES (?, ?)", [(key, v.tobytes()) for key, v in rows]
+            "INSERT INTO cashew_vec (rowid, vector) VALUES (?, vec_bit(?))",
+            [(key, bits.tobytes()) for key, bits in zip(keys, signs(to_bytes(vectors)), strict=True)],
         )
 
     def add(self, rows: Sequence[tuple[str, int, Matrix]], now: datetime) -> None:
@@ -76,14 +84,14 @@ class Vectors:
             " ON CONFLICT (node_id) DO UPDATE SET vector = ?2, model = ?3, updated_at = ?4",
             [(memory_id, vectors[0].tobytes(), model, stamp) for memory_id, _, vectors in rows],
         )
-        keyed = [(num, vectors[0]) for _, num, vectors in rows]
+        keys = []
         for _, num, vectors in rows:
-            for vector in vectors[1:]:
-                key = self._db.value(
-                    "INSERT INTO cashew_passages VALUES (NULL, ?, ?) RETURNING id", (num, vector.tobytes())
-                )
-                keyed.append((-key, vector))
-        self._index(keyed)
+            keys.append(num)
+            for passage in to_bytes(vectors[1:]):
+                sql = "INSERT INTO cashew_passages VALUES (NULL, ?, ?) RETURNING -id"
+                keys.append(self._db.value(sql, (num, passage.tobytes())))
+        if rows:
+            self._index(keys, np.concatenate([vectors for _, _, vectors in rows]))
 
     def unindex(self, num: int) -> None:
         """Make way for new vectors, and tell the caches."""
@@ -106,50 +114,54 @@ class Vectors:
             json.loads(self._db.value("DELETE FROM cashew_meta WHERE key = 'stale_vectors' RETURNING value"))
         )
 
-    def _unpack(self, rows: Sequence[tuple[int, bytes]], dimensions: int) -> tuple[NDArray[np.int64], Matrix]:
-        vectors: Matrix = np.frombuffer(b"".join([row[1] for row in rows]), np.float32).reshape(
-            len(rows), dimensions
-        )
+    def _unpack(self, rows: Sequence[tuple[int, bytes]], number: type[np.generic]) -> tuple[Rows, Matrix]:
+        stored = np.frombuffer(b"".join([row[1] for row in rows]), number).reshape(len(rows), self.dimensions)
+        vectors = stored.astype(np.float32, copy=False)
         with np.errstate(all="ignore"):  # a broken vector stays broken, for `usable` to find
             lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-            if np.abs(lengths - 1).max(initial=0) > 1e-3:  # another program stored them
+            if np.abs(lengths - 1).max(initial=0) > 1e-3:  # they are bytes, or another program stored them
                 vectors = (vectors / np.where(np.abs(lengths - 1) > 1e-3, lengths, 1)).astype(np.float32)
         return np.array([row[0] for row in rows], np.int64), vectors
 
-    def changed_since(self, rev: int) -> Iterator[tuple[NDArray[np.int64], Matrix]]:
+    def changed_since(self, rev: int) -> Iterator[tuple[Rows, Matrix]]:
         """Main vectors by num, a page at a time."""
         dimensions = self.dimensions
         while rows := self._db.rows(
             "SELECT n.num, e.vector, n.rev FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id"
-            f" WHERE n.rev > ? AND {_OF_MODEL} ORDER BY n.rev LIMIT 2000",
+            f" WHERE n.rev > ? AND {_OF_MODEL} ORDER BY n.rev LIMIT {PAGE}",
             (rev, dimensions),
         ):
-            yield self._unpack(rows, dimensions)
+            yield self._unpack(rows, np.float32)
             rev = rows[-1][2]
 
-    def passages(self, after: int = 0) -> tuple[NDArray[np.int64], Matrix, int]:
-        """Their owners and vectors, and the last id."""
-        rows = self._db.rows("SELECT num, vector, id FROM cashew_passages WHERE id > ? ORDER BY id", (after,))
-        return *self._unpack(rows, self.dimensions), rows[-1][2] if rows else after
+    def passages(self, after: int = 0) -> Iterator[tuple[Rows, Matrix, int]]:
+        """Their owners and vectors and the last id, a page at a time."""
+        sql = f"SELECT num, vector, id FROM cashew_passages WHERE id > ? ORDER BY id LIMIT {PAGE}"
+        while rows := self._db.rows(sql, (after,)):
+            after = rows[-1][2]
+            yield *self._unpack(rows, np.int8), after
 
-    def of(self, nums: Iterable[int]) -> tuple[NDArray[np.int64], Matrix]:
+    def of(self, nums: Iterable[int]) -> tuple[Rows, Matrix]:
         """Every vector of these memories, main ones first, with its owner."""
-        keys, dimensions = each(nums), self.dimensions
-        rows = self._db.rows(
-            "SELECT n.num, e.vector FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id WHERE "
-            f"n.num IN {EACH}"
-            f" AND {_OF_MODEL} UNION ALL SELECT num, vector FROM cashew_passages WHERE num IN {EACH}",
-            (keys, dimensions, keys),
+        keys = each(nums)
+        main = self._db.rows(
+            "SELECT n.num, e.vector FROM thought_nodes n JOIN embeddings e ON e.node_id = n.id"
+            f" WHERE n.num IN {EACH} AND {_OF_MODEL}",
+            (keys, self.dimensions),
         )
-        return self._unpack(rows, dimensions)
+        further = self._db.rows(f"SELECT num, vector FROM cashew_passages WHERE num IN {EACH}", (keys,))
+        owners, vectors = self._unpack(main, np.float32)
+        more_owners, more_vectors = self._unpack(further, np.int8)
+        return np.concatenate([owners, more_owners]), np.concatenate([vectors, more_vectors])
 
-    def nearest(self, query: Matrix, view: View, limit: int) -> list[int]:
-        """sqlite-vec applies `rowid IN` before it cuts the top k; a join would be applied after."""
+    def shortlist(self, query: Matrix, view: View, limit: int) -> list[int]:
+        """The owners of the visible vectors whose signs are most like the query's."""
+        # sqlite-vec applies `rowid IN` before it cuts the top k; a join would be applied after.
         keys = self._db.column(
-            f"""SELECT rowid FROM cashew_vec WHERE vector MATCH ? AND k = ? AND rowid IN (
+            f"""SELECT rowid FROM cashew_vec WHERE vector MATCH vec_bit(?) AND k = ? AND rowid IN (
                 SELECT num FROM thought_nodes n WHERE {visible(view)} UNION ALL
                 SELECT -p.id FROM cashew_passages p JOIN thought_nodes n USING (num) WHERE {visible(view)})""",
-            (query.tobytes(), min(limit, 4096)),
+            (signs(query[None]).tobytes(), min(limit, 4096)),
         )
         owners = self._db.column(
             f"SELECT num FROM cashew_passages WHERE id IN {EACH}", (each(-k for k in keys if k < 0),)
