@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 log = logging.getLogger("cashew")
 GIT_SECONDS = 10
 COMMIT = "commit:"
-_SCP_LIKE = re.compile(r"(?:[^/]*@)?([^/:@]+):(.*)")  # git@host:owner/name
+_SCP_LIKE = re.compile(r"(?:[^/]*@)?([^/:@]+):(.*)", re.S)  # git@host:owner/name
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _superproject(tree: Path, home: str) -> str | None:
     outer = top(tree.parent, home)
     if outer is None or outer == tree:
         return None
-    listed = re.findall(r"^\s*path\s*=\s*(.*?)\s*$", _text(outer / ".gitmodules"), re.M)
+    listed = re.findall(r"^[ \t]*path[ \t]*=[ \t]*+(.*\S)", _text(outer / ".gitmodules"), re.M)
     return str(outer) if str(tree.relative_to(outer)) in listed else None
 
 

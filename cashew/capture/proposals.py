@@ -17,7 +17,7 @@ _CHOOSING = (
 )
 _PICK = re.compile(
     rf"{OPENERS}(?:sounds good[,.]? )?(?:(?:{_CHOOSING}) (?:option |approach |number |#|the )*|option "
-    r"|#?(?=\w\W*(?:please|it is)?\W*$))"
+    r"|#?(?=\w\W*+(?:please|it is)?\W*$))"
     rf"(?P<which>[1-6a-e]|{'|'.join(_ORDINALS)})\b(?! (?:and|&|or|\w+ \w+ \w+ \w+))(?!, ?\d)",
     re.I,
 )

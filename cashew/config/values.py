@@ -69,7 +69,7 @@ def _obey(value: Any, rules: dict[str, Any]) -> None:
         raise ValueError(
             f"from {rules['low']} to {rules['high']}" if "high" in rules else f"at least {rules['low']}"
         )
-    if rules.get("url") and value and not re.match(r"https?://[^\s/]+\S*$", value):
+    if rules.get("url") and value and not re.match(r"https?://[^\s/]\S*$", value):
         raise ValueError("an address that starts with http:// or https://")
     if rules.get("duration") and value not in ("manual", rules.get("unlimited")):
         try:

@@ -247,7 +247,6 @@ def _apply_corrections(writer: Writer, ids: dict[str, str], keepers: dict[str, s
             store.edges.add([Edge(loser, winner, "tension", reason="restored by the user")], now)
         else:
             store.edges.add([replace(edge, parent=winner, child=loser)], now)
-            for version in (winner, loser):
-                hiding.keep_private(store, version, writer.settings, now)
+            hiding.keep_pair_private(store, (winner, loser), writer.settings, now)
     report.superseded += truth.settle(store, ends | set(ids.values()), now)
     store.index.graph_changed()

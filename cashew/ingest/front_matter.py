@@ -6,7 +6,7 @@ import yaml
 
 Properties = dict[str, list[str]]
 _BLOCK = re.compile(r"\s*-{3,4}[ \t]*\n(.*?\n)??(?:-{3,}|\.\.\.)[ \t]*(?:\n|$)", re.S)
-_LINE = re.compile(r"""["']?([\w][\w -]*?)["']? *:(.*)""")
+_LINE = re.compile(r"""["']?(\w[\w -]*+)["']? *:(.*)""")
 QUOTES = "\"'“”„‘’«»"
 
 
@@ -58,7 +58,7 @@ def _by_line(header: str) -> tuple[Properties, list[str]]:
         if line.startswith("-"):
             parts = [line[1:]]
         elif match := _LINE.fullmatch(line):
-            values, rest = properties.setdefault(match[1].lower(), []), match[2].strip()
+            values, rest = properties.setdefault(match[1].rstrip().lower(), []), match[2].strip()
             parts = rest.strip("[]").split(",") if rest.startswith("[") else [rest]
         else:
             prose.append(line)

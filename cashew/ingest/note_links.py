@@ -12,7 +12,7 @@ from cashew.text.decode import storable
 from cashew.text.markdown import Block
 
 SUFFIXES = (".md", ".markdown", ".txt")
-NOT_PROSE = re.compile(r"`[^`\n]*`|\w+://\S+")
+NOT_PROSE = re.compile(r"`[^`\n]*`|\b\w++://\S+")
 WIKILINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _MARKDOWN_LINK = re.compile(r"\]\(<?([^()<>\n:]+?\.md(?:#[^()<>\n]*)?)>?\)", re.I)
 _SUPERSEDED = r"(?:super[sc]eded|replaced|obsoleted)[ _-]?by"

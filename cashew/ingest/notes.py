@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from cashew.clients.claude_code import memory_folder
@@ -18,7 +18,7 @@ from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.privacy import marks_private
 from cashew.records import PRIVATE, Document, Draft, Source, clean_tags
 from cashew.text.decode import decode
-from cashew.text.markdown import Block, blocks, without_comments
+from cashew.text.markdown import MAX_TITLE, Block, blocks, without_comments
 from cashew.text.secrets import scrub
 from cashew.text.sentences import sentences, split_long
 from cashew.text.words import digest, stands_alone
@@ -60,7 +60,7 @@ def _note(root: Path, path: Path, source: Source, version: str) -> Iterator[Item
         properties = own | {"title": properties.get("name", [])}
         body = memory_folder.without_index_lines(path, body) if is_index else body
     relative = relative_name(root, path)
-    title = " ".join(properties.get("title", [])) or scrub(relative.name)
+    title = " ".join(properties.get("title", []))[:MAX_TITLE] or scrub(relative.name)
     aliases = [
         alias.strip()
         for key in ("aliases", "alias")
@@ -123,11 +123,12 @@ def _without_carried_headings(dated: list[Dated]) -> list[Dated]:
     return kept[::-1]
 
 
-def _lead(block: Block) -> str:
+@lru_cache(maxsize=16)  # a list's items share one
+def _lead(line: str, parent: str) -> str:
     """A short run of the parent's text, from the start of its first memory or the end of its last."""
-    if not block.lead.endswith(":"):
-        return block.lead[:LEAD_CHARS]
-    lead = min(block.lead, split_long(block.parent, PIECE_CHARS)[-1], key=len)
+    if not line.endswith(":"):
+        return line[:LEAD_CHARS]
+    lead = min(line, split_long(parent, PIECE_CHARS)[-1], key=len)
     if len(lead) > LEAD_CHARS:
         lead = sentences(lead)[-1]
     return lead if len(lead) <= LEAD_CHARS else lead[-LEAD_CHARS:].split(maxsplit=1)[-1]
@@ -137,7 +138,7 @@ def _pieces(entry: Dated, title: str, template: Draft) -> Iterator[Draft]:
     block = entry.block
     if entry.time:
         template = replace(template, time=entry.time, undated=False)
-    own = [*block.headings, *filter(None, [_lead(block)])]
+    own = [*block.headings, *filter(None, [_lead(block.lead, block.parent)])]
     context = " › ".join(own if own and own[0].casefold() == title.casefold() else [title, *own])
     key = [*block.headings, *filter(None, [block.lead[:120]])]  # stored in brains, so it must never change
     carried = f" ({'; '.join(entry.date_lines)})" if entry.date_lines else ""

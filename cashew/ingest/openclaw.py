@@ -33,8 +33,8 @@ from cashew.text.jsonl import MAX_LINE_BYTES, Event, events
 from cashew.text.wrappers import unwrapped
 
 _PREFIXES = re.compile(
-    r"^[^\n]*(?:⟦openclaw:ctx⟧|\(untrusted[^)\n]*\):)[ \t]*\n+(?:```.*?```|.*?(?:\n\n|\Z))"
-    r"|<active_memory_plugin>.*?</active_memory_plugin>"
+    r"^[^\n]*(?:⟦openclaw:ctx⟧|\(untrusted[^)\n]{0,200}\):)[ \t]*\n+(?:```.*?```|.*?(?:\n\n|\Z))"
+    r"|<active_memory_plugin>(?:(?!<active_memory_plugin>).)*?</active_memory_plugin>"
     r"|^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] ?",
     re.S | re.M,
 )

@@ -21,7 +21,7 @@ _ONLY_LOOKS = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|pwd|which|wc|tree|stat|file|diff|echo|sed -n"
     r"|git (?:status|log|diff|show))\b[^>&;]*$"
 )
-_AROUND_COMMAND = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head)\b[^|]*$")
+_AROUND_COMMAND = re.compile(r"^cd \S+ *&& *| ?2>&1| ?\| ?(?:tail|head)\b[^|]*$")
 
 
 @dataclass
@@ -73,8 +73,9 @@ class _Work:
         return [failure for errors in self._failing.values() for failure in errors.values()]
 
     def remark(self, message: Message) -> None:
+        said = _brief(message.text, 300) if self._failing else ""
         for failure in self._open():
-            failure.remarks = [*failure.remarks, _brief(message.text, 300)][-MAX_REMARKS:]
+            failure.remarks = [*failure.remarks, said][-MAX_REMARKS:]
 
     def _step(self, text: str) -> None:
         for failure in self._open():

@@ -1,6 +1,7 @@
 """Finding the other memories that hold a memory's words, or were made from them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from cashew.records import EVERYTHING, Memory
 from cashew.store import Store
@@ -25,13 +26,13 @@ def _holds(text: str, part: str) -> bool:
     return f" {canonical(part)} " in f" {canonical(text)} "
 
 
-def quoting(store: Store, memory: Memory) -> list[Memory]:
-    """Those that have one of its sentences in them, even as a part of a longer one."""
+def quoting(store: Store, memory: Memory, load: Callable[[list[int]], list[Memory]] | None = None) -> list[Memory]:
+    """Those that have one of its sentences in them, even as a part of a longer one. `load` may leave some out."""
     found: dict[str, Memory] = {}
     for text in _telling(memory):
         asked = [word for word in words(text) if len(word) > 3][:MAX_PHRASE_WORDS] or words(text)
         nums = store.keywords.holding_all(asked, before=2**62, limit=-1)
-        for other in store.memories.numbered(nums, EVERYTHING).values():
+        for other in load(nums) if load else store.memories.numbered(nums, EVERYTHING).values():
             if other.id != memory.id and _holds(other.content, text):
                 found[other.id] = other
     return list(found.values())
@@ -77,23 +78,72 @@ def _refs(store: Store, memory: Memory) -> set[str]:
     return {mention.ref for mention in store.sources.mentions(memory.id) if mention.ref}
 
 
-def rewordings(store: Store, memory: Memory) -> list[Memory]:
-    """What its note said in its place before an edit, or says now."""
-    if memory.policy.is_record:
-        return []
-    said = stems(memory.content)
-    others = store.memories.in_sources_of(memory.id, episodes=False, retired=memory.state == "live")
-    return [other for other in others if jaccard(said, stems(other.content)) >= REWORDED]
+class Exposed:
+    """Finds the copies that these tags have yet to reach, for one write.
+
+    All of a private note's memories share their file and their tags. Looking at all again for each would take
+    quadratic time, so a file is read once and what has the tags is not loaded again.
+    """
+
+    def __init__(self, store: Store, due: frozenset[str], tags: frozenset[str]) -> None:
+        """`due` are the ids of those whose own copies are looked for in this write."""
+        self._store, self._due, self.tags = store, due, tags
+        self._tagged: set[int] = set()
+        self._by_stem: dict[tuple[frozenset[str], bool], dict[str, list[int]]] = {}
+        self._reachable: dict[int, tuple[Memory, set[str]]] = {}
+        self._has_untagged: dict[tuple[frozenset[str], bool], bool] = {}
+
+    def _lacks(self, memory: Memory) -> bool:
+        return not self.tags <= set(memory.tags)
+
+    def _files(self, memory: Memory) -> frozenset[str]:
+        return frozenset([memory.source or "", *(m.source for m in self._store.sources.mentions(memory.id))])
+
+    def among(self, nums: Iterable[int]) -> list[Memory]:
+        found = self._store.memories.numbered(set(nums) - self._tagged, EVERYTHING).values()
+        self._tagged.update(memory.num for memory in found if not self._lacks(memory))
+        return list(filter(self._lacks, found))
+
+    def from_same_message(self, memory: Memory) -> list[Memory]:
+        episodes = not memory.policy.is_record
+        if (key := (self._files(memory), episodes)) not in self._has_untagged:
+            others = self._store.memories.in_sources_of(memory.id, episodes=episodes)
+            self._has_untagged[key] = any(map(self._lacks, others))
+        return from_same_message(self._store, memory) if self._has_untagged[key] else []
+
+    def rewordings(self, memory: Memory) -> list[Memory]:
+        """What its note said in its place before an edit, or says now."""
+        if memory.policy.is_record:
+            return []
+        retired = memory.state == "live"
+        if (key := (self._files(memory), retired)) not in self._by_stem:
+            self._by_stem[key] = {}
+            for other in self._store.memories.in_sources_of(memory.id, episodes=False, retired=retired):
+                if self._lacks(other) or not (other.id in self._due or self._store.sentences.of(other.id)):
+                    self._reachable[other.num] = other, stems(other.content)
+                    for stem in self._reachable[other.num][1]:
+                        self._by_stem[key].setdefault(stem, []).append(other.num)
+        said = stems(memory.content)
+        sharing = {num for stem in said for num in self._by_stem[key].get(stem, ())}
+        return [other for other, its in map(self._reachable.__getitem__, sharing) if jaccard(said, its) >= REWORDED]
+
+
+@lru_cache(maxsize=20_000)
+def _as_a_lead(text: str) -> tuple[set[str], list[str], str]:
+    """What a context may keep of a text: its ends, its sentences, or a run of its words."""
+    text = text.strip()
+    ends = {text, text.rsplit("\n", 1)[-1].strip(), *sentences(text)[-1:]}
+    return ends, full_sentences(text), " ".join(text.split())
 
 
 def is_lead(part: str, text: str) -> bool:
     """Whether a part of a context is this text, as a parent bullet is in its child's."""
-    part, text = part.strip("… "), text.strip()
-    if part in (text, text.rsplit("\n", 1)[-1].strip(), *sentences(text)[-1:]):
+    part, (ends, own, spaced) = part.strip("… "), _as_a_lead(text)
+    if part in ends:
         return bool(part)
-    if any(sentence in part for sentence in full_sentences(text)):
+    if any(sentence in part for sentence in own):
         return True
-    return len(part) >= CUT_LEAD and " ".join(part.split()) in " ".join(text.split())
+    return len(part) >= CUT_LEAD and " ".join(part.split()) in spaced
 
 
 def without_leads(context: str | None, texts: Iterable[str]) -> str | None:

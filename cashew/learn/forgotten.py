@@ -1,15 +1,19 @@
 """Keeping hidden words out of new text, when their source is reworded, renamed or rearranged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from cashew import privacy
-from cashew.learn.copies import without_leads
+from cashew.learn.copies import SEPARATOR, is_lead
 from cashew.learn.hiding import cut_out
 from cashew.learn.identity import item_of, means_something_alone
 from cashew.learn.writer import Writer
 from cashew.records import EVERYTHING, Document, Draft
 from cashew.text.words import full_sentences, stands_alone, wording
+
+
+Hidden = tuple[str, set[str] | None]  # a text, with the tags that hide it; None if it is forgotten
 
 
 def without_forgotten(writer: Writer, draft: Draft, locator: str) -> Draft | None:
@@ -36,7 +40,7 @@ def without_hidden_leads(writer: Writer, document: Document) -> Document:
     statements = [draft for draft in document.drafts if not draft.policy.is_record]
     known = store.sources.find(document.source.kind, document.source.locator)
     items = store.sources.items(known.id) if known and statements else {}
-    hidden: list[tuple[str, set[str] | None]] = []  # each text, with the tags that hide it; None if it is forgotten
+    hidden: list[Hidden] = []
     common = privacy.guarded(_shared_tags(statements), settings)
     for draft in statements if store.sentences.any() else []:
         stored = store.memories.many(items.get(item_of(draft), ()), EVERYTHING).values()
@@ -51,19 +55,24 @@ def without_hidden_leads(writer: Writer, document: Document) -> Document:
             hidden.append((draft.text, tags))
     if not hidden:
         return document
-    return replace(document, drafts=[_stripped(draft, hidden) for draft in document.drafts])
+    leading = cache(lambda part: [(text, tags) for text, tags in hidden if is_lead(part, text)])
+    return replace(document, drafts=[_stripped(draft, leading) for draft in document.drafts])
 
 
 def _shared_tags(drafts: Sequence[Draft]) -> set[str]:
     return set.intersection(*(set(privacy.clean_tags(draft.tags)) for draft in drafts)) if drafts else set()
 
 
-def _stripped(draft: Draft, hidden: list[tuple[str, set[str] | None]]) -> Draft:
-    texts = [text for text, tags in hidden if text != draft.text and (tags is None or not tags <= set(draft.tags))]
-    return replace(
-        draft,
-        item=item_of(draft),
-        context=without_leads(draft.context, texts),
-        heading=without_leads(draft.heading, texts),
-        ref=without_leads(draft.ref, texts),
+def _stripped(draft: Draft, leading: Callable[[str], list[Hidden]]) -> Draft:
+    """`leading` gives the hidden texts that a part of a context stands for."""
+
+    def is_shown(part: str) -> bool:
+        return all(
+            text == draft.text or (tags is not None and tags <= set(draft.tags)) for text, tags in leading(part)
+        )
+
+    context, heading, ref = (
+        SEPARATOR.join(filter(is_shown, place.split(SEPARATOR))) or None if place else None
+        for place in (draft.context, draft.heading, draft.ref)
     )
+    return replace(draft, item=item_of(draft), context=context, heading=heading, ref=ref)

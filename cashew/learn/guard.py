@@ -28,12 +28,10 @@ def spread_privacy(store: Store, entries: Sequence[Entry], settings: Settings, n
             owners = store.sentences.owners(map(wording, [*whole, *full_sentences(draft.text)]))
             tags = guarded((tag for owner in owners for tag in clean_tags(owner.tags)), settings)
             store.memories.add_tags(memory_id, tags, now)
-    for memory_id, draft in stored:
-        if not (draft.tags and (tags := guarded(draft.tags, settings))):
-            continue
-        if not draft.policy.is_record:
-            hiding.keep_private(store, memory_id, settings, now)
-        elif draft.role == "user" and identity.means_something_alone(draft):
+    hidden = [(id_, draft, tags) for id_, draft in stored if draft.tags and (tags := guarded(draft.tags, settings))]
+    hiding.keep_all_private(store, [id_ for id_, draft, _ in hidden if not draft.policy.is_record], settings, now)
+    for memory_id, draft, tags in hidden:
+        if draft.policy.is_record and draft.role == "user" and identity.means_something_alone(draft):
             # A private session has too many everyday sentences to hide each of them everywhere.
             store.sentences.add(memory_id, [wording(draft.text)])
             for memory in store.memories.worded([draft.text]).get(wording(draft.text), []):

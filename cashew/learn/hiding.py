@@ -1,8 +1,9 @@
 """Making private, forgetting and purging. Each reaches whatever else holds the memory's words."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 
 from cashew import privacy
@@ -38,14 +39,20 @@ def _with_duplicates(store: Store, memory: Memory) -> list[Memory]:
     return family
 
 
-def _take_out_of_contexts(store: Store, memory: Memory, unless_tagged: set[str] | None = None) -> None:
-    """A bullet is searched and shown with its parent's words. It stays, without them."""
+def _take_out_of_contexts(store: Store, memory: Memory) -> None:
+    _drop_lead(store, memory, store.memories.numbered(_led_by(store, memory), EVERYTHING).values())
+
+
+def _led_by(store: Store, memory: Memory) -> set[int]:
+    """The nums of those whose context may hold its words."""
     texts = [memory.content] if memory.policy.is_record else [memory.content, *full_sentences(memory.content)]
     phrases = {phrase for text in texts for phrase in end_phrases(text)}
-    nums = {num for phrase in phrases for num in store.keywords.postings(phrase).tolist()}
-    for other in store.memories.numbered(nums, EVERYTHING).values():
-        if other.id == memory.id or (unless_tagged and unless_tagged <= set(other.tags)):
-            continue
+    return {num for phrase in phrases for num in store.keywords.postings(phrase).tolist()} - {memory.num}
+
+
+def _drop_lead(store: Store, memory: Memory, others: Iterable[Memory]) -> None:
+    """A bullet is searched and shown with its parent's words. It stays, without them."""
+    for other in others:
         changed = False
         for source_id, item, *described in store.sources.places(other.id):
             ref, context = (copies.without_leads(text, [memory.content]) for text in described)
@@ -59,16 +66,34 @@ def _take_out_of_contexts(store: Store, memory: Memory, unless_tagged: set[str] 
 
 def keep_private(store: Store, memory_id: str, settings: Settings, now: datetime) -> None:
     """Give the tags that hide a memory to all its versions, and to whatever holds their words."""
-    memory = store.memories.get(memory_id)
-    if not (tags := privacy.guarded(memory.tags, settings)):
-        return
-    ids = store.memories.versions(memory.id) | {other.id for other in copies.rewordings(store, memory)}
+    keep_all_private(store, [memory_id], settings, now)
+
+
+def keep_all_private(store: Store, ids: Collection[str], settings: Settings, now: datetime) -> None:
+    """As `keep_private` for each, but a file that they share is read once."""
+    exposed = cache(partial(copies.Exposed, store, frozenset(ids)))
+    for memory in map(store.memories.get, ids):
+        if tags := privacy.guarded(memory.tags, settings):
+            _spread(store, memory, exposed(frozenset(tags)), now)
+
+
+def keep_pair_private(store: Store, ids: Collection[str], settings: Settings, now: datetime) -> None:
+    """For two memories that have become versions of each other. Two that are hidden alike need nothing."""
+    pair = list(map(store.memories.get, ids))
+    tags = privacy.guarded((tag for memory in pair for tag in memory.tags), settings)
+    if tags and not all(tags <= set(memory.tags) and store.sentences.of(memory.id) for memory in pair):
+        keep_all_private(store, ids, settings, now)
+
+
+def _spread(store: Store, memory: Memory, exposed: copies.Exposed, now: datetime) -> None:
+    tags = exposed.tags
+    ids = store.memories.versions(memory.id) | {other.id for other in exposed.rewordings(memory)}
     for version in store.memories.many(ids, EVERYTHING).values():
         store.memories.add_tags(version.id, tags, now)
         if not version.content:
             continue
         store.sentences.add(version.id, sentence_wordings(version.content))
-        holding = [*copies.quoting(store, version), *copies.from_same_message(store, version)]
+        holding = [*copies.quoting(store, version, exposed.among), *exposed.from_same_message(version)]
         if not version.policy.is_record:
             holding += [
                 m for group in store.memories.worded(full_sentences(version.content)).values() for m in group
@@ -76,7 +101,7 @@ def keep_private(store: Store, memory_id: str, settings: Settings, now: datetime
         for other in holding:
             if not tags <= set(other.tags):
                 store.memories.add_tags(other.id, tags, now)
-        _take_out_of_contexts(store, version, tags)
+        _drop_lead(store, version, exposed.among(_led_by(store, version)))
 
 
 def _made_from(store: Store, memory: Memory) -> list[Memory]:
@@ -212,8 +237,8 @@ def hide_old_copies(store: Store, settings: Settings, now: datetime) -> None:
     """After an upgrade: format 4 left the words of private and forgotten memories in their copies."""
     with store.writing():
         for page in store.memories.pages(EVERYTHING):
-            for memory in (memory for memory in page if memory.content):
-                if privacy.guarded(memory.tags, settings):
-                    keep_private(store, memory.id, settings, now)
+            stated = [memory for memory in page if memory.content]
+            keep_all_private(store, [m.id for m in stated if privacy.guarded(m.tags, settings)], settings, now)
+            for memory in stated:
                 if memory.state == "forgotten":
                     _take_out_of_contexts(store, memory)

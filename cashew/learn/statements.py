@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from cashew.privacy import PRIVATE, marks_private
 from cashew.records import Draft
@@ -31,6 +32,7 @@ ASKS_TO_REMEMBER = re.compile(
     r"\b(?i:(?:can|could|would|will) you (?:please )?(?:remember|note|keep in mind)) that "
     r"(?:the|an?|my|our|we|i|all|every|no|[A-Z]\w*|\w+[^\Ws]s)\b"
 )
+MAX_LEAD = 1000  # characters; it is stored with each item of its list
 SHORT_ANSWER = 3  # words
 MERE_INTRODUCTION = 7  # content words
 
@@ -45,8 +47,7 @@ def statements(text: str, template: Draft) -> list[Draft]:
             drafts.append(replace(template, text=block.text))
         if block.kind in ("code", "heading"):
             continue
-        if block.lead.endswith(":"):  # the sentences before the last are memories of their own
-            block = replace(block, lead=sentences(_lines(block.parent)[-1])[-1])
+        block = replace(block, lead=_lead(block.lead, block.parent))
         if block.kind == "item" and block.lead.endswith(":") and _NEGATIVE.search(block.lead):
             block = replace(block, text=f"{block.lead} {block.text}", lead="")  # alone it would say the opposite
         heading = " › ".join(filter(None, [*block.headings, block.lead])) or None
@@ -57,9 +58,16 @@ def statements(text: str, template: Draft) -> list[Draft]:
             drafts += [
                 replace(template, text=piece, heading=heading, context=heading, ref=ref)
                 for piece in (_thoughts(line) if block.kind == "paragraph" else [line.strip()])
-                if piece and not re.fullmatch(r"(?:#\S+\s*)+", piece)
+                if piece and not re.fullmatch(r"(?:#\S++\s*)+", piece)
             ]
     return drafts
+
+
+@lru_cache(maxsize=16)  # a list's items share one
+def _lead(lead: str, parent: str) -> str:
+    if lead.endswith(":"):  # the sentences before the last are memories of their own
+        return sentences(_lines(parent)[-1])[-1][-MAX_LEAD:]
+    return lead[:MAX_LEAD]
 
 
 def _lines(paragraph: str) -> list[str]:

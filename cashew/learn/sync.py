@@ -267,8 +267,8 @@ class Sync:
             )
         before = store.memories.fields(moved, "num", "context")
         self.report.retired += truth.unsourced(store, moved | dropped, now)
-        for memory_id in dropped | tagged:  # a private piece that was reworded is still private
-            hiding.keep_private(store, memory_id, self._writer.settings, now)
+        # A private piece that was reworded is still private.
+        hiding.keep_all_private(store, dropped | tagged, self._writer.settings, now)
         # A file of chats has no drafts of its own, and is unfinished if any chat is.
         unfinished = document.source.locator in self._unfinished if document.drafts else bool(self._unfinished)
         version = "" if unfinished else document.version

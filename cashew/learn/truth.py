@@ -10,7 +10,7 @@ from datetime import datetime
 
 from cashew.config import Settings
 from cashew.layers import RULE
-from cashew.learn.hiding import keep_private
+from cashew.learn.hiding import keep_pair_private
 from cashew.records import Edge, Memory
 from cashew.store import Store
 
@@ -24,8 +24,7 @@ def supersede(
         e for e in store.edges.touching([loser.id], "tension", "supersedes") if {e.parent, e.child} == pair
     )
     store.edges.add([Edge(winner.id, loser.id, "supersedes", reason=reason)], now)
-    for version in (loser, winner):
-        keep_private(store, version.id, settings, now)
+    keep_pair_private(store, (loser.id, winner.id), settings, now)
     if loser.permanent and not winner.permanent:
         store.memories.update(winner.id, permanent=1, pinned_at=store.memories.field(loser.id, "pinned_at"))
     if loser.layer == RULE:  # what replaces a rule is one

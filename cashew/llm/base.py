@@ -112,7 +112,7 @@ class Model:
 
 def parse_json(text: str) -> Any:
     """JSON, bare or in a code fence."""
-    fenced = re.search(r"^```(?:json)?\s*\n(.*)\n\s*```\s*$", text, re.S | re.M)
+    fenced = re.match(r"(?>.*?^```(?:json)?[ \t\r]*\n)(.*)\n[ \t]*```[ \t\r]*$", text, re.S | re.M)
     try:
         return json.loads(fenced[1] if fenced else text)
     except RecursionError as error:

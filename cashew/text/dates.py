@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from cashew.errors import BadInput
 
+MAX_CHARS = 100  # dateutil takes quadratic time
 MONTHS = "january february march april may june july august september october november december".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
@@ -133,6 +134,8 @@ def _parse(value: object) -> datetime:
     if isinstance(value, date):
         return datetime.combine(value, datetime.min.time())
     text = str(value).strip()
+    if len(text) > MAX_CHARS:
+        raise BadInput(f"{text[:MAX_CHARS]!r}… is too long for a date. Write it like 2026-03-28.")
     if (
         text[4:5] != "-"
         and re.fullmatch(r"\d{9,16}(\.\d+)?", text)

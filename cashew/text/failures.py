@@ -28,7 +28,7 @@ _NO_CAUSE = re.compile(
     r"|npm warn|\d+ *\| )"
     r"|.*(?:exit(?:ed with)? (?:code|status):? \d+\W*$|\] Error \d+$|ELIFECYCLE|complete log"
     r"|due to .{0,9}previous error"
-    r"|\d+ (?:failed|errors?|problems?)\b|command failed|non-zero exit|^\S+ code E[A-Z]+$)",
+    r"|\d (?:failed|errors?|problems?)\b|command failed|non-zero exit|^\S+ code E[A-Z]+$)",
     re.I,
 )
 _TEMPORARY = re.compile(r"(?<![\w./])(?:/private)?/(?:tmp|var/tmp|var/folders)/[^\s'\":]*|\btmp\w{6,}")

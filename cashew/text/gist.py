@@ -13,7 +13,7 @@ _MARKUP = re.compile(
     r"|[\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
     re.M,
 )
-_HEADING = re.compile(r"^ *(?:#{1,6} .*|\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
+_HEADING = re.compile(r"^(?: *#{1,6} .*| *\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
 _LEAD_IN = re.compile(
     r"^(?:(?:ok(?:ay)?|great|perfect|excellent|awesome|cool|nice|good|thanks|so|alright|now|hey|hi)\b[,.!: ]+)+",
     re.I,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+MAX_TITLE = 500  # a heading or a column's name is repeated with all under it, so a longer one counts as prose
 _CODE_SPAN = r"(?<!`)(?P<ticks>`+)[^`\n](?:[^\n]*?[^`\n])?(?P=ticks)(?!`)"
 _BAR = re.compile(r"(?P<bar>(?<!\\)\|)")
 _BAR_OUTSIDE_SPANS = re.compile(rf"{_CODE_SPAN}|\[\[[^\[\]]*\]\]|{_BAR.pattern}")
@@ -58,20 +59,24 @@ def _blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Block]:
     trail: list[tuple[int, str]] = []
     items: list[str] = []  # the first paragraph of each open list item
     counted = {-1, 0}
-    introduction = ""
+    introduction = lead = ""
     for at, token in enumerate(tokens):
         headings = tuple(title for _, title in trail)
-        if token.type == "heading_open":
+        if token.type == "heading_open" and len(tokens[at + 1].content) > MAX_TITLE:
+            yield Block(tokens[at + 1].content, "paragraph", headings)
+            introduction = lead = ""
+        elif token.type == "heading_open":
             level, title = int(token.tag[1]), tokens[at + 1].content
             trail = [entry for entry in trail if entry[0] < level]
             yield Block(title, "heading", tuple(title for _, title in trail))
             trail.append((level, title))
-            introduction = ""
+            introduction = lead = ""
         elif token.type == "paragraph_open":
             text = _LINK_AS_COMMENT.sub("", tokens[at + 1].content).strip()
             if not items:
                 yield Block(text, "paragraph", headings)
                 introduction = text if text.endswith(":") else ""
+                lead = introduction.rsplit("\n", 1)[-1]
                 continue
             opener = tokens[at - 1]
             if opener.type == "list_item_open" and opener.info and int(opener.info) - 1 not in counted:
@@ -79,12 +84,12 @@ def _blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Block]:
             if len(items) > 1:
                 yield Block(text, "item", headings, items[-2], items[-2])
             else:
-                yield Block(text, "item", headings, introduction.rsplit("\n", 1)[-1], introduction)
+                yield Block(text, "item", headings, lead, introduction)
             items[-1] = items[-1] or text
         elif token.type in ("fence", "code_block"):
             if len(token.info.split()) > 1 and not re.search("[={]", token.info):  # prose, not a language
                 yield Block(token.info.strip(), "paragraph", headings)
-            yield Block(token.content.strip("\n"), "code", headings, introduction.rsplit("\n", 1)[-1], introduction)
+            yield Block(token.content.strip("\n"), "code", headings, lead, introduction)
         elif token.type == "table_open":
             yield from (Block(row, "row", headings) for row in _rows(tokens, at, lines))
         elif token.type == "list_item_open":
@@ -110,9 +115,10 @@ def _rows(tokens: list["Token"], at: int, lines: list[str]) -> Iterator[str]:
             rows[-1] = _cells(line, _BAR_OUTSIDE_SPANS)  # the parser cuts a row off at the header's width
         at += 1
     header, *body = rows
+    names = [name if len(name) <= MAX_TITLE else "" for name in header]
     used: set[str] = set()
     for row in body:
-        filled = [(name, cell) for name, cell in zip_longest(header, row) if cell]
+        filled = [(name, cell) for name, cell in zip_longest(names, row) if cell]
         used.update(name for name, _ in filled)
         yield "; ".join(f"{name}: {cell}" if name else cell for name, cell in filled)
     yield "; ".join(name for name in header if name and name not in used)

@@ -14,7 +14,7 @@ SUMMARY_CHARS = 520  # an agent's answer gives its point first
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = re.compile(r"[*#`|_=-]{2,}|[*#`|]")
 _CLAUSE = re.compile(r"(?<=[,;]) (?=(?:and|but|so|can|could|which|since|because|i|I)\b)")
-_WORD = re.compile(r"[^\W\d_]{2,}[,.?!]?(?!\S)")
+_WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]{2,}+[,.?!]?(?!\S)")
 
 
 def _is_prose(line: str) -> bool:
@@ -45,7 +45,8 @@ def passages(text: str, heading: str | None, kind: str = "statement") -> list[st
         return [whole[: 3 * PROMPT_CHARS], *_of_prompt(text)] if len(text) > PROMPT_CHARS else [whole]
     if tokens <= LONG_TOKENS:
         return [whole]
-    return [whole, *split_long(text, max(len(text) * PASSAGE_TOKENS // tokens, len(text) // MAX_PASSAGES))]
+    size = max(len(text) * PASSAGE_TOKENS // tokens, len(text) // MAX_PASSAGES)
+    return [whole, *dict.fromkeys(split_long(text, size))]
 
 
 def passage_kind(*, is_record: bool, by_assistant: bool, in_project: bool) -> str:

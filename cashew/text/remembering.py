@@ -10,7 +10,7 @@ from cashew.text.own_words import lines_of
 OPENERS = (
     r"(?:(?:ok(?:ay)?|right|so|also|and|but|btw|fyi|no|nope|yes|yeah|actually|please|pls|plz|oh|ah|wait|good"
     r"|great|thanks"
-    r"|hey|hi|claude|just|by the way|one more thing|p\.?s\.?|important|note|again|anyway|now)\b[,:.!—–-]* *)*"
+    r"|hey|hi|claude|just|by the way|one more thing|p\.?s|important|note|again|anyway|now)\b[,:.!—–-]* *)*"
 )
 EVERYWHERE = re.compile(
     r",? ?\(?\b(?:(?:(?:in|for|across|on) (?:all|any|each|every) (?:one )?(?:of )?(?:my |our |the |your "
@@ -55,7 +55,9 @@ _ASKS_NOBODY = re.compile(
     r" (?:(?:\w+ly|also|just|always|still|even|do) )?$|\b(?:should|must|needs to|can help)\b[^,]* (?:and|or) $",
     re.I,
 )
-_BEGINS_A_CLAUSE = re.compile(rf"(?:^|[,.;(—–-]|\b(?:and|so|but|please|pls|also|btw|do|always))\W*{OPENERS}$", re.I)
+_BEGINS_A_CLAUSE = re.compile(
+    rf"(?:^|[,.;(—–-]|\b(?:and|so|but|please|pls|also|btw|do|always))\W*+{OPENERS}$", re.I
+)
 _INTRODUCES = re.compile(r"[:,]|\W*$| (?:that|this|it|i|im|we|my|our|-)(?!\w)", re.I)
 _FILLER = re.compile(
     rf"(?:[ ,]+(?:please|pls|for me|too|as well|always|{_LATER}|specif(?:ies|ying)|says|saying|states"

@@ -7,7 +7,7 @@ _TAGS = (
     "|local-command-(?:stdout|stderr|caveat)|ide_opened_file|ide_selection|task-notification|bash-(?:input|stdout|stderr)"
 )
 _WRAPPED = re.compile(
-    rf"<({_TAGS})(?: [^<>]*)?>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]*\]|=== GRAPH OVERVIEW "
+    rf"<({_TAGS})(?: [^<>]*)?>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\[\]]*\]|=== GRAPH OVERVIEW "
     r"===.*?(?:=== END CONTEXT ===|\Z)",
     re.S,
 )
@@ -22,3 +22,9 @@ def unwrapped(text: str) -> str:
 
 def without_paste_marks(text: str) -> str:
     return _PASTE_MARK.sub("", text) if "pasted_content" in text else text
+
+
+def enclosed(text: str, tag: str) -> str | None:
+    """What stands between the first opening of a tag and its last closing."""
+    inner, closing, _ = text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")
+    return inner if closing else None

@@ -21,7 +21,8 @@ SLUG_CHARS = 200  # a longer one is cut here, and a hash is added
 _SLUG = re.compile(r"(?:[A-Za-z]-)?-[A-Za-z0-9-]*")
 # A link at the start of a line, alone or with a summary of the file that it leads to.
 _INDEX_LINE = re.compile(
-    r"[\s*+-]*(?:\d+\.\s+)?(?:\[[^\n]*?\]\(<?(?P<link>[^()<>]+)>?\)|\[\[(?P<name>[^\[\]]+)\]\])\**\s*(?:[-–—:].*)?"
+    r"[\s*+-]*(?:\d+\.\s+)?(?:\[[^\n]*?\]\(<?(?P<link>[^()<>]+)>?\)|\[\[(?P<name>[^\[\]]+)\]\])\**\s*(?:[-–—:].*)?",
+    re.S,
 )
 
 

@@ -91,6 +91,7 @@ def parse(entries: Iterator[Event]) -> Session:
     parents: dict[str, str] = {}
     calls: dict[str, Event] = {}
     found: list[Message] = []
+    said_in: set[tuple[str, str]] = set()  # a resumed session repeats its entries
     leaves = []
     for entry in entries:
         if entry.get("isSidechain"):
@@ -102,7 +103,7 @@ def parse(entries: Iterator[Event]) -> Session:
         parent = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
         if parent and parents and parent not in parents:
             session.loose_end = offset
-        seen, parents[id_] = id_ in parents, parent
+        parents[id_] = parent
         session.folder = session.folder or string(entry.get("cwd"))
         session.id = string(entry.get("sessionId")) or session.id
         session.branch = string(entry.get("gitBranch")) or session.branch
@@ -116,7 +117,8 @@ def parse(entries: Iterator[Event]) -> Session:
             session.left_out[UNREAD_SPEECH] += 1
         elif not only_talks and all(kind == "recalled" for _, kind, _, _ in told):
             session.left_out[_why_silent(entry, who, text)] += 1
-        if told and not (seen and any(m.ref == id_ and m.text == told[0][2] for m in reversed(found))):
+        if told and (id_, told[0][2]) not in said_in:
+            said_in.update((id_, said) for _, _, said, _ in told)
             time, folder = maybe_time(entry.get("timestamp")), string(entry.get("cwd"))
             scripted = entry.get("promptSource") not in _TYPED
             found += [

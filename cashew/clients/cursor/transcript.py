@@ -24,11 +24,10 @@ from cashew.text.fields import (
 )
 from cashew.text.jsonl import FILE, OFFSET, Event
 from cashew.text.words import digest
-from cashew.text.wrappers import unwrapped
+from cashew.text.wrappers import enclosed, unwrapped
 
-_QUERY = re.compile(r"<user_query>(.*)</user_query>", re.S)
 _TIME = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
-_OPENING_TAG = re.compile(r"\s*<(\w+)[^<>]*>")
+_OPENING_TAG = re.compile(r"\s*<(\w++)[^<>]*>")
 _EDITORS = ("Write", "StrReplace", "Edit", "MultiEdit")
 
 
@@ -64,11 +63,12 @@ def _time(text: str) -> datetime | None:
 
 def _own_words(text: str) -> str:
     """Cursor puts its own blocks, such as attached files and rules, before the prompt."""
-    if query := _QUERY.search(text):
-        return unwrapped(query[1])
-    while (tag := _OPENING_TAG.match(text)) and f"</{tag[1]}>" in text:
-        text = text.partition(f"</{tag[1]}>")[2]
-    return unwrapped(text)
+    if (query := enclosed(text, "user_query")) is not None:
+        return unwrapped(query)
+    start = 0
+    while (tag := _OPENING_TAG.match(text, start)) and (end := text.find(f"</{tag[1]}>", start)) >= 0:
+        start = end + len(f"</{tag[1]}>")
+    return unwrapped(text[start:])
 
 
 def _told(role: Role, content: object) -> Iterator[tuple[Role, str, str]]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from cashew.clients.gemini.log import Log, spoken
 from cashew.text.fields import mapping, objects, string
 
-_LISTED = re.compile(r"^\s*- (/.*)$", re.M)  # the workspace's folders, in the opening message
+MAX_PATH = 4096
+_LISTED = re.compile(r"^[ \t]*- (/.*)$", re.M)  # the workspace's folders, in the opening message
 
 
 def _mentioned(file: Path, log: Log) -> Iterator[str]:
@@ -30,7 +31,7 @@ def folder_of(file: Path, log: Log) -> str:
     with suppress(OSError, ValueError):
         if marked := (file.parent.parent / ".project_root").read_text("utf-8").strip():
             return marked
-    for path in map(Path, _mentioned(file, log)):
+    for path in (Path(text) for text in _mentioned(file, log) if len(text) <= MAX_PATH):
         for folder in map(str, (path, *path.parents)):
             if sha256(folder.encode()).hexdigest() == log.about.get("projectHash"):
                 return folder

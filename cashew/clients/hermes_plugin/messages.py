@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 _NOTES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY", "[System", "[SYSTEM", "[IMPORTANT: ")
-_RELOADED_SKILLS = re.compile(r"\[USER INITIATED SKILLS RELOAD:.*?the updated catalog\.\]", re.S)
-_AUTO_LOADED = re.compile(r'\[IMPORTANT: The "[^\n]*" skill is auto-loaded\.')
+_RELOADED_SKILLS = re.compile(r"\[USER INITIATED SKILLS RELOAD:(?:(?!\[USER INIT).)*?the updated catalog\.\]", re.S)
+_AUTO_LOADED = re.compile(r'\[IMPORTANT: The "[^\n]{0,200}" skill is auto-loaded\.')
 _SKILL_FOLDER = "\n\n[Skill directory: "
 _AFTER_SKILL = (
     "[Skill config",

@@ -7,11 +7,10 @@ from cashew.records import Message, Role, Session
 from cashew.text.dates import maybe_time
 from cashew.text.fields import UNREAD_SPEECH, has_unread_text, mapping, objects, role_of, string, text_of
 from cashew.text.jsonl import Event
-from cashew.text.wrappers import unwrapped
+from cashew.text.wrappers import enclosed, unwrapped
 
 Told = tuple[Role, str, str, str]  # a `Message`'s role, kind, text and detail
-_FEEDBACK = re.compile(r"The user rejected permission[^:]* feedback: (.+)", re.S)
-_REPORT = re.compile(r"<task_result>(.*)</task_result>", re.S)
+_FEEDBACK = re.compile(r"The user rejected permission[^:]{0,200} feedback: (.+)", re.S)
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
 _UNSPOKEN = ("tool", "reasoning", "file", "agent", "subtask")  # types of parts that may hold text
 
@@ -34,8 +33,8 @@ def _work(tool: object, state: Event) -> Iterator[Told]:
         yield from (
             ("assistant", "edit", string(file.get("filePath")), "") for file in objects(outcome.get("files"))
         )
-    elif tool == "task" and not outcome.get("background") and (report := _REPORT.search(output)):
-        yield "assistant", "report", report[1].strip(), ""
+    elif tool == "task" and not outcome.get("background") and (report := enclosed(output, "task_result")):
+        yield "assistant", "report", report.strip(), ""
     elif tool == "question" and isinstance(outcome.get("answers"), list):
         for question, answer in zip(objects(given.get("questions")), outcome["answers"], strict=False):
             yield "user", "choice", text_of(answer), string(question.get("question"))

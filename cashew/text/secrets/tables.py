@@ -10,7 +10,7 @@ from .values import TERM, is_beside_password, is_common, is_key, is_literal, is_
 _WIDEST_HEADING = 500
 _CELL_EDGES = {"|": re.compile(r"(?<!\\)\|"), ",": re.compile(","), "\t": re.compile("\t"), ";": re.compile(";")}
 _HEADING_END = re.compile(r"""(?:[ ]\([\w ]{1,20}\))?[*`":]{0,3}[ ]{0,60}(?:[|,;\t]|\r?\n)""")
-_RULER = re.compile(r"[ |:-]*-[ |:-]*\r?")
+_RULER = re.compile(r"[ |:]*-[ |:-]*\r?")
 
 
 def in_tables(text: str, lower: str, labels: list[re.Match[str]]) -> Iterator[Span]:

@@ -32,7 +32,7 @@ TERM = re.compile(
     re.X,
 )
 WORD = re.compile(r"\(?(?:[^\W\d_]+['’/-])*[^\W\d_]+[?:)*]*")
-_WORDS_AND_NUMBERS = re.compile(r"(?:(?:[A-Za-z][a-z]*\d{0,2}|[A-Z]+|\d{1,4}[a-z]?|\{\w+\})(?:[-_.:/,]|$))+")
+_WORDS_AND_NUMBERS = re.compile(r"(?>(?:[A-Za-z][a-z]*\d{0,2}|[A-Z]+|\d{1,4}[a-z]?|\{\w+\})(?:[-_.:/,]|$))+")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 # What is said about a password, where its value might have stood.
 _COMMON = frozenset(
@@ -89,7 +89,8 @@ def is_beside_password(value: str, marked: bool) -> bool:
         return marked and not any(map(is_common, value.split())) and is_literal(value)
     if marked:
         return is_literal(value)
-    if not is_password(value) or not re.search(r"[a-zA-Z].*\d|\d.*[a-zA-Z]|\w[@#$%^&*]\w|^\d{6}", value):
+    is_mixed = re.search("[a-zA-Z]", value) and re.search(r"\d", value)
+    if not is_password(value) or not (is_mixed or re.search(r"\w[@#$%^&*]\w|^\d{6}", value)):
         return False
     return is_key(value, 6) or not re.search(r"[_/]", value)
 
