@@ -18,7 +18,7 @@ import numpy as np
 from cashew import Brain
 from cashew.embed.base import MINILM, Embedder, Matrix, unit_rows
 from cashew.records import Draft, Edge, Source
-from cashew.store.memories import New
+from cashew.store.rows import New
 from cashew.text.sentences import sentences
 
 SENTENCES = 20_000

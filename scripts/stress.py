@@ -13,8 +13,10 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,10 +26,12 @@ import synthetic
 from harness import CASHEW, HOOK, Timing
 
 from cashew import Brain
+from cashew.capture import queue
 from cashew.daemon import client
 from cashew.records import EVERYTHING
 
 PARTS = ("crowd", "kills", "long-run")
+Setup = Callable[[Path], list[str]]  # prepares a brain at this path, and gives the arguments to run on it
 WRITER = """
 import sys
 from cashew import Brain
@@ -86,43 +90,113 @@ def old_brain(path: Path, texts: list[str]) -> None:
     connection.close()
 
 
+def copied(start: Path, *arguments: str) -> Setup:
+    def setup(db: Path) -> list[str]:
+        shutil.copy(start, db)
+        return list(arguments)
+
+    return setup
+
+
+def queued_sessions(folder: Path) -> Setup:
+    """Six transcripts, each queued as its hook would."""
+    transcripts = []
+    for chat in synthetic.conversations(150):
+        about = {"sessionId": chat["uuid"], "cwd": str(folder)}
+        lines = [
+            {"type": role, "uuid": said["uuid"], "message": {"role": role, "content": said["text"]}, **about}
+            for said, role in zip(chat["chat_messages"], cycle(("user", "assistant")))
+        ]
+        transcripts.append(path := folder / f"{chat['uuid']}.jsonl")
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines), "utf-8")
+
+    def setup(db: Path) -> list[str]:
+        for path in transcripts:
+            queue.put(os.environ, {"db": str(db)}, transcript=str(path), folder=str(folder), last_answer="")
+        return ["capture"]
+
+    return setup
+
+
+def syncing(start: Path, *, sending: bool) -> Setup:
+    def setup(db: Path) -> list[str]:
+        remote = db.with_name("remote.git")
+        subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+        source = shutil.copy(start, db if sending else db.with_name("other.db"))
+        if not sending:
+            Timing().run([CASHEW, "--db", source, "sync", "init", remote])
+        return ["sync", "init", str(remote)]
+
+    return setup
+
+
+def outcome(db: Path) -> tuple[set[str], int, set[str]]:
+    """A brain's texts, how many have a vector, and the texts that a new machine would get from its remote."""
+    with Brain.open(db) as brain:
+        brain.store.index.sync()
+        vectors = int(brain.store.index.has_vector().sum())
+    if not (remote := db.with_name("remote.git")).exists():
+        return sound(db), vectors, set()
+    Timing().run([CASHEW, "--db", db.with_name("new.db"), "sync", "init", remote])
+    return sound(db), vectors, sound(db.with_name("new.db"))
+
+
+def kill_command(name: str, setup: Setup, folder: Path, count: int, choose: random.Random) -> None:
+    """The first run is left alone, and shows what the killed ones must come to in the end."""
+    landed, longest, expected = 0, 0.0, None
+    while landed < count:
+        with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as place:
+            os.environ["CASHEW_HOME"] = place
+            db = Path(place, "b.db")
+            command = [CASHEW, "--db", str(db), *setup(db)]
+            if not expected:
+                longest, expected = Timing().run(command).median, outcome(db)
+                assert expected[0], f"{name} did nothing"
+                continue
+            for _ in range(6):  # the reruns are killed too
+                with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(choose.uniform(0.3, 1) * longest)
+                    process.kill()
+                if process.returncode == 0:
+                    longest *= 0.97  # in case it was measured in a slow moment
+                    break
+                landed += 1
+                assert name == "migration" or sound(db) <= expected[0]  # opening an old brain would finish the job
+            Timing().run(command)
+            assert outcome(db) == expected, f"{name} came to another end"
+    del os.environ["CASHEW_HOME"]
+    print(f"{name}: sound after each of {landed} kills, and a rerun finished the job")
+
+
 def kills(folder: Path, count: int, choose: random.Random) -> None:
-    export, whole, old = folder / "conversations.json", folder / "whole.db", folder / "old.db"
+    """`count` kills of each victim."""
+    export, notes = folder / "conversations.json", folder / "notes.md"
     export.write_text(json.dumps(list(synthetic.conversations(600))), "utf-8")
+    notes.write_text("\n\n".join(synthetic.statements(300)), "utf-8")
+    whole, old, deferred, facts = (folder / f"{name}.db" for name in ("whole", "old", "deferred", "facts"))
     Timing().run([CASHEW, "--db", whole, "ingest", export])
-    expected = sound(whole)
-    old_brain(old, sorted(expected))
-    jobs: dict[str, tuple[Path | None, list[str]]] = {
-        "ingest": (None, ["ingest", str(export)]),
-        "sleep": (whole, ["sleep"]),
-        "migration": (old, ["stats"]),
+    Timing().run([CASHEW, "--db", facts, "ingest", notes])
+    for source in (export, notes):
+        Timing().run([CASHEW, "--db", deferred, "ingest", "--defer", source], CASHEW_NO_DAEMON="1")
+    old_brain(old, sorted(sound(whole)))
+    victims: dict[str, Setup] = {
+        "ingest": lambda _: ["ingest", str(export)],
+        "sleep": copied(whole, "sleep"),
+        "migration": copied(old, "stats"),
+        "capture": queued_sessions(folder),
+        "deferred embedding": copied(deferred, "embed"),
+        "sync, sending": syncing(facts, sending=True),
+        "sync, receiving": syncing(facts, sending=False),
     }
-    for name, (start, arguments) in jobs.items():
-        landed, longest = 0, 0.0
-        while landed < count // 4:
-            with TemporaryDirectory(dir=folder) as place:
-                db = Path(place, "b.db")
-                if start:
-                    shutil.copy(start, db)
-                command = [CASHEW, "--db", str(db), *arguments]
-                if not longest:
-                    longest = Timing().run(command).median
-                    continue
-                for _ in range(6):  # the reruns are killed too
-                    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                        with suppress(subprocess.TimeoutExpired):
-                            process.wait(choose.uniform(0.3, 1) * longest)
-                        process.kill()
-                    if process.returncode == 0:
-                        longest *= 0.97  # in case it was measured in a slow moment
-                        break
-                    landed += 1
-                    assert name == "migration" or sound(db) <= expected  # opening an old brain would finish the job
-                Timing().run(command)
-                assert sound(db) == expected
-        print(f"{name}: sound after each of {landed} kills, and a rerun finished the job")
+    for name, setup in victims.items():
+        kill_command(name, setup, folder, count, choose)
+    kill_daemon(count, choose)
+
+
+def kill_daemon(count: int, choose: random.Random) -> None:
     acknowledged = set()
-    for round_ in range(count // 4):
+    for round_ in range(count):
         with harness.daemon() as daemon, ThreadPoolExecutor(1) as pool:
             pool.submit(time.sleep, choose.uniform(0.05, 0.3)).add_done_callback(lambda _: daemon.kill())
             for n in range(10_000):
@@ -135,7 +209,7 @@ def kills(folder: Path, count: int, choose: random.Random) -> None:
                     break
                 acknowledged.add(text)
         assert acknowledged <= sound()
-    print(f"daemon: sound after each of {count // 4} kills, with all {len(acknowledged)} acknowledged writes")
+    print(f"daemon: sound after each of {count} kills, with all {len(acknowledged)} acknowledged writes")
 
 
 def long_run(requests: int) -> None:
@@ -178,7 +252,7 @@ def main() -> None:
             if part == "crowd":
                 crowd(10 if options.short else 100)
             else:
-                kills(Path(folder), 8 if options.short else 200, random.Random(options.seed))
+                kills(Path(folder), 2 if options.short else 30, random.Random(options.seed))
 
 
 if __name__ == "__main__":

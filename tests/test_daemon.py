@@ -10,7 +10,9 @@ import pytest
 from helpers import FACTS, hook, wait_until, write
 
 from cashew import Brain, paths
-from cashew.daemon import client, launch
+from cashew.config import Caller
+from cashew.daemon import client, launch, operations
+from cashew.daemon.server import Server
 
 
 def path():
@@ -144,6 +146,21 @@ def test_slow_clients_garbage_and_a_locked_brain_hold_nothing_up(brain, daemon):
     wait_until(lambda: brain.get(stored.id).access_count > uses)
     for connection in idle:
         connection.close()
+
+
+def test_a_request_whose_caller_has_gone_is_dropped(brain, monkeypatch):
+    brain.remember(FACTS[3])
+    asked = []
+    monkeypatch.setitem(operations.READS, "prompt", lambda *_: asked.append(1) or operations.Outcome("answer"))
+    server = Server(path(), Caller(), warm=False, on_demand=False)
+    for gone in (True, False):
+        ours, theirs = socket.socketpair()
+        with ours:
+            ours.sendall(json.dumps(client.request("prompt", prompt="boiler")).encode() + b"\n")
+            if gone:
+                ours.close()
+            server._serve(theirs)
+        assert len(asked) == (0 if gone else 1)
 
 
 def test_cashew_brains_clients_are_answered(brain, daemon):

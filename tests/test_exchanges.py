@@ -97,10 +97,7 @@ def test_a_prompt_that_no_person_typed_gets_nothing(brain, tmp_path, daemon):
     "fact",
     [
         "Our API errors follow the problem+json format with a stable machine-readable code field.",
-        pytest.param(
-            "Our API errors follow the problem+json format",
-            marks=pytest.mark.xfail(strict=True, reason="the gate lets this shorter wording through"),
-        ),
+        "Our API errors follow the problem+json format",
     ],
 )
 def test_one_everyday_word_in_common_does_not_pass_the_gate(brain, fact):

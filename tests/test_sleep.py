@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cashew import Brain, CashewError, SleepProtocol, View, run_sleep_cycle
 from cashew.brain.sleep_protocol import CrossLinkCandidate
 from cashew.embed.hashed import HashEmbedder
-from cashew.sleep import overlap, pairs
+from cashew.sleep import groups, overlap, pairs
 from cashew.store.edges import CAP
 
 TWINS = [
@@ -320,7 +320,8 @@ def test_a_chain_is_never_one_cluster_and_dense_input_ends():
     chain = [CrossLinkCandidate(a, b, 0.9, "dedup") for a, b in ("AB", "BC", "CD", "XY", "YZ", "XZ")]
     assert SleepProtocol().find_merge_clusters(chain) == [["X", "Y", "Z"], ["A", "B"], ["C", "D"]]
     exponential = [(str(a), str(b)) for a, b in itertools.combinations(range(90), 2) if a // 3 != b // 3]
-    assert len(overlap.cliques(exponential)[0]) == 30
+    assert len(groups.cliques(exponential)[0]) == 30
+    assert groups.components(["AB", "XY", "CD", "BC", "AA"]) == [set("ABCD"), set("XY")]
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-embeddings"]])

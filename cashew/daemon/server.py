@@ -211,8 +211,10 @@ class Server:
         with self._brains.use(
             caller, settings, operations.clock_of(request), create=create, writing=op in operations.WRITES
         ) as brain:
+            if op not in operations.WRITES:
+                connection.send(b"")  # fails if the client gave up while it waited, and so drops the request
             outcome = run(brain, request, caller)
-            connection.send(b"")  # fails if the client gave up, and then nothing counts as used
+            connection.send(b"")  # and if it gave up meanwhile, nothing counts as used
             self._brains.count(brain, outcome.used)
             self._chores.look_at(brain, caller, by_hook="client" in request)
         deliver(outcome.result)  # only now, so that whoever has the answer may replace the file

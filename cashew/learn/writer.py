@@ -32,7 +32,7 @@ from cashew.records import (
 from cashew.space import BATCH, VECTORS_DUE, Space
 from cashew.store import Store
 from cashew.store.database import BUSY_SECONDS
-from cashew.store.memories import New
+from cashew.store.rows import New
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.passages import passage_kind, passages

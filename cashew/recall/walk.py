@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cashew.config.schema import Recall
 from cashew.store import Store
 from cashew.store.index import Mask
-from cashew.store.memories import Node
+from cashew.store.rows import Node
 
 # Not semantic edges: what they lead to is found directly, and following them gained nothing in any benchmark.
 ASSOCIATIONS = ("entity", "causal", "link")

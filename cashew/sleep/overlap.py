@@ -1,8 +1,5 @@
 """Similarity for brains without vectors: the overlap of word stems."""
 
-from collections.abc import Iterable
-from itertools import islice
-
 import numpy as np
 
 from cashew.config import Settings
@@ -15,7 +12,6 @@ from cashew.text.words import stems
 LINK = 0.3
 DUPLICATE = 0.8
 BLOCK = 200
-MAX_CLIQUES = 2000  # of one component; a dense graph can have exponentially many
 
 
 def find_overlaps(store: Store, settings: Settings, clock: Clock, thresholds: tuple[float, float]) -> Pairs:
@@ -47,18 +43,3 @@ def find_overlaps(store: Store, settings: Settings, clock: Clock, thresholds: tu
         links=pairs,
         duplicates=[pair for pair in pairs if pair.similarity >= thresholds[1]],
     )
-
-
-def cliques(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
-    """Disjoint groups in which every two are a pair, largest first. So a chain A-B-C-D is never one group."""
-    import networkx
-
-    graph = networkx.Graph([(first, second) for first, second in pairs if first != second])
-    groups, taken = [], set()
-    for component in networkx.connected_components(graph):
-        found = islice(networkx.find_cliques(graph.subgraph(component).copy()), MAX_CLIQUES)  # Bron-Kerbosch
-        for clique in sorted(map(sorted, found), key=lambda clique: (-len(clique), clique)):
-            if len(rest := [id_ for id_ in clique if id_ not in taken]) > 1:
-                groups.append(rest)
-                taken.update(rest)
-    return sorted(groups, key=lambda group: (-len(group), group))

@@ -12,6 +12,7 @@ from cashew.learn import truth
 from cashew.learn.compare import same_fact
 from cashew.learn.identity import fingerprints
 from cashew.records import LIVE, Clock, Edge, Memory
+from cashew.sleep.groups import components
 from cashew.store import Store
 
 NEIGHBOURS = 8
@@ -154,9 +155,5 @@ def merge_group(store: Store, clock: Clock, ids: Iterable[str]) -> tuple[str | N
 
 def run_dedup(store: Store, settings: Settings, clock: Clock, pairs: Sequence[Pair]) -> tuple[int, int]:
     """Returns how many groups there were, and how many memories were merged away."""
-    if not (same := confirmed(store, pairs)):
-        return 0, 0
-    import networkx
-
-    groups = list(networkx.connected_components(networkx.Graph([pair[:2] for pair in same])))
+    groups = components((pair.first, pair.second) for pair in confirmed(store, pairs))
     return len(groups), sum(merge_group(store, clock, group)[1] for group in groups)

@@ -13,6 +13,7 @@ from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import EVERYTHING, LIVE, Edge, Memory
 from cashew.sleep import overlap, pairs, strength, think
+from cashew.sleep.groups import cliques
 from cashew.sleep.report import Report
 from cashew.sleep.steps import find_similar
 from cashew.sleep.strength import NodeMetrics
@@ -47,7 +48,7 @@ def link(writer: Writer, first: str, second: str, similarity: float, reason: str
 
 
 def find_clusters(candidates: Iterable[CrossLinkCandidate]) -> list[list[str]]:
-    return overlap.cliques((c.node1_id, c.node2_id) for c in candidates if c.action == "dedup")
+    return cliques((c.node1_id, c.node2_id) for c in candidates if c.action == "dedup")
 
 
 def merge(writer: Writer, ids: Sequence[str], model: Model | None) -> str | None:

@@ -13,6 +13,7 @@ from cashew.records import LIVE, Clock, Edge, Progress, no_progress
 from cashew.sleep import habits, overlap, pairs, strength, think
 from cashew.sleep.report import Options, Report
 from cashew.space import Space
+from cashew.sleep.groups import cliques
 from cashew.store import Store
 
 
@@ -53,9 +54,9 @@ class Steps:
         if self.store.vectors.enabled:
             groups, merged = pairs.run_dedup(self.store, self.settings, self.clock, self.found.duplicates)
         else:
-            cliques = overlap.cliques(pair[:2] for pair in pairs.confirmed(self.store, self.found.duplicates))
-            groups = len(cliques)
-            merged = sum(pairs.merge_group(self.store, self.clock, clique)[1] for clique in cliques)
+            alike = cliques(pair[:2] for pair in pairs.confirmed(self.store, self.found.duplicates))
+            groups = len(alike)
+            merged = sum(pairs.merge_group(self.store, self.clock, clique)[1] for clique in alike)
         report.dedup_components, report.dedup_nodes_merged = groups, merged
 
     def measure(self, report: Report) -> None:

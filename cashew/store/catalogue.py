@@ -6,7 +6,7 @@ from typing import Any
 
 from cashew.records import STATES, Memory, View, clean_tags
 from cashew.store.database import Database
-from cashew.store.memories import COLUMNS, to_memory
+from cashew.store.rows import COLUMNS, to_memory
 from cashew.store.visibility import of_own_project, visible
 
 MAX_TAGS = 200

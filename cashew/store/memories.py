@@ -10,7 +10,7 @@ from cashew.records import EVERYTHING, PRIVATE, Draft, Memory, View, clean_tags
 from cashew.store.database import EACH, Database, each, moment
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
-from cashew.store.rows import new_row
+from cashew.store.rows import COLUMNS, NODE_COLUMNS, New, Node, new_row, to_memory
 from cashew.store.schema import IS_PROMPT, IS_STANDING
 from cashew.store.visibility import of_own_project, visible
 from cashew.text import traits
@@ -18,10 +18,6 @@ from cashew.text.dates import maybe_time
 from cashew.text.words import wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
-COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
-    n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
-    n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode'),
-    n.closed_at > n.vouched_at"""
 _UNSEARCHED = {
     "importance",
     "fitness",
@@ -36,73 +32,6 @@ _UNSEARCHED = {
 USE_GAIN = 0.05
 MIN_PREFIX = 4
 TICK = 0.0001
-
-
-class Node(NamedTuple):
-    """What ranking, linking and sleep need to know about a memory, without its text."""
-
-    id: str
-    num: int
-    said_at: float
-    source_id: int | None
-    speaker: str | None
-    traits: int
-    words: int
-    importance: float
-    uses: int
-    tier: str
-    agent: str | None
-    layer: str
-    ref: str | None
-    prompt: int | None  # for an assistant's episode, the num of the user's last before it
-
-
-class New(NamedTuple):
-    """A draft that is ready for its row."""
-
-    draft: Draft
-    fingerprint: str
-    source: tuple[int, str]  # its id and locator
-    id: str = ""  # if it has one in another brain
-
-
-_NODE = f"""id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
-    layer, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
-        SELECT max(num) FROM thought_nodes WHERE source_id = n.source_id AND num < n.num AND {IS_PROMPT}), NULL)"""
-
-
-def to_memory(row: Any) -> Memory:
-    id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
-    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:]
-    said = moment(said_at)
-    return Memory(
-        id=id_,
-        content=content,
-        type=kind,
-        domain=domain,
-        tags=list(clean_tags(tags)) if tags else [],
-        time=said,
-        stored=maybe_time(stored) or said,
-        source=source,
-        ref=ref,
-        state=state,
-        context=context,
-        project=project,
-        agent=agent,
-        importance=importance,
-        access_count=uses or 0,
-        tier=tier,
-        permanent=bool(permanent),
-        core=bool(core),
-        generated=bool(flags & traits.GENERATED),
-        layer=layer,
-        session=session,
-        done=bool(done),
-        from_team=bool(flags & traits.FROM_TEAM),
-        num=num,
-        traits=flags,
-        speaker=speaker,
-    )
 
 
 class Memories:
@@ -198,7 +127,7 @@ class Memories:
     def nodes(self, *, ids: Iterable[str] = (), nums: Iterable[int] | None = None) -> list[Node]:
         """Unfiltered: callers check `Index.mask`."""
         column, keys = ("id", ids) if nums is None else ("num", nums)
-        rows = self._db.rows(f"SELECT {_NODE} FROM thought_nodes n WHERE {column} IN {EACH}", (each(keys),))
+        rows = self._db.rows(f"SELECT {NODE_COLUMNS} FROM thought_nodes n WHERE {column} IN {EACH}", (each(keys),))
         return list(map(Node._make, rows))
 
     def said_between(self, start: datetime, end: datetime) -> list[int]:

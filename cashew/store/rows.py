@@ -1,15 +1,89 @@
-"""A draft as a new row of `thought_nodes`."""
+"""Rows of `thought_nodes`: a draft as a new one, and a stored one as a `Memory` or a `Node`."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from cashew.records import Draft
+from cashew.records import Draft, Memory, clean_tags
+from cashew.store.database import moment
+from cashew.store.schema import IS_PROMPT
+from cashew.text.dates import maybe_time
 from cashew.text import traits
 from cashew.text.words import content_words, wording
 
 OPENING = 300  # characters; of a longer answer only so many are looked at for its traits
 CHARS_PER_WORD = 10  # counting only the words that carry content
+COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
+    n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
+    n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode'),
+    n.closed_at > n.vouched_at"""
+
+
+class Node(NamedTuple):
+    """What ranking, linking and sleep need to know about a memory, without its text."""
+
+    id: str
+    num: int
+    said_at: float
+    source_id: int | None
+    speaker: str | None
+    traits: int
+    words: int
+    importance: float
+    uses: int
+    tier: str
+    agent: str | None
+    layer: str
+    ref: str | None
+    prompt: int | None  # for an assistant's episode, the num of the user's last before it
+
+
+class New(NamedTuple):
+    """A draft that is ready for its row."""
+
+    draft: Draft
+    fingerprint: str
+    source: tuple[int, str]  # its id and locator
+    id: str = ""  # if it has one in another brain
+
+
+NODE_COLUMNS = f"""id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
+    layer, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
+        SELECT max(num) FROM thought_nodes WHERE source_id = n.source_id AND num < n.num AND {IS_PROMPT}), NULL)"""
+
+
+def to_memory(row: Any) -> Memory:
+    id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
+    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:]
+    said = moment(said_at)
+    return Memory(
+        id=id_,
+        content=content,
+        type=kind,
+        domain=domain,
+        tags=list(clean_tags(tags)) if tags else [],
+        time=said,
+        stored=maybe_time(stored) or said,
+        source=source,
+        ref=ref,
+        state=state,
+        context=context,
+        project=project,
+        agent=agent,
+        importance=importance,
+        access_count=uses or 0,
+        tier=tier,
+        permanent=bool(permanent),
+        core=bool(core),
+        generated=bool(flags & traits.GENERATED),
+        layer=layer,
+        session=session,
+        done=bool(done),
+        from_team=bool(flags & traits.FROM_TEAM),
+        num=num,
+        traits=flags,
+        speaker=speaker,
+    )
 
 
 def _traits_and_words(draft: Draft) -> tuple[int, int]:

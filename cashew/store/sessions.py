@@ -8,7 +8,8 @@ from typing import Any
 from cashew.errors import NotFound
 from cashew.records import STATED_KINDS, Memory, SessionFilter, SessionRecord, View
 from cashew.store.database import EACH, Database, each, moment
-from cashew.store.memories import COLUMNS, MIN_PREFIX, to_memory
+from cashew.store.memories import MIN_PREFIX
+from cashew.store.rows import COLUMNS, to_memory
 from cashew.store.visibility import of_own_project, visible
 from cashew.text.traits import BY_ASSISTANT
 from cashew.text.words import digest

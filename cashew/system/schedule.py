@@ -8,8 +8,6 @@ import subprocess
 from datetime import timedelta
 from pathlib import Path
 
-from croniter import croniter
-
 from cashew import paths
 from cashew.config import Caller, Settings
 from cashew.config.schema import Job
@@ -19,27 +17,37 @@ from cashew.exchange.remote import address_of
 from cashew.programs import locations, script
 
 SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
-_NUMBERS = {name: at for at, name in enumerate("sun mon tue wed thu fri sat".split())} | {
-    name: at for at, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)
-}
-_VALUE = rf"([0-9]+|{'|'.join(_NUMBERS)})"
-_ITEM = re.compile(rf"{_VALUE}|(?:\*|{_VALUE}-{_VALUE})(?:/[0-9]+)?")
+_MONTHS = {name: at for at, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}
+_WEEKDAYS = {name: at for at, name in enumerate("sun mon tue wed thu fri sat".split())}
+# Each field's name, lowest and highest value, and the words that it takes for values.
+_FIELDS: tuple[tuple[str, int, int, dict[str, int]], ...] = (
+    ("minute", 0, 59, {}),
+    ("hour", 0, 23, {}),
+    ("day", 1, 31, {}),
+    ("month", 1, 12, _MONTHS),
+    ("weekday", 0, 7, _WEEKDAYS),
+)
+_VALUE = rf"([0-9]{{1,4}}|{'|'.join([*_MONTHS, *_WEEKDAYS])})"
+_ITEM = re.compile(rf"{_VALUE}|(?:\*|{_VALUE}-{_VALUE})(?:/([0-9]{{1,4}}))?")
 
 
 def _fault(schedule: str) -> str:
-    """Why cron could not follow this, if so. croniter also knows other schedulers' syntax, which cron lacks."""
+    """Why cron could not follow this, if so."""
     if schedule.startswith("@"):
         return "" if schedule in SHORTHANDS else f"cron repeats only {', '.join(SHORTHANDS)}"
-    if (fields := len(schedule.split())) != 5:
-        return f"cron takes five fields, not {fields}"
-    for item in re.split(" +|,", schedule):
-        if not (match := _ITEM.fullmatch(item.lower())):
-            return f"cron does not know {item!r}; it has values, `*`, ranges such as 1-5 and steps such as */10"
-        ends = [int(_NUMBERS.get(end, end)) for end in match.groups()[1:] if end]
-        if ends != sorted(ends):
-            return f"cron cannot run the range {item!r} backwards, so list its two parts"
-    if not croniter.is_valid(schedule):
-        return "a value does not fit its field: minute 0-59, hour 0-23, day 1-31, month 1-12, weekday 0-7"
+    fields = [field for field in schedule.split(" ") if field]
+    if len(fields) != len(_FIELDS):
+        return f"cron takes five fields, not {len(fields)}"
+    for field, (name, lowest, highest, words) in zip(fields, _FIELDS, strict=True):
+        for item in field.split(","):
+            if not (match := _ITEM.fullmatch(item.lower())):
+                return f"cron does not know {item!r}; it has values, `*`, ranges such as 1-5 and steps such as */10"
+            *named, step = match.groups()
+            values = [int(value) if value.isdigit() else words.get(value, -1) for value in named if value]
+            if not all(lowest <= value <= highest for value in values) or int(step or 1) == 0:
+                return f"{item!r} does not fit its field, {name} {lowest}-{highest}"
+            if values != sorted(values):
+                return f"cron cannot run the range {item!r} backwards, so list its two parts"
     return ""
 
 
