@@ -74,7 +74,9 @@ def gemini(folder: str) -> list[Json]:
 
 
 def cursor(folder: str) -> list[Json]:
-    stamped = f"<timestamp>Monday, Mar 2, 2026, 9:05 PM (UTC+5:30)</timestamp>{SHOWN}<user_query>{PROMPT}</user_query>"
+    stamped = (
+        f"<timestamp>Monday, Mar 2, 2026, 9:05 PM (UTC+5:30)</timestamp>{SHOWN}<user_query>{PROMPT}</user_query>"
+    )
     edit = {"type": "tool_use", "name": "Write", "input": {"path": f"{folder}/a.py"}}
     return [
         {"role": "user", "message": {"content": _text(stamped)}},

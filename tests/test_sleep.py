@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cashew import Brain, CashewError, SleepProtocol, View, run_sleep_cycle
 from cashew.brain.sleep_protocol import CrossLinkCandidate
 from cashew.embed.hashed import HashEmbedder
-from cashew.sleep import groups, overlap, pairs
+from cashew.sleep import groups, pairs
 from cashew.store.edges import CAP
 
 TWINS = [

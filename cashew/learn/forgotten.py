@@ -12,7 +12,6 @@ from cashew.learn.writer import Writer
 from cashew.records import EVERYTHING, Document, Draft
 from cashew.text.words import full_sentences, stands_alone, wording
 
-
 Hidden = tuple[str, set[str] | None]  # a text, with the tags that hide it; None if it is forgotten
 
 

@@ -12,7 +12,7 @@ from cashew.learn.judge import ask_relations
 from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import EVERYTHING, LIVE, Edge, Memory
-from cashew.sleep import overlap, pairs, strength, think
+from cashew.sleep import pairs, strength, think
 from cashew.sleep.groups import cliques
 from cashew.sleep.report import Report
 from cashew.sleep.steps import find_similar

@@ -11,9 +11,9 @@ from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import LIVE, Clock, Edge, Progress, no_progress
 from cashew.sleep import habits, overlap, pairs, strength, think
+from cashew.sleep.groups import cliques
 from cashew.sleep.report import Options, Report
 from cashew.space import Space
-from cashew.sleep.groups import cliques
 from cashew.store import Store
 
 

@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from cashew.errors import NotFound
-from cashew.records import EVERYTHING, PRIVATE, Draft, Memory, View, clean_tags
-from cashew.store.database import EACH, Database, each, moment
+from cashew.records import EVERYTHING, PRIVATE, Memory, View, clean_tags
+from cashew.store.database import EACH, Database, each
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
 from cashew.store.rows import COLUMNS, NODE_COLUMNS, New, Node, new_row, to_memory
-from cashew.store.schema import IS_PROMPT, IS_STANDING
+from cashew.store.schema import IS_STANDING
 from cashew.store.visibility import of_own_project, visible
 from cashew.text import traits
-from cashew.text.dates import maybe_time
 from cashew.text.words import wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from cashew.records import Draft, Memory, clean_tags
 from cashew.store.database import moment
 from cashew.store.schema import IS_PROMPT
-from cashew.text.dates import maybe_time
 from cashew.text import traits
+from cashew.text.dates import maybe_time
 from cashew.text.words import content_words, wording
 
 OPENING = 300  # characters; of a longer answer only so many are looked at for its traits
