@@ -41,10 +41,10 @@ TOO_STEEP = 30
 PARSER = importlib.import_module("re._parser")
 METHODS = ("match", "fullmatch", "search", "finditer", "findall", "sub", "subn", "split")
 RUNS = [
-    *". \n\t`[(<*_-#>|\"'\\/:,!?=@%aA1é中",
-    *("a ", "a.", "a\n", "a-", "a/", "a_", "1.", "1 ", "aA", ". ", ".\n", " \n", "- ", "\n\n", "[[", "](", "` ", "ok "),
-    *("the port is 80 ", "Word. ", "No. ", "Why? Yes. ", "- item\n", "# Title\n", "a | b\n", "<private>", "</private>"),
-    *("password: ", "remember that ", "Remember this. ", "error: ", "Date: 2020-01-02\n", "<a>", "<a></a>", "ps."),
+    *". \n\t`[(<*_-#>|\"'\\/:,!?=@%aA1é中", "a ", "a.", "a\n", "a-", "a/", "a_", "1.", "1 ", "aA", ". ", ".\n",
+    " \n", "- ", "\n\n", "[[", "](", "` ", "ok ", "the port is 80 ", "Word. ", "No. ", "Why? Yes. ", "- item\n",
+    "# Title\n", "a | b\n", "<private>", "</private>", "password: ", "remember that ", "Remember this. ",
+    "error: ", "Date: 2020-01-02\n", "<a>", "<a></a>", "ps.",
 ]  # fmt: skip
 # Patterns that are never given more than so many characters. They need only be quick at that length.
 BOUNDED = {
@@ -67,10 +67,11 @@ BOUNDED = {
 FRAMES = [("", "x"), ("Remember that we use a", "x, ok?"), ("---\nstatus: a", "x\n---\nStatus: superseded by x")]
 # Two runs, of which each part of the second might be read with all of the first.
 PAIRS = [
-    ("", "word ", ":\n", "- item\n", ""), ("- ", "word ", ":\n", "  - item\n", ""), ("# ", "word ", "\n", "- item\n", ""),
-    ("", "Not so. ", "Never:\n", "- item\n", ""), ("", "word\n", "---\n", "Item one.\n\n", ""),
-    ("", "name ", "|b\n-|-\n", "1|2\n", ""), ("", "a|", "\n", "-|", "\n", "1|\n", ""),
-    ("---\ntitle: ", "word ", "\n---\n", "- item\n", ""), ("", "#tag ", "\n", "- #item\n", ""),
+    ("", "word ", ":\n", "- item\n", ""), ("- ", "word ", ":\n", "  - item\n", ""),
+    ("# ", "word ", "\n", "- item\n", ""), ("", "Not so. ", "Never:\n", "- item\n", ""),
+    ("", "word\n", "---\n", "Item one.\n\n", ""), ("", "name ", "|b\n-|-\n", "1|2\n", ""),
+    ("", "a|", "\n", "-|", "\n", "1|\n", ""), ("---\ntitle: ", "word ", "\n---\n", "- item\n", ""),
+    ("", "#tag ", "\n", "- #item\n", ""),
 ]  # fmt: skip
 Shape = tuple[str, ...]  # the parts of a text, of which every second is repeated
 
@@ -299,7 +300,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a part of the name of a module or an entry point")
     parser.add_argument("--size", type=int, default=2000, help="the smaller text at an entry point, in characters")
     arguments = parser.parse_args()
-    checks = {
+    checks: dict[str, Callable[[], int]] = {
         "patterns": partial(check_patterns, arguments.only),
         "entries": partial(check_entries, arguments.only, arguments.size),
         "notes": check_notes,

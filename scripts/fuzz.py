@@ -10,6 +10,7 @@ import copy
 import io
 import json
 import logging
+import math
 import os
 import shutil
 import sys
@@ -43,29 +44,16 @@ with atheris.instrument_imports(include=[f"cashew.{name}" for name in ("clients"
     readers()
 
 ODD_TEXTS = [
-    "", " ", "\0", "a\0b", "\ud800", "/a\udc80", "\r", "\n", "\u2028", "\x1b[2J", "İ", "ı", "ſ", "K", "²", "٣", "\ufeff", "😀",
-    "9" * 30, "9" * 5000, "/" + "a" * 5000, "~nobody-at-all", "-", "..", "%00", "NaN", "inf", "1e999", "vault:private",
-    "<private>", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59", "1000-01-01", "9000-12-31", "1969-12-31",
-    "2026-02-30", "24:00", "+99:99", "Z", "user", "assistant", "rule", "episode", "forgotten", "merged", "supersedes",
-    "[", "{", "'", '"', "&a ", "*a", "!!binary ", '"\\ud800"', '"\\0"', '"\\U99999999"', "%YAML 9", ": ", "? ", "\t",
-    "|", "#", "---\n", "```", "- ", "> ", "[[", "]]", "](", "%%", "doeſn't", "İt's", "auguſt 3", "laſt week", "ſix",
+    "", " ", "\0", "a\0b", "\ud800", "/a\udc80", "\r", "\n", "\u2028", "\x1b[2J", "İ", "ı", "ſ", "K", "²", "٣",
+    "\ufeff", "😀", "9" * 30, "9" * 5000, "/" + "a" * 5000, "~nobody-at-all", "-", "..", "%00", "NaN", "inf",
+    "1e999", "vault:private", "<private>", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59",
+    "1000-01-01", "9000-12-31", "1969-12-31", "2026-02-30", "24:00", "+99:99", "Z", "user", "assistant", "rule",
+    "episode", "forgotten", "merged", "supersedes", "[", "{", "'", '"', "&a ", "*a", "!!binary ", '"\\ud800"',
+    '"\\0"', '"\\U99999999"', "%YAML 9", ": ", "? ", "\t", "|", "#", "---\n", "```", "- ", "> ", "[[", "]]",
+    "](", "%%", "doeſn't", "İt's", "auguſt 3", "laſt week", "ſix",
 ]  # fmt: skip
-ODD_NUMBERS = [
-    0,
-    -1,
-    1,
-    2**31,
-    2**63,
-    -(2**63) - 1,
-    10**400,
-    1e308,
-    -1e308,
-    1.9e11,
-    -2.9e10,
-    float("nan"),
-    float("inf"),
-]
-ODD_VALUES = [None, True, False, [], {}, [None], [[]], [{}], {"a": {}}, ["a", 1], *ODD_NUMBERS]
+ODD_NUMBERS = [0, -1, 2**31, 2**63, -(2**63) - 1, 10**400, 1e308, -1e308, 1.9e11, -2.9e10, math.nan, math.inf]
+ODD_VALUES: list[Any] = [None, True, False, [], {}, [None], [[]], [{}], {"a": {}}, ["a", 1], *ODD_NUMBERS]
 
 
 class Spoiler:
@@ -92,7 +80,9 @@ class Spoiler:
                 return json.dumps(self.structure(json.loads(old)))
         if way < 2 and isinstance(old, str):
             return self.text(old)
-        return self.pick([ODD_VALUES, ODD_VALUES, ODD_VALUES, ODD_TEXTS, others][way])
+        if way < 3:
+            return self.pick(ODD_VALUES)
+        return self.pick(ODD_TEXTS if way == 3 else others)
 
     def structure(self, seed: Any) -> Any:
         whole = copy.deepcopy(seed)
@@ -140,7 +130,7 @@ def _places(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from _places(value[key])
 
 
-def _open(file: Path) -> Brain:
+def _open(file: Path | str) -> Brain:
     return Brain.open(file, embedder=HashEmbedder())
 
 

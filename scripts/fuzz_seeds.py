@@ -22,15 +22,17 @@ def claude_code(folder: str) -> list[Json]:
             ("user", [{"type": "tool_result", "tool_use_id": "t", **result}], more),
         ]
 
-    turns = [
+    queued = {"type": "queued_command", "commandMode": "prompt", "prompt": "Go on", "content": [SHOWN]}
+    asked = {"answers": {"Which queue?": "Redis"}, "plan": "Use Redis."}
+    turns: list[tuple[str, Any, Json]] = [
         ("user", PROMPT, {"promptSource": "typed", "origin": {"kind": "human"}}),
-        ("attachment", None, {"attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": "Go on", "content": [SHOWN]}}),
+        ("attachment", None, {"attachment": queued}),
         *tool("Bash", {"command": "make"}, {"content": ERROR, "is_error": True}),
         *tool("Edit", {"file_path": f"{folder}/a.py"}, {"content": "ok"}),
         *tool("Bash", {"command": "make"}, {"content": _text("ok")}),
-        *tool("Ask", {}, {"content": "ok"}, toolUseResult={"answers": {"Which queue?": "Redis"}, "plan": "Use Redis."}),
+        *tool("Ask", {}, {"content": "ok"}, toolUseResult=asked),
         ("assistant", _text(ANSWER), {}),
-    ]  # fmt: skip
+    ]
     about = {"sessionId": "session", "cwd": folder, "gitBranch": "main", "timestamp": TIME}
     return [
         {"type": role, "uuid": f"u{at}", "parentUuid": f"u{at - 1}", "message": {"content": said}, **about, **more}
@@ -46,13 +48,39 @@ def codex(folder: str) -> list[Json]:
         ("event_msg", {"type": "task_started", "turn_attribution": {"turn_trigger": "user"}}),
         ("response_item", {"type": "message", "role": "user", "content": _text(PROMPT, "input_text")}),
         ("event_msg", {"type": "user_message", "message": PROMPT}),
-        ("response_item", {"type": "function_call", "call_id": "c", "name": "apply_patch", "arguments": json.dumps({"workdir": "a"})}),
-        ("response_item", {"type": "function_call_output", "call_id": "c", "output": json.dumps({"output": patched, "metadata": {"exit_code": 0}})}),
-        ("event_msg", {"type": "exec_command_end", "command": ["sh", "-c", "make"], "exit_code": 1, "aggregated_output": ERROR}),
+        (
+            "response_item",
+            {
+                "type": "function_call",
+                "call_id": "c",
+                "name": "apply_patch",
+                "arguments": json.dumps({"workdir": "a"}),
+            },
+        ),
+        (
+            "response_item",
+            {
+                "type": "function_call_output",
+                "call_id": "c",
+                "output": json.dumps({"output": patched, "metadata": {"exit_code": 0}}),
+            },
+        ),
+        (
+            "event_msg",
+            {
+                "type": "exec_command_end",
+                "command": ["sh", "-c", "make"],
+                "exit_code": 1,
+                "aggregated_output": ERROR,
+            },
+        ),
         ("event_msg", {"type": "patch_apply_end", "success": True, "changes": {"a.py": {"move_path": "b.py"}}}),
-        ("event_msg", {"type": "item_completed", "item": {"type": "AgentMessage", "id": "m", "content": _text(ANSWER)}}),
+        (
+            "event_msg",
+            {"type": "item_completed", "item": {"type": "AgentMessage", "id": "m", "content": _text(ANSWER)}},
+        ),
         ("event_msg", {"type": "thread_rolled_back", "num_turns": 0}),
-    ]  # fmt: skip
+    ]
     return [{"type": kind, "timestamp": TIME, "payload": payload} for kind, payload in lines]
 
 
@@ -99,7 +127,13 @@ def opencode(folder: str) -> dict[str, list[Json]]:
         ("m2", tool("question", {"questions": [{"question": "Which queue?"}]}, answers=[["Redis"]])),
         ("m2", _text(ANSWER)[0]),
     ]
-    session = {"id": "s", "parent_id": None, "directory": folder, "revert": {"messageID": "m3"}, "permission": []}
+    session: Json = {
+        "id": "s",
+        "parent_id": None,
+        "directory": folder,
+        "revert": {"messageID": "m3"},
+        "permission": [],
+    }
     return {
         "session": [session | {"time_created": now, "time_updated": now}],
         "message": [
@@ -118,7 +152,7 @@ CLAUDE_ARCHIVE = [
         "uuid": "c", "name": "Ports", "created_at": TIME, "current_leaf_message_uuid": "b",
         "chat_messages": [
             {"uuid": "a", "sender": "human", "text": PROMPT, "created_at": TIME, "parent_message_uuid": None},
-            {"uuid": "b", "sender": "assistant", "content": _text(ANSWER), "created_at": TIME, "parent_message_uuid": "a"},
+            {"uuid": "b", "sender": "assistant", "content": _text(ANSWER), "parent_message_uuid": "a"},
             {"uuid": "x", "sender": "assistant", "text": "Another try.", "parent_message_uuid": "a"},
         ],
     }
@@ -135,7 +169,8 @@ CHATGPT = [
                 },
             }
             for id_, parent, role, said in (
-                ("a", None, "user", PROMPT), ("b", "a", "assistant", f'{ANSWER} \ue200entity\ue202["a", "b"]\ue201'),
+                ("a", None, "user", PROMPT),
+                ("b", "a", "assistant", f'{ANSWER} \ue200entity\ue202["a", "b"]\ue201'),
                 ("x", "a", "assistant", "Another try."),
             )
         },
@@ -173,8 +208,8 @@ print(1)
 """.splitlines(keepends=True)
 DATES = [
     "2026-03-28", "2026-03-28T09:15:00.123+05:30", "28.03.2026 09:15 UTC", "1772442900", "1772442900000.5", "7d",
-    "Sat, 28 Mar 2026 09:15:00 -0800", "March 28th, 2026 9pm", "20260328", "3/28/26", "last tuesday", "12 weeks ago",
-    "past 999 years", "in may", "29 february", "summer of 2025", "this weekend", "2026-W13-6",
+    "Sat, 28 Mar 2026 09:15:00 -0800", "March 28th, 2026 9pm", "20260328", "3/28/26", "last tuesday",
+    "12 weeks ago", "past 999 years", "in may", "29 february", "summer of 2025", "this weekend", "2026-W13-6",
 ]  # fmt: skip
 TEAM = """# Team memory
 

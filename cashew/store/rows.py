@@ -47,8 +47,8 @@ class New(NamedTuple):
     id: str = ""  # if it has one in another brain
 
 
-NODE_COLUMNS = f"""id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0), tier, agent,
-    layer, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
+NODE_COLUMNS = f"""id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0),
+    tier, agent, layer, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
         SELECT max(num) FROM thought_nodes WHERE source_id = n.source_id AND num < n.num AND {IS_PROMPT}), NULL)"""
 
 

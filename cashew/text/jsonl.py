@@ -74,6 +74,8 @@ def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
             if isinstance(event, dict):
                 event[OFFSET], event[FILE] = offset, file
                 yield event
+            elif isinstance(line, bytes) and b"}\r{" in line:
+                raise BadSource("its lines end in a bare carriage return; save it with LF or CRLF line ends")
             elif line[-1:] in ("\n", b"\n") and line.strip():
                 broken.append(number)
             offset += len(line)
