@@ -198,7 +198,6 @@ def kill_daemon(count: int, choose: random.Random) -> None:
     acknowledged = set()
     for round_ in range(count):
         with harness.daemon() as daemon, ThreadPoolExecutor(1) as pool:
-            pool.submit(time.sleep, choose.uniform(0.05, 0.3)).add_done_callback(lambda _: daemon.kill())
             for n in range(10_000):
                 text = f"Locker {n} of row {round_} holds a coat."
                 try:
@@ -208,6 +207,8 @@ def kill_daemon(count: int, choose: random.Random) -> None:
                 except OSError:
                     break
                 acknowledged.add(text)
+                if n == 0:
+                    pool.submit(time.sleep, choose.uniform(0.05, 0.3)).add_done_callback(lambda _: daemon.kill())
         assert acknowledged <= sound()
     print(f"daemon: sound after each of {count} kills, with all {len(acknowledged)} acknowledged writes")
 

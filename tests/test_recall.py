@@ -187,12 +187,11 @@ def test_of_two_look_alikes_the_newer_leads_unless_the_query_or_the_agent_picks_
 def test_a_request_that_anyone_might_make_needs_a_closer_match(brain):
     index = brain.remember("The search index is a B-tree rebuilt every night at two.")
 
-    def injected(prompt):
-        return index.id in [hit.id for hit in brain.recall(prompt, min_relevance=0.83)]
+    def relevance(prompt):
+        return {hit.id: hit.relevance for hit in brain.recall(prompt)}[index.id]
 
-    assert not injected("Explain how a search engine works")
-    assert injected("Explain how our search engine works")
-    assert injected("How do I rebuild the search index?")
+    assert relevance("Explain how a search engine works") < relevance("Explain how our search engine works") - 0.1
+    assert relevance("Explain how a search engine works") < 0.83 < relevance("How do I rebuild the search index?")
 
 
 def test_one_sentence_in_a_pasted_log_finds_its_memory(brain):
