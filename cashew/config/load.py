@@ -150,7 +150,7 @@ def parse_config(text: str, path: str) -> tuple[tuple[str, Any], ...]:
         if not isinstance(tree, dict):
             raise BadConfig(f"{path} must hold `key: value` lines. `cashew config list` shows the keys.")
         return tuple(_flatten(tree, ""))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
         # PyYAML's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""

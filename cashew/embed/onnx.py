@@ -26,6 +26,7 @@ FILES = {
 DIMENSIONS = 384
 MAX_TOKENS = 256  # the model's limit; its tokenizer file says 128
 BATCH_TOKENS = 512  # larger batches fall out of the processor's cache, and are no faster
+MOST_PADDING = 10  # tokens; about what one more run of the model costs
 CORES = min(os.cpu_count() or 1, 4)
 BULK = 100  # texts; from here each core takes whole batches, which wastes no time when another job wants one
 
@@ -159,7 +160,12 @@ class OnnxEmbedder:
 
 def _batches(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     """Positions of texts of about one length, the longest first."""
-    order, start = sorted(range(len(tokens)), key=lambda at: -len(tokens[at])), 0
-    while start < len(order):
-        yield (batch := order[start : start + max(BATCH_TOKENS // len(tokens[order[start]]), 1)])
-        start += len(batch)
+    batch: list[int] = []
+    for at in sorted(range(len(tokens)), key=lambda at: -len(tokens[at])):
+        width = len(tokens[batch[0]]) if batch else 0
+        if width * (len(batch) + 1) > BATCH_TOKENS or width - len(tokens[at]) > MOST_PADDING:
+            yield batch
+            batch = []
+        batch.append(at)
+    if batch:
+        yield batch

@@ -12,10 +12,11 @@ from cashew.learn.tags import all_times
 from cashew.records import STATED_KINDS, STATES, Agent, Draft, Edge, Source, clean_tags
 from cashew.store.database import moment
 from cashew.text import traits
-from cashew.text.dates import parse_time
+from cashew.text.dates import EARLIEST, LATEST, parse_time
 from cashew.text.decode import storable
 from cashew.text.words import episode_fingerprint, fingerprint
 
+LEEWAY = 86_400  # seconds; an act on a memory counts as done just after the one before
 _EDGE_KINDS = (
     "semantic",
     "temporal",
@@ -132,7 +133,9 @@ def _memory(record: dict[str, Any]) -> Incoming:
         )
     }
     tag_times = {storable(tag): float(at) for tag, at in json.loads(sync.get("tag_times") or "{}").items()}
-    if not all(-3e10 < seconds < 2e11 for seconds in (*times.values(), *map(abs, tag_times.values()))):
+    if not all(
+        EARLIEST <= seconds <= LATEST + LEEWAY for seconds in (*times.values(), *map(abs, tag_times.values()))
+    ):
         raise ValueError("one of its times is out of range")
     identity = _text(sync.get("fingerprint")) or fingerprint(draft.text or str(record.get("id")), draft.project)
     if draft.policy.is_record and identity == fingerprint(draft.text, draft.project):  # as format 4 made it

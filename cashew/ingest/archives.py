@@ -1,5 +1,6 @@
 """Chat exports: large JSON arrays, bare or inside zips, read one conversation at a time."""
 
+import lzma
 import re
 import zipfile
 import zlib
@@ -24,7 +25,7 @@ _CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:[-_ ]?\(?\d+\)?)?\.json$", 
 _ATTACHMENT = re.compile(r"(?:^|/)file[-_][0-9a-z]{16}", re.I)  # as ChatGPT names the files of a chat
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.I)
 _MESSAGE_KEYS = ("chat_messages", "mapping", "messages")  # a conversation with none of them is merely empty
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError)
 Convert = Callable[[dict[str, Any], str], Document]
 
 

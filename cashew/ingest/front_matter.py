@@ -36,7 +36,7 @@ def _as_yaml(header: str) -> Properties:
         if isinstance(tree, yaml.MappingNode):
             for name, value in tree.value:
                 properties.setdefault(" ".join(_texts(name)).lower(), []).extend(_texts(value))
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):  # the last two for "\U99999999"
         return {}
     return properties
 

@@ -19,14 +19,15 @@ class Lexical:
     def __init__(self, store: Store, terms: Iterable[Term], mask: Mask) -> None:
         self.terms = list(dict.fromkeys(terms))
         self._size = len(mask)
-        found = [store.keywords.postings(term.phrase) for term in self.terms]
-        scores: list[Floats] = [np.ones(len(nums)) for nums in found]
+        found = [store.index.postings.of(term.phrase) for term in self.terms]
+        visible = [nums[mask.take(nums)] for nums in found]
+        self._postings = [(nums, np.ones(len(nums))) for nums in visible]
         budget = SCORED_ROWS
         for at in sorted(range(len(found)), key=lambda at: len(found[at])):
-            if 0 < len(found[at]) <= budget:
-                scores[at] = store.keywords.bm25(self.terms[at].phrase, len(mask) - 1)
-                budget -= len(found[at])
-        self._postings = [(nums[mask[nums]], score[mask[nums]]) for nums, score in zip(found, scores, strict=True)]
+            budget -= len(found[at])
+            if budget >= 0 and len(visible[at]):
+                nums, scores = store.keywords.bm25(self.terms[at].phrase, len(mask) - 1)
+                self._postings[at] = nums[mask[nums]], scores[mask[nums]]
         self.counts = np.array([len(nums) for nums, _ in self._postings])
         total = max(int(np.count_nonzero(mask)), SMALL_BRAIN)
         self.rarity: Floats = np.log1p(
@@ -65,8 +66,9 @@ class Lexical:
     def table(self, wanted: NDArray[np.int64]) -> Floats:
         """A row for each memory and a column for each term."""
         table = np.zeros((len(wanted), len(self.terms)))
+        keys = wanted.astype(np.int32)  # or numpy would convert each whole list
         for column, (nums, scores) in enumerate(self._postings):
             if len(nums):
-                at = np.minimum(np.searchsorted(nums, wanted), len(nums) - 1)
+                at = np.minimum(np.searchsorted(nums, keys), len(nums) - 1)
                 table[:, column] = np.where(nums[at] == wanted, scores[at], 0)
         return table

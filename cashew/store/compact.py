@@ -18,8 +18,10 @@ BLOCK = 4096  # rows that are turned back into floats at a time
 
 def top(scores: NDArray[Any], limit: int) -> Rows:
     """The positions of the best scores above -inf, best first. Among equals, the last comes first."""
-    cut = np.partition(scores, -limit)[-limit] if 0 < limit < len(scores) else -np.inf
-    found = np.flatnonzero(scores >= cut if cut > -np.inf else scores > cut)[::-1]
+    found = np.flatnonzero(scores > -np.inf)[::-1]  # first, because many equal values make a partition slow
+    if 0 < limit < len(found):
+        finite = scores[found]
+        found = found[finite >= np.partition(finite, -limit)[-limit]]
     return found[np.argsort(-scores[found], kind="stable")][:limit]
 
 

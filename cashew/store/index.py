@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from cashew.records import View
 from cashew.store.compact import SHORTLIST, Compact, Mask, Matrix, Rows, top
 from cashew.store.database import Database
-from cashew.store.keywords import integers
+from cashew.store.keywords import Keywords, integers
+from cashew.store.postings import Postings
 from cashew.store.vectors import Vectors, usable
 from cashew.store.visibility import visible
 
@@ -46,6 +47,7 @@ class Index:
         self._main = np.zeros(0, np.int32)  # by num, the row of its main vector
         self._owners = np.zeros(1, np.int32)  # by row, the num
         self._last_passage = 0
+        self.postings = Postings(Keywords(self._db))
         self._sessions: tuple[int, NDArray[np.int32]] = -1, np.zeros(0, np.int32)
 
     def sync(self) -> None:
@@ -57,6 +59,10 @@ class Index:
         )[0]
         if (epoch, self._db.rollbacks) != self._identity or rev < self._rev:
             self._forget()
+        elif rev > self._rev:
+            self.postings.changed_from(
+                self._db.value("SELECT coalesce(min(+num), 0) FROM thought_nodes WHERE rev > ?", (self._rev,))
+            )
         if projects != self._projects:
             self._masks, self._memo, self._projects = {}, {}, projects
         self._identity, self._rev, self.size = (epoch, self._db.rollbacks), rev, last + 1

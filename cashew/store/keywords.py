@@ -40,18 +40,20 @@ class Keywords:
     def remove(self, num: int) -> None:
         self._db.run("DELETE FROM cashew_fts WHERE rowid = ?", (num,))
 
-    def postings(self, phrase: str) -> NDArray[np.int64]:
-        """Every memory that holds a phrase, visible or not."""
-        return integers(self._db.value("SELECT group_concat(rowid) FROM cashew_fts(?)", (quoted(phrase),)))
+    def postings(self, phrase: str, start: int = 0) -> NDArray[np.int64]:
+        """Every memory from `start` on that holds a phrase, visible or not."""
+        sql = "SELECT group_concat(rowid) FROM cashew_fts(?) WHERE rowid >= ?"
+        return integers(self._db.value(sql, (quoted(phrase), start)))
 
-    def bm25(self, phrase: str, indexed: int) -> NDArray[np.float64]:
-        """BM25's factor for frequency and length, in the order of `postings`.
+    def bm25(self, phrase: str, indexed: int) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """The memories that hold a phrase, and BM25's factor for frequency and length.
 
         FTS5's rarity factor is divided out: it counts hidden memories, and is zero for any word in half of them.
         """
-        scores = np.array(self._db.column("SELECT -bm25(cashew_fts) FROM cashew_fts(?)", (quoted(phrase),)))
+        rows = self._db.rows("SELECT rowid, -bm25(cashew_fts) FROM cashew_fts(?)", (quoted(phrase),))
+        nums, scores = np.array(rows).reshape(-1, 2).T
         rarity = math.log((max(indexed - len(scores), 0) + 0.5) / (len(scores) + 0.5))
-        return np.asarray(scores / (rarity if rarity > 0.5 else scores.mean()))
+        return nums.astype(np.int32), scores / (rarity if rarity > 0.5 else scores.mean())
 
     def holding_all(self, phrases: Sequence[str], *, before: int, limit: int) -> list[int]:
         return self._db.column(

@@ -211,6 +211,7 @@ class Memories:
             "SELECT DISTINCT context FROM cashew_mentions WHERE node_id = ? LIMIT 8", (memory_id,)
         )
         self._keywords.remove(num)
+        self._db.run(f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?", (num,))
         if content:
             self._keywords.add_many([(num, "\n".join(filter(None, [*dict.fromkeys([context, *others]), content])))])
 

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from cashew.errors import BadInput
 
 MAX_CHARS = 100  # dateutil takes quadratic time
+EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 9000))
 MONTHS = "january february march april may june july august september october november december".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
@@ -15,8 +16,9 @@ MONTH = "|".join([*MONTHS, "sept", *(month[:3] for month in MONTHS)])
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+# In these, (?a:) keeps "ſ" and "İ" from counting as other cases of "s" and "i".
 _CALENDAR = [
-    re.compile(rf"(?<![\w/.-]){pattern}(?![\w/-]|[.:]\d)", re.I)
+    re.compile(rf"(?<![\w/.-])(?a:{pattern})(?![\w/-]|[.:]\d)", re.I)
     for pattern in (
         rf"{_YEAR}-(?P<month>[01]\d)(?:-(?P<day>[0-3]\d))?",
         rf"{_DAY} (?:of )?(?P<month>{MONTH})\.?(?:,? ?{_YEAR})?",
@@ -28,7 +30,7 @@ _CALENDAR = [
     )
 ]
 _RELATIVE = re.compile(
-    rf"\b(?:(?P<word>today|yesterday|last night|this morning)"
+    rf"\b(?a:(?P<word>today|yesterday|last night|this morning)"
     rf"|(?P<which>last|this|past) (?P<period>week|weekend|month|year|{'|'.join(WEEKDAYS)})"
     rf"|(?P<last>(?:last|past) )?(?P<count>\d{{1,3}}|an?|{'|'.join(NUMBERS)}) (?P<unit>day|week|month"
     r"|year)s?(?(last)| ago))\b",
@@ -119,11 +121,11 @@ def parse_time(value: object, zone: tzinfo | None = None) -> datetime:
         if parsed.tzinfo is None:
             parsed = parsed.replace(tzinfo=zone or ZONE.get())
         parsed = parsed.astimezone(UTC)
-    except (ValueError, OverflowError, OSError) as error:
+    except (ValueError, ArithmeticError, OSError) as error:
         if isinstance(error, BadInput):
             raise
         raise BadInput(f"{value!r} is not a date. Write it like 2026-03-28 or 2026-03-28T09:15:00Z.") from error
-    if not 1000 <= parsed.year <= 9000:
+    if not EARLIEST <= parsed.timestamp() <= LATEST:
         raise BadInput(f"{value!r} is out of range. Write it like 2026-03-28.")
     return parsed
 

@@ -178,7 +178,7 @@ _CASE_MATTERS = re.compile(r"-[A-Za-z]+|\d*[KMGT]b(?:ps)?")  # `-d` is not `-D`,
 
 
 def expand_contractions(text: str) -> str:
-    return _CONTRACTION.sub(lambda match: _CONTRACTIONS[match[0].lower()], text.replace("’", "'"))
+    return _CONTRACTION.sub(lambda match: _CONTRACTIONS.get(match[0].lower(), match[0]), text.replace("’", "'"))
 
 
 @lru_cache(maxsize=512)
