@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -167,15 +166,6 @@ def once(work: Path, material: Material, export_mb: int) -> None:
         print(
             f"  a {mb} MB export: peak "
             f"{Timing().run_measuring_memory([CASHEW, '--db', work / f'{mb}.db', 'ingest', export]).peak_mb:.0f} MB"
-        )
-    if find_spec("sentence_transformers"):
-        load = (
-            "from sentence_transformers import SentenceTransformer as S; "
-            "S('sentence-transformers/all-MiniLM-L6-v2')"
-        )
-        print(
-            "  loading sentence-transformers and MiniLM: "
-            f"{Timing().run([sys.executable, '-c', load], HF_HUB_OFFLINE='1')}"
         )
     (work / "cashew.json").write_text('{"llm_aux_role": null, "sync_queue_timeout": 1}', "utf-8")
     provider, times = CashewMemoryProvider(), []

@@ -97,7 +97,7 @@ class Claim:
     def shape(self) -> list[str]:
         return [term.after for term in self.terms]
 
-    @property
+    @cached_property
     def announces(self) -> bool:
         return bool(self.roles & cues.ANNOUNCING)
 
@@ -116,7 +116,10 @@ def claims(text: str) -> tuple[tuple[Claim, ...], bool]:
 
 def _cue_at(words: list[str], at: int) -> tuple[str, int]:
     """The role of the cue that starts here, and how many words it takes."""
-    word, before, rest = words[at], words[max(at - 2, 0) : at], words[at + 1 :]
+    word = words[at]
+    if word not in cues.OPENING and word not in cues.CHANGES_TO:
+        return "", 1
+    before, rest = words[max(at - 2, 0) : at], words[at + 1 :]
     if "to" in rest and word in cues.CHANGES_TO and (word.endswith("ing") or _COPULAS.isdisjoint(before)):
         return "changes", 1
     if word in ("stop", "stopped") and not "".join(rest[:1]).endswith("ing"):

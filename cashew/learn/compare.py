@@ -53,10 +53,17 @@ def relate(older: str, newer: str, *, same_speaker: bool = True, rules: bool = F
     (olds, old_is_sole), (news, new_is_sole) = claims(older), claims(newer)
     if not same_speaker:
         olds, news = (tuple(c for c in side if not c.says("i", "my", "me")) for side in (olds, news))
-    relation = max((_relate(old, new, rules) for old in olds for new in news), default=Relation.DISTINCT)
+    pairs = [(old, new) for old in olds for new in news]
+    if not (rules or (old_is_sole and new_is_sole)):  # then only an update counts, and most pairs cannot be one
+        pairs = [(old, new) for old, new in pairs if _may_update(old, new)]
+    relation = max((_relate(old, new, rules) for old, new in pairs), default=Relation.DISTINCT)
     if relation == Relation.UPDATE:
         return relation if old_is_sole else Relation.CONFLICT  # the rest of the old text is still true
     return relation if old_is_sole and new_is_sole else Relation.DISTINCT
+
+
+def _may_update(old: Claim, new: Claim) -> bool:
+    return old.announces or new.announces or bool(new.former) or bool(old.denied) != bool(new.denied)
 
 
 def _relate(old: Claim, new: Claim, rules: bool) -> Relation:

@@ -31,6 +31,7 @@ _PHRASES = {
 }
 ROLES = {tuple(phrase.split("_")): role for role, phrases in _PHRASES.items() for phrase in phrases.split()}
 LONGEST = max(map(len, ROLES))
+OPENING = frozenset(phrase[0] for phrase in ROLES)
 CHANGING = frozenset(("changes", "replaces", "hands"))
 REPLACING = CHANGING | {"corrects", "former"}
 ANNOUNCING = REPLACING | {"now", "ends"}

@@ -147,7 +147,7 @@ def _parts_of_long(text: str) -> list[Part]:
         term for term in query_terms(" ".join(alike[0] for alike in shapes.values())[:20_000]) if term.identifier
     ]
     terms = dict.fromkeys([*codes[: MAX_TERMS // 2], *(term for part in parts for term in part.terms)])
-    return [Part(" ".join(part.text for part in parts[:4])[: 2 * LONG], list(terms)[: 2 * MAX_TERMS]), *parts]
+    return [Part(" ".join(part.text for part in parts[:4])[:LONG], list(terms)[: 2 * MAX_TERMS]), *parts]
 
 
 _FOLLOWS = re.compile(

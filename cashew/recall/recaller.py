@@ -27,8 +27,7 @@ class Recaller:
         if top_k < 1:
             raise BadInput(f"top_k must be at least 1, not {top_k}.")
         now = view.as_of or self.clock()
-        hits = search(self.store, self.space, query, view, self.settings.recall, now, top_k, agent)
-        return [hit for hit in hits if hit.relevance >= floor]
+        return search(self.store, self.space, query, view, self.settings.recall, now, top_k, agent, floor)
 
     def worth_showing(self, hints: str, view: View, top_k: int | None, floor: float | None) -> list[Hit]:
         """Beside a good answer, a middling statement is padding. An episode may be part of that answer."""

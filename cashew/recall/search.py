@@ -28,6 +28,7 @@ FIRST_HITS = 4  # what resembles them gains
 LEAST_THRESHOLD = 0.8  # a weaker match hands on nothing, however small the brain
 ARCHIVAL_COST = 0.5
 UNRELATED = 0.35  # relevance
+WALK_GAIN = 0.1  # the most by which a memory that the walk reaches is taken to be more relevant than any match
 UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
 # The lead in score with which an older memory stays above a newer one, by the edge between them.
@@ -50,8 +51,9 @@ class Survey:
 
 
 def survey(
-    store: Store, space: Space, text: str, view: View, settings: Recall, now: datetime, limit: int
+    store: Store, space: Space, text: str, view: View, settings: Recall, now: datetime, limit: int, floor: float = 0
 ) -> Survey | None:
+    """None if there is nothing to find, or if no direct match comes near a relevance of `floor`."""
     off = settings.disable
     query = parse(
         text,
@@ -65,7 +67,14 @@ def survey(
     graph = Graph(store, seeder.mask, seeder.gather(max(POOL, limit)))
     if not (ids := list(graph.nodes)):
         return None
-    strength = seeder.match([node.num for node in graph.nodes.values()]).strength
+    direct = seeder.match([node.num for node in graph.nodes.values()])
+    turns = int(np.count_nonzero(store.index.mask(view.within(RECORDS))))
+    others = int(np.count_nonzero(seeder.mask)) - turns
+    if floor > relevance.BORROWED:  # most prompts end here, and are spared the walk
+        first = relevance.evidence(query, Candidates(graph), direct, seeder.lexical, turns, others)
+        if _relevance(first).max() + WALK_GAIN < floor:
+            return None
+    strength = direct.strength
     best = top(strength, SPREADING + 1)
     threshold = max(float(strength[best[-1]]) if len(best) > SPREADING else 0, LEAST_THRESHOLD)
     seeds = {ids[at]: float(strength[at]) - threshold for at in best if strength[at] > threshold}
@@ -87,14 +96,16 @@ def survey(
         found |= signals.of_sessions(pool, found["words"], seeder.lexical, store.index, seeder.mask)
     found = {name: values for name, values in found.items() if name.partition(".")[0] not in off}
     found.setdefault("source", seed_score)  # with no flow, each memory keeps its own seed_score
-    turns = int(np.count_nonzero(store.index.mask(view.within(RECORDS))))
-    others = int(np.count_nonzero(seeder.mask)) - turns
     evidence = relevance.evidence(query, pool, matches, seeder.lexical, turns, others)
     return Survey(pool, graph, found, evidence, matches, query, seed_score, len(ids))
 
 
 def weigh(columns: Mapping[str, Floats], by: Mapping[str, float]) -> dict[str, Floats]:
     return {name: by.get(name, 0.0) * values for name, values in columns.items()}
+
+
+def _relevance(evidence: Mapping[str, Floats]) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.sum(list(weigh(evidence, weights.RELEVANCE).values()), axis=0))))
 
 
 def _tie_breakers(pool: Candidates, settings: Recall, now: datetime, agent: str | None) -> Floats:
@@ -116,15 +127,16 @@ def search(
     now: datetime,
     limit: int,
     agent: str | None = None,
+    floor: float = 0,
 ) -> list[Hit]:
-    """The best hits, with no floor. `agent`'s own memories are preferred."""
+    """The best hits with a relevance of at least `floor`. `agent`'s own memories are preferred."""
     with store.reading():
-        found = survey(store, space, text, view, settings, now, limit)
+        found = survey(store, space, text, view, settings, now, limit, floor)
         if found is None:
             return []
         pool, parts = found.pool, weigh(found.signals, weights.RANK)
         scores = np.sum(list(parts.values()), axis=0) + _tie_breakers(pool, settings, now, agent)
-        own = 1 / (1 + np.exp(-np.sum(list(weigh(found.evidence, weights.RELEVANCE).values()), axis=0)))
+        own = _relevance(found.evidence)
         connected = _connected(found)
         # What has nothing to do with the query goes last, whatever small bonuses it has gathered.
         scores -= UNRELATED_COST * ((own < UNRELATED) & (connected == 0))
@@ -160,7 +172,7 @@ def search(
                 overridden_by=[edge.parent for edge in overriding if edge.child == memory.id],
             )
         )
-    return hits
+    return [hit for hit in hits if hit.relevance >= floor]
 
 
 def _best_first(pool: Candidates, scores: Floats) -> NDArray[np.int64]:

@@ -15,7 +15,9 @@ from cashew.store.index import top
 from cashew.store.vectors import Matrix, usable
 from cashew.text.language import foreign_share
 
-MAX_PARTS = 7  # of a long query, each costing one embedding
+SURE_PARTS = 3  # of a long query: the whole, and the sentences that read best
+MAX_PARTS = 7
+MAX_CHARS = 750  # in those parts together, since the model's time goes by length
 MAX_DATED = 2000
 MAX_PAST = 200  # superseded memories that are compared: those with the query's words, then the newest
 MAX_HEIRS = 3
@@ -47,19 +49,29 @@ def _strength(closeness: Floats, words: Floats) -> Floats:
     return 2 * closeness + 3 * words
 
 
+def _worth_searching(query: Query, known: Floats) -> list[int]:
+    """Which parts of a query to search. `known` tells for each how many rare words of the brain it has."""
+    chosen = list(range(min(len(query.parts), SURE_PARTS)))
+    room = MAX_CHARS - sum(len(query.parts[at].text) for at in chosen)
+    for at in np.argsort(-known, kind="stable").tolist():
+        length = len(query.parts[at].text)
+        if at not in chosen and known[at] and length <= room and len(chosen) < MAX_PARTS:
+            chosen.append(at)
+            room -= length
+    return chosen
+
+
 class Seeder:
     def __init__(self, store: Store, space: Space, query: Query, view: View, off: Collection[str]) -> None:
         self._store, self._query, self._view, self._off = store, query, view, off
-        self._space, self.profile = space, space.profile
+        self.profile = space.profile
         self.mask = store.index.mask(view)
         self._past = store.index.mask(view.with_states("superseded")) & ~self.mask
         self._forebears: dict[int, int] = {}  # by the memory that corrected each
         terms = [] if "words" in off else [term for part in query.parts for term in part.terms]
         self.lexical = Lexical(store, terms, self.mask | self._past)
         weights = np.array([self.lexical.weights(part.terms) for part in query.parts])
-        # Of a long query's sentences, search those that read best, and those with most words that the brain knows.
-        known = np.argsort(-(weights[1:] * (self.lexical.counts > 0)).sum(axis=1), kind="stable") + 1
-        chosen = list(dict.fromkeys([*range(min(len(weights), MAX_PARTS // 2 + 1)), *known.tolist()]))[:MAX_PARTS]
+        chosen = _worth_searching(query, (weights * (self.lexical.counts > 0)).sum(axis=1))
         self._weights = weights[chosen]
         self._trust = np.array(
             [min(1, 0.5 + len(query.parts[at].terms) / FULL_SENTENCE / 2) if at else 1 for at in chosen]
@@ -67,10 +79,13 @@ class Seeder:
         self._unread = np.array([self.profile.english_only * foreign_share(query.parts[at].text) for at in chosen])
         self._generic = np.zeros(len(chosen))
         self.vectors: Matrix | None = None
-        self._others: Matrix | None = None
+        self._usual = space.usual_query()
+        self._first_hits = np.zeros_like(self._usual)
         if "meaning" not in off and store.vectors.model:
             vectors = space.embed([query.parts[at].text for at in chosen])
             self.vectors = vectors if vectors is not None and usable(vectors).all() else None
+        if self.vectors is not None:
+            self._generic = self._beyond_usual(self.profile.closeness(self.vectors @ self._usual))
 
     def gather(self, limit: int) -> list[int]:
         """The nums of the best matches of each kind."""
@@ -88,13 +103,12 @@ class Seeder:
         return sorted({*np.concatenate(found).tolist(), *self._forebears})
 
     def feed_back(self, nums: Sequence[int]) -> None:
-        """From here on, also tell how close a memory is to these first hits, and to queries in general."""
+        """From here on, also tell how close a memory is to these first hits."""
         if self.vectors is not None:
-            self._others = np.stack([self._store.index.centre(nums), self._space.usual_query()])
-            self._generic = self._beyond_usual(self.profile.closeness(self.vectors @ self._others[1]))
+            self._first_hits = self._store.index.centre(nums)
 
     def _beyond_usual(self, closeness: Floats) -> Floats:
-        return np.asarray(closeness - USUAL) * (self._others is not None and bool(self._others[1].any()))
+        return np.asarray(closeness - USUAL) * (self.vectors is not None and bool(self._usual.any()))
 
     def _inherit(self, totals: Floats) -> None:
         """A correction often says less than what it corrects, so it may be matched by that text."""
@@ -116,17 +130,17 @@ class Seeder:
         )
         words = table @ shares.T
         closeness, by_words = np.zeros_like(words), np.minimum(1.5 * words, 1.5)
+        extra = np.zeros((len(nums), 2))
         if self.vectors is not None:
-            closeness = self.profile.closeness(self._store.index.cosines(nums, self.vectors)) * self._trust
+            targets = np.vstack([self.vectors, self._first_hits, self._usual])
+            every = self.profile.closeness(self._store.index.cosines(nums, targets))
+            closeness, extra = every[:, :-2] * self._trust, every[:, -2:]
             closeness += self._unread * (by_words - closeness)
             closeness = np.where(np.isnan(closeness), by_words, closeness)  # it has no vector yet
-        elif "meaning" not in self._off:
-            closeness = by_words
-        extra = np.zeros((len(nums), 2))
-        if self._others is not None:
-            extra = self.profile.closeness(self._store.index.cosines(nums, self._others))
             known = ~np.isnan(extra[:, 0])  # one without a vector is taken to be average
             extra[~known] = extra[known].mean(axis=0) if known.any() else 0
+        elif "meaning" not in self._off:
+            closeness = by_words
         rows, best = np.arange(len(nums)), _strength(closeness, words).argmax(axis=1)
         held = (table > 0).astype(float)
         codes: NDArray[np.bool_] = np.array([term.identifier for term in self.lexical.terms], bool)

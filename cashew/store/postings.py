@@ -1,4 +1,4 @@
-"""Which memories hold each phrase, cached, since reading that for a common word takes longer than the rest of a search."""
+"""Which memories hold each phrase. It is cached, since a common word's list takes longer than all the rest."""
 
 import numpy as np
 from numpy.typing import NDArray
