@@ -5,6 +5,7 @@ python scripts/bench_scale.py SESSIONS_FOLDER [--sizes 0 1000 10000 100000] [--p
 
 import argparse
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -77,6 +78,7 @@ def reads(db: Path, material: Material) -> tuple[Timing, Timing]:
             floor.run([sys.executable, "-c", "import click"])
             warm.run([*command, f"--hints={query}"])
         print(f"  warm context: {warm}, {warm.median / floor.median:.2f} times its floor of {floor}")
+        time.sleep(1)  # it gives back what it has freed once requests pause
         print(f"  daemon: {harness.resident_mb(daemon.pid):.0f} MB")
         for name, work in (
             ("an ingest", ["ingest", material.write_export(db.with_name("busy.json"), 5000, seed=2)]),
@@ -168,6 +170,7 @@ def once(work: Path, material: Material, export_mb: int) -> None:
             f"{Timing().run_measuring_memory([CASHEW, '--db', work / f'{mb}.db', 'ingest', export]).peak_mb:.0f} MB"
         )
     (work / "cashew.json").write_text('{"llm_aux_role": null, "sync_queue_timeout": 1}', "utf-8")
+    logging.disable()  # without Hermes it cannot schedule its sleep, and says so
     provider, times = CashewMemoryProvider(), []
     provider.initialize("benchmark", hermes_home=str(work))
     for text in material.paragraphs(500, seed=0):

@@ -16,7 +16,7 @@ from typing import Any
 from cashew import __version__
 from cashew.capture import queue
 from cashew.config import Caller, Settings, load_settings
-from cashew.daemon import operations
+from cashew.daemon import footprint, operations
 from cashew.daemon.brains import Brains
 from cashew.daemon.chores import Chores
 from cashew.embed import make_embedder
@@ -81,6 +81,7 @@ class Server:
         self._queues: dict[str, Mapping[str, str]] = {}  # those with work, each with its owner's environment
 
     def run(self, listener: socket.socket) -> None:
+        footprint.use_one_pool()
         log.addFilter(self._relay)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: self._stopping.set())
@@ -94,6 +95,8 @@ class Server:
                     next_look = time.monotonic() + QUEUE_SECONDS
                     self._queues.setdefault(queue.folder(self._caller.env), self._caller.env)
                 self._brains.tidy()
+                if TICK_SECONDS < time.monotonic() - self._last_request < 4 * TICK_SECONDS:
+                    footprint.give_back()
                 if time.monotonic() - self._last_request > min(IDLE_SECONDS, self._idle_seconds / 2):
                     self._chores.when_idle(self._brains)
                 busy = self._drain() | self._chores.tick()
@@ -148,6 +151,7 @@ class Server:
         except CashewError as error:
             log.warning("%s", error)
         finally:
+            footprint.give_back()
             self._ready.set()
 
     def _accept(self, listener: socket.socket) -> None:

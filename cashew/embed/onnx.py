@@ -79,6 +79,7 @@ def _session(weights: Path, threads: int, save_in: Path | None = None, *, optimi
 
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.log_severity_level = 4
+    options.enable_cpu_mem_arena = False  # it would keep for good what the longest text needed
     options.intra_op_num_threads = threads
     options.graph_optimization_level = levels.ORT_DISABLE_ALL if optimised else levels.ORT_ENABLE_EXTENDED
     # Threads that spin between runs would take the cores from the search that follows each one.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from cashew.records import View
 from cashew.store import Store
 from cashew.store.index import Mask
 from cashew.text.words import Term
@@ -16,18 +17,18 @@ SMALL_BRAIN = 100  # below this, counts say little about how rare a word is
 
 
 class Lexical:
-    def __init__(self, store: Store, terms: Iterable[Term], mask: Mask) -> None:
+    def __init__(self, store: Store, terms: Iterable[Term], views: tuple[View, ...], mask: Mask) -> None:
+        """`mask` is what the views may see between them."""
         self.terms = list(dict.fromkeys(terms))
         self._size = len(mask)
-        found = [store.index.postings.of(term.phrase) for term in self.terms]
-        visible = [nums[mask.take(nums)] for nums in found]
-        self._postings = [(nums, np.ones(len(nums))) for nums in visible]
+        found = store.index.holders([term.phrase for term in self.terms], views)
+        self._postings = [(each.visible, np.ones(len(each.visible), np.float32)) for each in found]
         budget = SCORED_ROWS
-        for at in sorted(range(len(found)), key=lambda at: len(found[at])):
-            budget -= len(found[at])
-            if budget >= 0 and len(visible[at]):
+        for at in sorted(range(len(found)), key=lambda at: found[at].total):
+            budget -= found[at].total
+            if budget >= 0 and len(found[at].visible):
                 nums, scores = store.keywords.bm25(self.terms[at].phrase, len(mask) - 1)
-                self._postings[at] = nums[mask[nums]], scores[mask[nums]]
+                self._postings[at] = nums[mask[nums]], scores[mask[nums]].astype(np.float32)
         self.counts = np.array([len(nums) for nums, _ in self._postings])
         total = max(int(np.count_nonzero(mask)), SMALL_BRAIN)
         self.rarity: Floats = np.log1p(
@@ -39,13 +40,12 @@ class Lexical:
         wanted = set(terms)
         return np.where([term in wanted for term in self.terms], self.rarity, 0.0) if self.terms else np.zeros(0)
 
-    def totals(self, weights: Floats) -> Floats:
-        """BM25 by num; -inf where no word matches."""
-        totals = np.zeros(self._size)
-        for weight, term, (nums, scores) in zip(weights, self.terms, self._postings, strict=True):
+    def totals(self, weights: Floats) -> NDArray[np.float32]:
+        """BM25 by num."""
+        totals = np.zeros(self._size, np.float32)
+        for weight, term, (nums, scores) in zip(weights.tolist(), self.terms, self._postings, strict=True):
             if weight:
-                totals[nums] += weight * scores * (3 if term.identifier else 1)
-        totals[totals == 0] = -np.inf
+                np.add.at(totals, nums, weight * (3 if term.identifier else 1) * scores)
         return totals
 
     def by_session(self, sessions: NDArray[np.int32], mask: Mask) -> tuple[Floats, Floats]:

@@ -66,10 +66,11 @@ class Seeder:
         self._store, self._query, self._view, self._off = store, query, view, off
         self.profile = space.profile
         self.mask = store.index.mask(view)
-        self._past = store.index.mask(view.with_states("superseded")) & ~self.mask
+        superseded = view.with_states("superseded")
+        self._past = store.index.mask(superseded) & ~self.mask
         self._forebears: dict[int, int] = {}  # by the memory that corrected each
         terms = [] if "words" in off else [term for part in query.parts for term in part.terms]
-        self.lexical = Lexical(store, terms, self.mask | self._past)
+        self.lexical = Lexical(store, terms, (view, superseded), self.mask | self._past)
         weights = np.array([self.lexical.weights(part.terms) for part in query.parts])
         chosen = _worth_searching(query, (weights * (self.lexical.counts > 0)).sum(axis=1))
         self._weights = weights[chosen]
@@ -90,17 +91,22 @@ class Seeder:
     def gather(self, limit: int) -> list[int]:
         """The nums of the best matches of each kind."""
         each = limit if len(self._weights) == 1 else limit // 3
-        totals = [self.lexical.totals(weights) for weights in self._weights]
-        found = [top(np.where(self.mask, scores, -np.inf), each) for scores in totals]
+        totals = self.lexical.totals(self._weights[0])
+        found = [self._best_by_words(totals, each)]
+        found += [self._best_by_words(self.lexical.totals(weights), each) for weights in self._weights[1:]]
         if self.vectors is not None:
             found.append(self._store.index.nearest(self.vectors, self._view, each))
         if (period := self._query.period) and "date" not in self._off:
             dated = np.array(self._store.memories.said_between(period.start, period.end), np.int64)
             dated = dated[self.mask[dated]]
-            dated = dated[top(np.maximum(totals[0][dated], 0), MAX_DATED)]
+            dated = dated[top(totals[dated], MAX_DATED)]
             found.append(dated[top(self.match(dated.tolist()).strength, limit // 2)])
-        self._inherit(totals[0])
+        self._inherit(totals)
         return sorted({*np.concatenate(found).tolist(), *self._forebears})
+
+    def _best_by_words(self, totals: NDArray[np.float32], limit: int) -> NDArray[np.int64]:
+        matching = np.flatnonzero((totals > 0) & self.mask)
+        return matching[top(totals[matching], limit)]
 
     def feed_back(self, nums: Sequence[int]) -> None:
         """From here on, also tell how close a memory is to these first hits."""
@@ -110,12 +116,12 @@ class Seeder:
     def _beyond_usual(self, closeness: Floats) -> Floats:
         return np.asarray(closeness - USUAL) * (self.vectors is not None and bool(self._usual.any()))
 
-    def _inherit(self, totals: Floats) -> None:
+    def _inherit(self, totals: NDArray[np.float32]) -> None:
         """A correction often says less than what it corrects, so it may be matched by that text."""
         past = np.flatnonzero(self._past)
         if not len(past):
             return
-        past = past[top(np.maximum(totals[past], 0), MAX_PAST)]
+        past = past[top(totals[past], MAX_PAST)]
         strength = self.match(past.tolist()).strength
         for at in top(np.where(strength > STRONG, strength, -np.inf), MAX_HEIRS).tolist():
             for heir in self._store.edges.heirs(int(past[at]), self._view):

@@ -31,10 +31,9 @@ def _corrections(writer: Writer) -> Iterator[Correction]:
     store = writer.store
     nums = store.keywords.prompts_with_any(_HINTS, MAX_PROMPTS)
     for episode in store.memories.numbered(nums, LIVE.within(RECORDS)).values():
-        if episode.session and not episode.speaker:
+        # A long prompt that comes back is a template, and no correction.
+        if episode.session and not episode.speaker and len(episode.content) <= own_words.TYPED_CHARS // 2:
             own = own_words.split_at_others_words(own_words.typed_text(episode.content))[0]
-            if len(episode.content) > own_words.TYPED_CHARS // 2:
-                continue  # a long prompt that comes back is a template, and no correction
             for sentence in (sentence for line in own_words.lines_of(own) for sentence in line):
                 if lasting.is_correction(sentence):
                     yield Correction(lasting.without_openers(sentence), episode)

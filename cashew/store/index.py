@@ -14,7 +14,7 @@ from cashew.records import View
 from cashew.store.compact import SHORTLIST, Compact, Mask, Matrix, Rows, top
 from cashew.store.database import Database
 from cashew.store.keywords import Keywords, integers
-from cashew.store.postings import Postings
+from cashew.store.postings import Holders, Postings
 from cashew.store.vectors import Vectors, usable
 from cashew.store.visibility import visible
 
@@ -47,7 +47,8 @@ class Index:
         self._main = np.zeros(0, np.int32)  # by num, the row of its main vector
         self._owners = np.zeros(1, np.int32)  # by row, the num
         self._last_passage = 0
-        self.postings = Postings(Keywords(self._db))
+        self._passage_rows = np.zeros(0, np.int64)
+        self._postings = Postings(Keywords(self._db))
         self._sessions: tuple[int, NDArray[np.int32]] = -1, np.zeros(0, np.int32)
 
     def sync(self) -> None:
@@ -60,11 +61,12 @@ class Index:
         if (epoch, self._db.rollbacks) != self._identity or rev < self._rev:
             self._forget()
         elif rev > self._rev:
-            self.postings.changed_from(
+            self._postings.changed_from(
                 self._db.value("SELECT coalesce(min(+num), 0) FROM thought_nodes WHERE rev > ?", (self._rev,))
             )
         if projects != self._projects:
             self._masks, self._memo, self._projects = {}, {}, projects
+            self._postings.changed_from(0)
         self._identity, self._rev, self.size = (epoch, self._db.rollbacks), rev, last + 1
 
     def mask(self, view: View) -> Mask:
@@ -88,6 +90,12 @@ class Index:
         if len(self._masks) > MAX_CACHED:
             del self._masks[next(iter(self._masks))]
         return mask
+
+    def holders(self, phrases: Sequence[str], views: tuple[View, ...]) -> list[Holders]:
+        """For each phrase, the memories that hold it and that any of these views may see."""
+        mask = np.logical_or.reduce([self.mask(view) for view in views])
+        cache = Postings(Keywords(self._db)) if any(view.as_of for view in views) else self._postings
+        return [cache.of(phrase, mask, views) for phrase in phrases]
 
     def sessions(self) -> NDArray[np.int32]:
         """By num: the source of each episode, and 0 for the rest."""
@@ -133,7 +141,7 @@ class Index:
                 self._main[nums[new]] = self._table.add(vectors if new.all() else vectors[new])
                 added.append(nums[new])
             for owners, vectors, last in self._vectors.passages(self._last_passage):
-                self._table.add(vectors)
+                self._passage_rows = np.append(self._passage_rows, self._table.add(vectors))
                 added.append(owners)
                 self._last_passage = last
             self._owners = np.concatenate([self._owners, *added], dtype=np.int32)
@@ -157,9 +165,13 @@ class Index:
     def _read(self, nums: Sequence[int]) -> tuple[Compact, Rows, Rows]:
         """Every sound vector of these memories: a table, the rows in it, and their owners. Main ones come first."""
         if self.warm:
+            self._load()
+            main = self._main[np.unique(np.asarray(nums, np.int64))]
             wanted = np.zeros(self.size, bool)
-            wanted[np.asarray(nums, np.int64)] = True
-            return self._held(wanted)
+            wanted[self._owners[main[main > 0]]] = True
+            passages = self._passage_rows[wanted.take(self._owners.take(self._passage_rows))]
+            rows = np.concatenate([main[main > 0], passages], dtype=np.int64)
+            return self._table, rows, self._owners[rows].astype(np.int64)
         owners, vectors = self._vectors.of(nums)
         table, good = Compact(vectors.shape[1]), usable(vectors)
         return table, table.add(vectors[good]), owners[good]
