@@ -34,6 +34,8 @@ def visible(view: View, n: str = "n") -> str:
         conditions.append(f"{n}.layer = 'episode'")
     if view.layers:
         conditions.append(_one_of(f"{n}.layer", view.layers))
+        if "episode" not in view.layers:  # in the words of the index of statements, so that it can be used
+            conditions.append(f"{n}.layer != 'episode'")
     if view.types:
         conditions.append(_one_of(f"{n}.node_type", view.types))
     if view.exclude_types:
