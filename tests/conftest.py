@@ -13,6 +13,7 @@ from helpers import Clock, FakeLlm, wait_until
 from hypothesis import HealthCheck, settings
 
 from cashew import Brain
+from cashew.capture import unreadable
 from cashew.daemon import launch
 from cashew.embed import onnx
 
@@ -128,3 +129,10 @@ def configure(home):
         (home / ".cashew" / "config.yaml").write_text(json.dumps(values))
 
     return write
+
+
+@pytest.fixture
+def understood(home):
+    """Fails a test in which capture met a line that it could not read."""
+    yield
+    assert not unreadable.listed(os.environ)

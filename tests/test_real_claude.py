@@ -22,6 +22,7 @@ from real_claude import (
     write_plan,
 )
 
+pytestmark = pytest.mark.usefixtures("understood")
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
 QUESTION = "Which database does billing use?"
 SSH = "git@git.example.com:acme/api.git"

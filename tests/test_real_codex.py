@@ -1,11 +1,13 @@
 """Cashew's hooks inside the real Codex CLI. Only the model is scripted."""
 
+import pytest
 from real_claude import RealClaude
 from real_codex import codex_terminal, pasted, require_codex, run_codex, shell
 
 from cashew.clients import codex
 from cashew.config import Caller
 
+pytestmark = pytest.mark.usefixtures("understood")
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
 OTHER_DECISION = "We decided to ship releases on Tuesdays, because support is fully staffed then."
 

@@ -1,8 +1,11 @@
 """Cashew inside the real Gemini CLI. Only the model is scripted."""
 
+import pytest
 from helpers import git
 from real_claude import RealClaude
 from real_gemini import RealGemini
+
+pytestmark = pytest.mark.usefixtures("understood")
 
 
 def test_decisions_pass_between_gemini_and_claude_code(cashew, daemon, home, tmp_path):

@@ -63,7 +63,8 @@ def _why_silent(entry: Event, who: object, text: str) -> str:
     """Why nobody speaks in an entry."""
     if role_of(who):
         return "injected context" if text else "tools and thinking"
-    if entry.get("type") in _BOOKKEEPING:
+    # Each message has a uuid. Records of the session that have none, such as copies of API requests, are no speech.
+    if entry.get("type") in _BOOKKEEPING or ("sessionId" in entry and "uuid" not in entry):
         return "bookkeeping"
     return "not said by the user or the model" if who is None and entry.get("type") else unknown_line(entry)
 
