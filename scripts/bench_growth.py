@@ -269,7 +269,7 @@ def check_entries(only: str, size: int) -> int:
     for name, work in ((name, work) for name, work in ENTRIES.items() if only in name):
         work("What loads on first use is not counted.")
         own = [shape for shape in shapes if name == "note" or not shape[0].startswith("---")]
-        for result in filter(None, (steep(work, shape, size, 0.2, 2) for shape in own)):
+        for result in filter(None, (steep(work, shape, size, 0.2, 8) for shape in own)):
             count += 1
             print(f"{name}: {result}", flush=True)
     print(f"{count} texts grow too steeply at an entry point")

@@ -2,7 +2,7 @@
 
 python scripts/bench_sync.py [--memories 100000]
 
-The brains have no vectors, which makes the first sync of the second machine far cheaper than it really is.
+The brains use the hash embedder, which makes the first sync of the second machine far cheaper than it really is.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import harness
 import synthetic
 
 from cashew import Brain
+from cashew.embed.hashed import HashEmbedder
 
 
 def timed(brain: Brain, remote: str | None = None) -> float:
@@ -40,8 +41,8 @@ def main() -> None:
         texts = synthetic.statements(count)
         for at in range(0, count, 100):
             (notes / f"{at}.md").write_text("\n\n".join(texts[at : at + 100]), "utf-8")
-        ours, theirs = (Brain.open(folder / name, embeddings=False) for name in ("a.db", "b.db"))
-        ours.ingest(notes, llm=False)
+        ours, theirs = (Brain.open(folder / name, embedder=HashEmbedder()) for name in ("a.db", "b.db"))
+        ours.ingest(notes, llm=False, defer=True)
         first = timed(ours, str(remote)), timed(theirs, str(remote))
         timed(ours)
         print(
