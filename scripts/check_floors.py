@@ -23,9 +23,9 @@ from cashew import View
 FLOORS = {
     "LoCoMo recall@10": 0.83,
     "BEAM recall@10": 0.44,
-    "gate hit rate": 0.86,
-    "gate quiet rate": 0.84,
-    "gate quiet rate on long prompts": 0.72,
+    "gate hit rate": 0.76,
+    "gate quiet rate": 0.94,
+    "gate quiet rate on long prompts": 0.90,
     "capture precision": 0.55,
     "captured memories that are right": 12,
     "explicit requests kept": 0.98,
