@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from cashew.brain import Brain
-from cashew.dashboard.api import routes
+from cashew.dashboard.api import PUBLIC, routes
 from cashew.dashboard.guard import Guard
 from cashew.errors import BadInput, CashewError
 
@@ -43,10 +43,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _warm_up(brain: Brain) -> None:
-    """So that the first search is as quick as the rest. What fails here is reported when the page needs it."""
+    """So that the first search and map are as quick as the rest. What fails here is reported when the page needs it."""
     with suppress(CashewError), brain.store.db.held():
         if brain.store.vectors.model:
             brain.warm_up()
+        brain.map(PUBLIC, None, None, 0)
 
 
 def serve_dashboard(brain: Brain, host: str, port: int, title: str, announce: Callable[[str], None]) -> None:

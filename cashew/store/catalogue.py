@@ -35,11 +35,11 @@ class Catalogue:
         given = {"source": source, "limit": limit, "offset": offset}
         with self._db.reading():
             total = self._db.value(f"SELECT count(*) FROM thought_nodes n NOT INDEXED WHERE {condition}", given)
-            order = "said_at" if total > 20 * (limit + offset) and not source else "+said_at"
+            way = "" if total > 20 * (limit + offset) and not source else "NOT INDEXED"
             rows = self._db.rows(
                 f"""SELECT {COLUMNS} FROM thought_nodes n WHERE rowid IN (
-                    SELECT rowid FROM thought_nodes n WHERE {condition}
-                    ORDER BY {order} DESC, num DESC LIMIT :limit OFFSET :offset)
+                    SELECT rowid FROM thought_nodes n {way} WHERE {condition}
+                    ORDER BY said_at DESC, num DESC LIMIT :limit OFFSET :offset)
                 ORDER BY said_at DESC, num DESC""",
                 given,
             )
