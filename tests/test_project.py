@@ -37,9 +37,7 @@ def test_the_readmes_cashew_commands_run(cashew, home):
     commands = [shlex.split(line, comments=True)[1:] for line in README.split("\n") if line.startswith("cashew ")]
     assert len(commands) > 4
     for arguments in commands:
-        cashew(
-            *arguments, *["--help"] * (arguments[0] in ("dashboard", "chat", "setup"))
-        )  # those wait for a person
+        cashew(*arguments, *["--help"] * (arguments[0] in ("dashboard", "chat", "setup")))  # those would wait
 
 
 def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tmp_path):

@@ -43,7 +43,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _warm_up(brain: Brain) -> None:
-    """So that the first search and map are as quick as the rest. What fails here is reported when the page needs it."""
+    """So that the first search and map are quick. What fails here is reported when the page needs it."""
     with suppress(CashewError), brain.store.db.held():
         if brain.store.vectors.model:
             brain.warm_up()
