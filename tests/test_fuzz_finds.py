@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -48,3 +50,9 @@ def test_a_log_whose_lines_end_in_a_bare_carriage_return_is_not_taken_for_empty(
     line = json.dumps({"type": "user", "sessionId": "s", "message": {"content": "The gate is green."}})
     path = write(tmp_path / "s.jsonl", f"{line}\r{line}\r".encode())
     assert "carriage return" in cashew("ingest", "claude_code", path, code=1).stderr
+
+
+def test_the_readers_load_on_a_python_without_lzma():
+    code = "import sys; sys.modules['lzma'] = None; from cashew.ingest import readers; print(*readers())"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "claude_archive" in done.stdout, done.stderr

@@ -1,10 +1,10 @@
 """Chat exports: large JSON arrays, bare or inside zips, read one conversation at a time."""
 
-import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -25,7 +25,11 @@ _CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:[-_ ]?\(?\d+\)?)?\.json$", 
 _ATTACHMENT = re.compile(r"(?:^|/)file[-_][0-9a-z]{16}", re.I)  # as ChatGPT names the files of a chat
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.I)
 _MESSAGE_KEYS = ("chat_messages", "mapping", "messages")  # a conversation with none of them is merely empty
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError)
+_UNREADABLE: list[type[Exception]] = [zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError]
+with suppress(ImportError):  # some builds of Python lack it, and they can still read everything else
+    from lzma import LZMAError
+
+    _UNREADABLE.append(LZMAError)
 Convert = Callable[[dict[str, Any], str], Document]
 
 
@@ -107,7 +111,7 @@ def conversations(path: Path) -> Iterator[Any]:
             error.args[0].decode("utf-8", "replace") if isinstance(error.args[0], bytes) else str(error)
         ).split("\n")[0]
         raise BadSource(f"it is cut short or is not JSON ({detail}); download the export again") from error
-    except _UNREADABLE as error:
+    except tuple(_UNREADABLE) as error:
         raise BadSource(
             f"the zip is cut short, damaged or encrypted ({error}); download the export again"
         ) from error
