@@ -21,7 +21,7 @@ class Lexical:
         """`mask` is what the views may see between them."""
         self.terms = list(dict.fromkeys(terms))
         self._size = len(mask)
-        found = store.index.holders([term.phrase for term in self.terms], views)
+        found = store.index.holders([term.phrase for term in self.terms], views, mask)
         self._postings = [(each.visible, np.ones(len(each.visible), np.float32)) for each in found]
         budget = SCORED_ROWS
         for at in sorted(range(len(found)), key=lambda at: found[at].total):

@@ -91,9 +91,8 @@ class Index:
             del self._masks[next(iter(self._masks))]
         return mask
 
-    def holders(self, phrases: Sequence[str], views: tuple[View, ...]) -> list[Holders]:
-        """For each phrase, the memories that hold it and that any of these views may see."""
-        mask = np.logical_or.reduce([self.mask(view) for view in views])
+    def holders(self, phrases: Sequence[str], views: tuple[View, ...], mask: Mask) -> list[Holders]:
+        """For each phrase, the memories that hold it within `mask`, which is what the views may see together."""
         cache = Postings(Keywords(self._db)) if any(view.as_of for view in views) else self._postings
         return [cache.of(phrase, mask, views) for phrase in phrases]
 

@@ -17,6 +17,7 @@ from cashew.text import traits
 from cashew.text.words import wording
 
 NEXT_REV = "(SELECT coalesce(max(rev), 0) + 1 FROM thought_nodes)"
+MARK_CHANGED = f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?"  # so that caches read it again
 _UNSEARCHED = {
     "importance",
     "fitness",
@@ -211,7 +212,7 @@ class Memories:
             "SELECT DISTINCT context FROM cashew_mentions WHERE node_id = ? LIMIT 8", (memory_id,)
         )
         self._keywords.remove(num)
-        self._db.run(f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?", (num,))
+        self._db.run(MARK_CHANGED, (num,))
         if content:
             self._keywords.add_many([(num, "\n".join(filter(None, [*dict.fromkeys([context, *others]), content])))])
 

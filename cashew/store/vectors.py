@@ -16,7 +16,7 @@ from cashew.records import View
 from cashew.store import schema
 from cashew.store.compact import Matrix, Rows, sign_bits, signs, to_bytes
 from cashew.store.database import EACH, Database, each
-from cashew.store.memories import NEXT_REV
+from cashew.store.memories import MARK_CHANGED
 from cashew.store.visibility import visible
 from cashew.text.traits import WORDS_ONLY
 
@@ -98,7 +98,7 @@ class Vectors:
         if self.model:
             keys = self._db.column("DELETE FROM cashew_passages WHERE num = ? RETURNING -id", (num,))
             self._db.run_many("DELETE FROM cashew_vec WHERE rowid = ?", [(key,) for key in (num, *keys)])
-        self._db.run(f"UPDATE thought_nodes SET rev = {NEXT_REV} WHERE num = ?", (num,))
+        self._db.run(MARK_CHANGED, (num,))
 
     def discard(self, memory_id: str, num: int) -> None:
         """Drop the vectors of a text that has changed. `Space.refresh` makes new ones."""
