@@ -8,10 +8,10 @@ __version__ = "0.2.0"
 TYPE_CHECKING = False  # importing `typing` would cost the hook several milliseconds
 if TYPE_CHECKING:
     from cashew.brain import Brain
-    from cashew.brain.sleep_protocol import SleepProtocol, run_sleep_cycle
     from cashew.config import Settings
     from cashew.errors import CashewError
     from cashew.records import Hit, Memory, View
+    from cashew.sleep_protocol import SleepProtocol, run_sleep_cycle
 
 __all__ = ["Brain", "CashewError", "Hit", "Memory", "Settings", "SleepProtocol", "View", "run_sleep_cycle"]
 
@@ -21,9 +21,9 @@ _HOMES = {
     "Hit": "records",
     "Memory": "records",
     "Settings": "config",
-    "SleepProtocol": "brain.sleep_protocol",
+    "SleepProtocol": "sleep_protocol",
     "View": "records",
-    "run_sleep_cycle": "brain.sleep_protocol",
+    "run_sleep_cycle": "sleep_protocol",
 }
 
 

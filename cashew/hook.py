@@ -36,7 +36,7 @@ USAGE = (
 
 
 def log(message: str) -> None:
-    from cashew.text.secrets import redact
+    from cashew.redact import redact
 
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {' '.join(redact(message)[0].split())[:500]}\n"
     descriptor = paths.open_log(os.environ, "hook.log")
@@ -103,7 +103,7 @@ class Hook:
         result = ask(client.request(op, self.flags, client=self.agent.NAME, **about, **arguments), DEADLINE)
         _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
         if (result["text"] or result.get("notice")) and (
-            reply := self.agent.render(self.verb, result["text"], result.get("notice", ""))
+            reply := clients.render(self.agent, self.verb, result["text"], result.get("notice", ""))
         ):
             print(reply, flush=True)
         self._note([*result["ids"], BRIEF_GIVEN] if is_late or op == "brief" else result["ids"])
@@ -129,7 +129,7 @@ class Hook:
 
     def capture(self) -> None:
         from cashew.capture import queue
-        from cashew.text.secrets import scrub
+        from cashew.redact import scrub
 
         transcript = self.event.transcript
         if not transcript:
@@ -174,7 +174,7 @@ def call(request: dict[str, Any], flags: dict[str, str]) -> None:
     print(json.dumps(reply), flush=True)
 
 
-def _borrower(payload: dict[str, Any], plugin: bool) -> Client | None:
+def _actual_client(payload: dict[str, Any], plugin: bool) -> Client | None:
     """Cursor runs Claude Code's hooks too, and Codex its plugins, each with a payload of its own."""
     if "conversation_id" in payload or "workspace_roots" in payload:
         return clients.load("cursor")
@@ -199,12 +199,12 @@ def _run(arguments: list[str]) -> None:
     if verb == "call":
         call(payload, flags)
         return
-    host = _borrower(payload, plugin) if agent.NAME == clients.DEFAULT else None
+    host = _actual_client(payload, plugin) if agent.NAME == clients.DEFAULT else None
     event = (host or agent).parse_event(payload, os.environ)
-    if host and host.runs_twice(event, os.environ):
+    if host and clients.runs_twice(host, event, os.environ):
         return
     reads_claudes_settings = not host or host.NAME == "cursor"
-    if plugin and reads_claudes_settings and agent.runs_twice(event, os.environ):
+    if plugin and reads_claudes_settings and clients.runs_twice(agent, event, os.environ):
         return
     VERBS[verb](Hook(verb, host or agent, event, flags))
 

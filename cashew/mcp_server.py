@@ -11,11 +11,11 @@ from mcp.types import ToolAnnotations
 from cashew import __version__, privacy
 from cashew.brain import Brain
 from cashew.errors import CashewError
-from cashew.recall.cards import as_text
-from cashew.recall.history import OPENING
-from cashew.recall.present import LEADS
+from cashew.inject.history import OPENING
 from cashew.records import EVERYTHING, View, to_json
 from cashew.text.display import clip
+from cashew.views.cards import as_text
+from cashew.views.present import LEADS
 
 _SHOWN = (
     "id",

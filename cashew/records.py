@@ -116,7 +116,6 @@ class View:
     types: tuple[str, ...] = ()
     states: tuple[str, ...] = ("live",)
     as_of: datetime | None = None
-    only_turns: bool = False  # the same as `layers=("episode",)`
     layers: tuple[str, ...] = ()  # any of them
     also_projects: tuple[str, ...] = ()  # seen along with `project`, such as the repository around a submodule
     exclude_types: tuple[str, ...] = ()

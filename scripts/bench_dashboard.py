@@ -24,9 +24,9 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from cashew import Brain
 from cashew.dashboard.api import PUBLIC
-from cashew.records import PRIVATE, utc_now
+from cashew.english import gist
+from cashew.records import LIVE, PRIVATE, utc_now
 from cashew.store import Store, backups
-from cashew.text import gist
 
 LIMIT_SECONDS = 1.0
 SELECTED = 50
@@ -46,14 +46,18 @@ def prepare(original: Path, folder: Path, *, sleep: bool) -> tuple[Path, dict[st
     with Brain.open(copy) as brain:
         if sleep:
             brain.sleep(llm=False)
-        total = brain.page(limit=0).total
+        total = brain.store.catalogue.page(LIVE, limit=0).total
         some = brain.memories(limit=40, offset=total // 2)
         for memory in some[:10]:
             brain.retag(memory.id, add=[PRIVATE])
         for memory in some[10:]:
             brain.mark_used([], injected=(gist.opening(memory.content, 160), {memory.id: 0.9}))
-        shown = brain.page(PUBLIC, limit=1).memories[0]
-        choices, sessions, topics = brain.choices(PUBLIC), brain.sessions(PUBLIC, limit=1), brain.topics(PUBLIC)
+        shown = brain.store.catalogue.page(brain.scoped(PUBLIC), limit=1).memories[0]
+        choices, sessions, topics = (
+            brain.store.catalogue.choices(PUBLIC),
+            brain.sessions(PUBLIC, limit=1),
+            brain.topics(PUBLIC),
+        )
         print(f"{total:,} memories, {copy.stat().st_size / 1e6:,.0f} MB\n")
     views: dict[str, dict[str, object]] = {
         "Home": {},

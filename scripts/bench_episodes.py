@@ -16,7 +16,7 @@ import harness
 from harness import CASHEW, HOOK, Timing
 
 from cashew import View
-from cashew.recall.past import past_question
+from cashew.english.past import past_question
 from cashew.records import utc_now
 from cashew.text.words import content_words
 
@@ -99,7 +99,7 @@ def finding(source: Path, folder: Path) -> None:
     questions, bare = corpora.session_questions(), sqlite3.connect(folder / "bare.db")
     ours, keywords, injected = [], [], []
     with corpora.open_brain(folder / "sessions.db") as brain:
-        projects = {project.name: project.id for project in brain.projects()}
+        projects = {project.name: project.id for project in brain.projects.all()}
         for row in questions:
             view = View(project=projects[row["project"]])
             own = {path.stem for path in (source / "projects" / row["project"]).iterdir()}

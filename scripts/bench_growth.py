@@ -34,8 +34,8 @@ from cashew import Brain
 from cashew.embed.hashed import HashEmbedder
 from cashew.errors import CashewError
 from cashew.records import LIVE, utc_now
+from cashew.redact import scrub, without_withheld
 from cashew.text.dates import find_period, maybe_time
-from cashew.text.secrets import scrub, without_withheld
 
 TOO_STEEP = 30
 PARSER = importlib.import_module("re._parser")

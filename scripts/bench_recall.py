@@ -51,7 +51,7 @@ class Flat:
     """Plain search over a brain's own texts and stored vectors."""
 
     def __init__(self, brain: Brain) -> None:
-        brain.warm_up()
+        brain.recaller.warm_up()
         self._brain, self._memories = brain, brain.memories(limit=-1)
         self._db = apsw.Connection(":memory:")
         self._db.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize='porter unicode61')")
@@ -60,7 +60,7 @@ class Flat:
 
     def cosines(self, text: str) -> Iterator[tuple[Memory, float]]:
         """The nearest first, each by its best vector."""
-        nums, query = [memory.num for memory in self._memories], self._brain.space.embedder.embed([text])
+        nums, query = [memory.num for memory in self._memories], self._brain.embeddings.embedder.embed([text])
         cosines = np.nan_to_num(self._brain.store.index.cosines(nums, query)[:, 0], nan=-1)
         return ((self._memories[at], float(cosines[at])) for at in np.argsort(-cosines))
 
@@ -194,7 +194,7 @@ def speed(folder: Path, locomo: Path, sets: Sequence[Corpus]) -> None:
         queries = [question.text for corpus in sets for question in corpus.questions[::3]]
         median_ms(brain.recall, queries[:10])
         embed, recall = (
-            median_ms(lambda q: brain.space.embedder.embed([q]), queries),
+            median_ms(lambda q: brain.embeddings.embedder.embed([q]), queries),
             median_ms(brain.recall, queries),
         )
         print(

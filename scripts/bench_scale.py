@@ -97,10 +97,10 @@ def ingest(db: Path, material: Material) -> None:
     notes = material.write_notes(db.with_name("notes"), INGESTED, seed=1)
     texts = [piece for text in material.paragraphs(INGESTED, seed=1) for piece in passages(text, None)]
     with corpora.open_brain(db) as brain:
-        brain.space.embed(texts[:100])
+        brain.embeddings.embed(texts[:100])
         marks = [time.perf_counter()]
         for raw in (True, False, False, True):
-            _ = brain.space.embed(texts) if raw else brain.ingest(notes, llm=False)
+            _ = brain.embeddings.embed(texts) if raw else brain.ingest(notes, llm=False)
             marks.append(time.perf_counter())
     before, first, again, after = np.diff(marks)
     print(

@@ -9,7 +9,7 @@ import re
 import time
 from pathlib import Path
 
-from cashew.text.secrets import redact, scrub, withholds
+from cashew.redact import redact, scrub, withholds
 
 DATA = Path(__file__).parent / "data"
 SECRET = re.compile("⟦(.*?)⟧", re.S)

@@ -28,7 +28,7 @@ def main() -> None:
         try:
             setup = Timing().run([CASHEW, "setup", "--yes"])
             with corpora.open_brain(folder / ".cashew" / "graph.db") as brain:
-                event = {"session_id": "s", "cwd": brain.projects()[0].id, "prompt": "Where did I leave off?"}
+                event = {"session_id": "s", "cwd": brain.projects.all()[0].id, "prompt": "Where did I leave off?"}
             hook = Timing()
             while not hook.output and len(hook.seconds) < TRIES:
                 hook.run([HOOK, "prompt"], json.dumps(event))

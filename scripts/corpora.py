@@ -114,7 +114,7 @@ def session_sets(source: Path, folder: Path, settings: Settings | None = None) -
     with open_brain(folder / "sessions.db", settings) as brain:
         if not brain.stats()["nodes"]:
             brain.ingest(source / "projects", llm=False)
-        ids = {project.name: project.id for project in brain.projects()}
+        ids = {project.name: project.id for project in brain.projects.all()}
     by_project: dict[str, list[Question]] = {}
     for row in session_questions():
         view = View(project=ids[row["project"]], layers=("episode",))

@@ -22,7 +22,8 @@ from fit_recall import FOLDS, Array, table, write_weights
 from sklearn.linear_model import LogisticRegression
 
 from cashew.embed.base import Embedder, Matrix
-from cashew.recall import everyday, search
+from cashew.english import everyday
+from cashew.search import search
 from cashew.text.words import STOP, is_chatter, stem
 
 GATE = 0.83
@@ -71,7 +72,9 @@ def surveyed(kind: str, fold: int, corpus: Corpus, prompts: Iterable[str] | None
     questions = corpus.questions if prompts is None else [Question(text, frozenset(), "") for text in prompts]
     with corpora.open_brain(corpus.path, embedder=lambda own: Remembering(own)) as brain:
         for q in questions:
-            found = search.survey(brain.store, brain.space, q.text, q.view, brain.settings.recall, brain.clock(), 5)
+            found = search.survey(
+                brain.store, brain.embeddings, q.text, q.view, brain.settings.recall, brain.clock(), 5
+            )
             assert found
             memories = brain.store.memories.many(found.pool.position if q.evidence else (), q.view)
             gold = [

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
-from cashew.embed import usual
-from cashew.recall import arrange, search, weights
+from cashew.embed import common_direction
+from cashew.search import arrange, search, weights
 
 Array = NDArray[Any]
 SHARES = {
@@ -47,7 +47,7 @@ def surveyed(group: str, fold: int, corpus: corpora.Corpus) -> list[Case]:
     with corpora.open_brain(corpus.path) as brain:
         for q in corpus.questions:
             found = search.survey(
-                brain.store, brain.space, q.text, q.view, brain.settings.recall, brain.clock(), 10
+                brain.store, brain.embeddings, q.text, q.view, brain.settings.recall, brain.clock(), 10
             )
             assert found
             by_id = brain.store.memories.many(found.pool.position, q.view)
@@ -123,12 +123,14 @@ def report(cases: Sequence[Case], names: Sequence[str]) -> None:
 
 def write_usual(corpus: corpora.Corpus, prompts: Sequence[str]) -> None:
     with corpora.open_brain(corpus.path) as brain:
-        mean = brain.space.embedder.embed(prompts).mean(axis=0)
+        mean = brain.embeddings.embedder.embed(prompts).mean(axis=0)
     direction = tuple(np.round(mean.astype(float) / np.linalg.norm(mean), 4).tolist())
     lines = (", ".join(map(str, direction[at : at + 12])) for at in range(0, len(direction), 12))
     body = "".join(f"    {line},\n" for line in lines)
-    Path(usual.__file__).write_text(f'"""{usual.__doc__}"""\n\nDIRECTION = (\n{body})  # fmt: skip\n', "utf-8")
-    usual.DIRECTION = direction
+    Path(common_direction.__file__).write_text(
+        f'"""{common_direction.__doc__}"""\n\nDIRECTION = (\n{body})  # fmt: skip\n', "utf-8"
+    )
+    common_direction.DIRECTION = direction
 
 
 def write_weights(**changed: dict[str, float]) -> None:

@@ -29,6 +29,9 @@ import apsw
 import atheris
 import fuzz_seeds as seeds
 
+from cashew.sync import exchange
+from cashew.team import team_publish
+
 with atheris.instrument_imports(include=[f"cashew.{name}" for name in ("clients", "exchange", "ingest", "text")]):
     import harness
 
@@ -36,9 +39,10 @@ with atheris.instrument_imports(include=[f"cashew.{name}" for name in ("clients"
     from cashew.capture import bookmark
     from cashew.embed.hashed import HashEmbedder
     from cashew.errors import CashewError
-    from cashew.exchange import changes, sync, team_file
     from cashew.ingest import readers
     from cashew.records import EVERYTHING, LIVE, no_progress, utc_now
+    from cashew.sync import changes, exchange
+    from cashew.team import team_file
     from cashew.text import dates
 
     readers()
@@ -253,13 +257,13 @@ class Targets:
                 content = self._saved("changes.jsonl", spoil.encoded(spoil.jsonl(self._changes))).read_bytes()
                 remote: Any = _OneFile(content)
                 brain.store.sync.start()
-                sync._receive(brain._writer(), remote, "tip", no_progress)
-                brain.sync_status()
+                exchange._receive(brain.writer(), remote, "tip", no_progress)
+                exchange.status(brain.store, episodes=brain.settings.sync.episodes)
             else:
                 file = self._saved("team.md", spoil.encoded(spoil.lines(seeds.TEAM)))
                 shutil.copy(file, self._repository / team_file.NAME)
                 brain.follow_team(str(self._repository))
-                brain.plan_publication(str(self._repository))
+                team_publish.plan(brain.writer(), str(self._repository))
 
 
 def _column(value: Any) -> tuple[str, Any]:

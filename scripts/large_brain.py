@@ -127,7 +127,7 @@ def _insert(brain: Brain, material: Material, start: int) -> None:
     messages = [message for chat in material.chats(BATCH * 4 // 5, start) for message in chat["chat_messages"]]
     drafts = [Draft(text=m["text"], form="turn", type="observation", importance=0.3) for m in messages]
     drafts += [Draft(text=text, type="fact", importance=0.5) for text in material.paragraphs(BATCH // 5, start)]
-    vectors = brain.space.embedder.embed([draft.text for draft in drafts])
+    vectors = brain.embeddings.embedder.embed([draft.text for draft in drafts])
     with store.writing():
         source = store.sources.ensure(Source("synthetic", str(start))), str(start)
         added = store.memories.insert(
@@ -146,7 +146,7 @@ def build(material: Material, folder: Path, size: int) -> Path:
     if have := max((n for file in folder.glob("*.db") if (n := int(file.stem)) < size), default=0):
         shutil.copy(folder / f"{have}.db", partial)
     with corpora.open_brain(partial) as brain:
-        brain.space.embedder = SumOfSentences(material, brain.space.embedder, folder / "sentences.npy")
+        brain.embeddings.embedder = SumOfSentences(material, brain.embeddings.embedder, folder / "sentences.npy")
         if (wanted := min(size, INGESTED_UP_TO) - have) > 0:
             brain.ingest(material.write_notes(texts, wanted // 5, size), llm=False)
             chats = material.write_export(texts / "conversations.json", round(wanted * 0.8 / PIECES), size)

@@ -66,7 +66,11 @@ def _claude_events(entry: Record, calls: dict[str, Record]) -> Iterator[Record]:
             calls[block["id"]] = {"tool_name": block["name"], "tool_input": block.get("input", {})}
             yield {"hook_event_name": "PreToolUse", **calls[block["id"]]}
         elif block.get("is_error") and block.get("tool_use_id") in calls and isinstance(block["content"], str):
-            yield {"hook_event_name": "PostToolUseFailure", "error": block["content"], **calls[block["tool_use_id"]]}
+            yield {
+                "hook_event_name": "PostToolUseFailure",
+                "error": block["content"],
+                **calls[block["tool_use_id"]],
+            }
 
 
 def _codex_events(entry: Record) -> Iterator[Record]:

@@ -1,19 +1,26 @@
 """Every test gets a temporary HOME, the real MiniLM and the real commands. Only LLMs are stand-ins."""
 
+import gc
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from click.testing import CliRunner
 from helpers import Clock, FakeLlm, wait_until
 from hypothesis import HealthCheck, settings
 
 from cashew import Brain
 from cashew.capture import unreadable
+from cashew.cli import app
 from cashew.daemon import launch
 from cashew.embed import onnx
 
@@ -30,6 +37,19 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="Leave out the tests that start programs or are slow.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        marks = {mark.name for mark in item.iter_markers()}
+        return marks & {"process", "slow"} or {"daemon", "page"} & set(item.fixturenames)
+
+    if config.getoption("--fast"):
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -63,17 +83,43 @@ def home(tmp_path, monkeypatch):
     shutil.rmtree(sockets)
 
 
+def run_in_process(words, stdin, env, cwd):
+    """The command line without a new interpreter, which would load the model again."""
+    log, threshold = logging.getLogger("cashew"), gc.get_threshold()
+    with (
+        chdir(cwd or "."),
+        mock.patch("sys.argv", ["cashew", *words]),
+        mock.patch("os.nice"),
+        mock.patch.multiple(log, handlers=[], propagate=True),
+        CliRunner().isolation(stdin, env) as (stdout, stderr, _),
+    ):
+        code = app.run()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        gc.set_threshold(*threshold)
+        return subprocess.CompletedProcess(words, code, stdout.getvalue().decode(), stderr.getvalue().decode())
+
+
 class Cashew:
+    """The `cashew` command: a process of its own if the test is marked `process` or has a daemon."""
+
+    def __init__(self, real):
+        self.real = real
+
     def __call__(self, *arguments, stdin="", code=0, env=None, cwd=None):
-        done = subprocess.run(
-            [BIN / "cashew", *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            text=True,
-            env={**os.environ, **(env or {})},
-            cwd=cwd,
-            timeout=120,
-        )
+        words = list(map(str, arguments))
+        if self.real or threading.current_thread() is not threading.main_thread():
+            done = subprocess.run(
+                [BIN / "cashew", *words],
+                input=stdin,
+                capture_output=True,
+                text=True,
+                env={**os.environ, **(env or {})},
+                cwd=cwd,
+                timeout=120,
+            )
+        else:
+            done = run_in_process(words, stdin, env, cwd)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stdout + done.stderr
         return done
@@ -90,8 +136,8 @@ class Cashew:
 
 
 @pytest.fixture
-def cashew():
-    return Cashew()
+def cashew(request):
+    return Cashew(bool(request.node.get_closest_marker("process")) or "daemon" in request.fixturenames)
 
 
 @pytest.fixture

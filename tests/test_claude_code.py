@@ -8,7 +8,9 @@ from helpers import FACTS, ROOT, SECRET, hook, live, repository, statements, tra
 
 from cashew import Brain, View, paths
 from cashew.capture import queue
+from cashew.records import LIVE
 from cashew.text.display import count_tokens
+from cashew.views import injection_log
 
 BOILER = "when is the boiler serviced?"
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
@@ -82,7 +84,7 @@ def test_nothing_is_repeated_until_the_session_is_compacted(brain, daemon):
     assert FACTS[3] in hook("prompt", prompt=BOILER, session_id="../b")
     hook("session-start", source="compact", session_id="a")
     assert FACTS[3] in hook("prompt", prompt=BOILER, session_id="a")
-    assert brain.injections()[0]["prompt"] == BOILER
+    assert injection_log.injections(brain.store, LIVE, 20)[0]["prompt"] == BOILER
 
 
 def test_the_gate_trivial_prompts_and_private_memories(brain, daemon, configure):
@@ -370,11 +372,11 @@ def test_a_logged_prompt_is_hidden_with_the_memory_that_it_states(brain, daemon)
     brain.remember(FACTS[3])
     assert hook("prompt", prompt="When is the boiler serviced? We decided to sack Rupert.")
     public = View(exclude_tags=("vault:private",))
-    wait_until(lambda: brain.injections(public))
+    wait_until(lambda: injection_log.injections(brain.store, public, 20))
     stated = brain.remember("We decided to sack Rupert.", tags=["vault:private"])
-    assert brain.injections() and not brain.injections(public)
+    assert injection_log.injections(brain.store, LIVE, 20) and not injection_log.injections(brain.store, public, 20)
     brain.forget(stated.id)
-    assert not brain.injections()
+    assert not injection_log.injections(brain.store, LIVE, 20)
 
 
 def test_the_doctor_notices_hooks_that_name_a_removed_workspace(cashew):

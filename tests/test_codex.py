@@ -7,8 +7,9 @@ import pytest
 from helpers import hook, jsonl, write
 
 from cashew.clients import codex
+from cashew.clients import codex as client
 from cashew.config import Caller
-from cashew.ingest.codex import READER
+from cashew.ingest.logs import client_reader
 from cashew.text.fields import UNREAD_SPEECH
 
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
@@ -75,7 +76,12 @@ def test_commands_failures_and_patches_are_read_once(work):
     told = [(message.kind, message.text) for message in session.messages]
     assert told == [("talk", "Mend the build."), ("failure", "make"), ("edit", "/work/app.py"), ("command", "make")]
     assert (session.messages[0].ref, session.messages[1].detail) == ("s1:1", "No rule")
-    assert (session.id, session.folder, session.branch, READER.kind) == ("s1", "/work", "trunk", "codex")
+    assert (session.id, session.folder, session.branch, client_reader(client).kind) == (
+        "s1",
+        "/work",
+        "trunk",
+        "codex",
+    )
 
 
 def test_our_own_context_is_not_speech_and_a_programs_prompt_is_marked():

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from helpers import FACTS, ROOT, live, texts, write
 
-from cashew.learn.compare import Relation, relate, same_fact
+from cashew.english.compare import Relation, relate, same_fact
 
 STANDUP = [
     ("Standup is at 09:15", "2026-01-10"),

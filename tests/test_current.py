@@ -7,6 +7,7 @@ import pytest
 from helpers import FACTS, ROOT, hook, live, new_repository, states, texts, write
 
 from cashew import Brain, View
+from cashew.capture.importing import take_back
 
 
 def lines(brain):
@@ -51,7 +52,7 @@ def test_taking_back_an_import_spares_another_brains_own_note(tmp_path, own_fold
         a.ingest(write(tmp_path / "notes" / "x.md", FACTS[0]).parent)
         b.ingest(write(tmp_path / own_folder / "x.md", FACTS[0]).parent)
         c.merge(lines(a))
-        a.remove_source(str(tmp_path / "notes"))
+        take_back(a.writer(), str(tmp_path / "notes"))
         for brain in (b, c):
             brain.merge(lines(a))
         assert (live(b), live(c)) == ([FACTS[0]], [])

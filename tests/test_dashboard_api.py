@@ -8,7 +8,8 @@ from sessions import Log
 
 from cashew import Brain
 from cashew.errors import BadInput
-from cashew.records import EVERYTHING, PRIVATE, View
+from cashew.records import EVERYTHING, LIVE, PRIVATE, View
+from cashew.views import injection_log
 
 PUBLIC = View(exclude_tags=(PRIVATE,))
 PARENT = "Rupert is leaving the harbour company in spring"
@@ -101,12 +102,12 @@ def test_a_sleep_that_was_taken_back_can_be_put_back(brain, tmp_path):
     brain.extract("\n".join(FACTS))
     awake = list(brain.export())
     brain.sleep()
-    asleep = list(brain.export()), brain.topics(), brain.rules(), brain.last_sleep()
+    asleep = list(brain.export()), brain.topics(), brain.rules(), brain.store.journal.last_cycle()
     with brain.recorded() as recording:
         brain.undo_sleep()
     brain.undo(recording)
-    assert (list(brain.export()), brain.topics(), brain.rules(), brain.last_sleep()) == asleep
-    assert brain.rules()[1] and brain.check() == ([], []) and not brain.space.missing()
+    assert (list(brain.export()), brain.topics(), brain.rules(), brain.store.journal.last_cycle()) == asleep
+    assert brain.rules()[1] and brain.check() == ([], []) and not brain.embeddings.missing()
     with brain.recorded() as recording:
         brain.undo_sleep()
     assert list(brain.export()) == awake
@@ -169,7 +170,10 @@ def test_a_logged_prompt_that_repeats_a_private_memory_is_left_out(brain, privat
     boiler = brain.remember(FACTS[3])
     brain.mark_used([], injected=(prompt, {boiler.id: 0.9}))
     brain.remember(private, tags=[PRIVATE])
-    assert brain.injections() and bool(brain.injections(PUBLIC)) == is_shown
+    assert (
+        injection_log.injections(brain.store, LIVE, 20)
+        and bool(injection_log.injections(brain.store, PUBLIC, 20)) == is_shown
+    )
 
 
 def test_topics_are_named_by_the_things_that_they_speak_of(brain):

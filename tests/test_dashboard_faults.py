@@ -8,6 +8,9 @@ from dashboard_fixtures import PHONE, card, press, settled, tab
 from helpers import FACTS, export, hook, live, write
 from playwright.sync_api import expect
 
+from cashew.records import LIVE
+from cashew.views import injection_log
+
 HERE = {"CASHEW_NO_DAEMON": "1"}
 BOILER = "When is the boiler serviced?"
 CY = "document.getElementById('graph')._cyreg.cy"
@@ -30,7 +33,9 @@ def test_the_hits_above_the_line_are_those_that_the_hook_injects(brain, configur
     here = above.all_text_contents()
     page.get_by_label("As a prompt in").select_option(mill.project)
     expect(page.locator(".injected")).to_contain_text(mill.content)
-    assert not brain.injections() and not any(memory.access_count for memory in brain.memories())
+    assert not injection_log.injections(brain.store, LIVE, 20) and not any(
+        memory.access_count for memory in brain.memories()
+    )
     for shown, folder in ((here, tmp_path), (above.all_text_contents(), mill.project)):
         said = hook("prompt", prompt=BOILER, cwd=str(folder), env=HERE)
         assert len(shown) >= 2 and sorted(shown) == [text for text in live(brain) if text in said]

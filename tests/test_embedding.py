@@ -152,7 +152,7 @@ def test_an_openai_endpoint_is_batched_calibrated_and_resumable(brain, llm):
     budget[0] = 100
     with Brain.open(settings=settings) as remote:
         assert remote.migrate_embeddings() == 45
-        assert remote.space.profile.unrelated > 0.7
+        assert remote.embeddings.profile.unrelated > 0.7
         assert texts(remote.recall("when is the boiler serviced", min_relevance=0.83)) == [FACTS[3]]
         assert not remote.recall("explain monads", min_relevance=0.83)
     assert max(len(request["body"]["input"]) for request in llm.requests) == 64

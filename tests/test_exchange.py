@@ -14,10 +14,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cashew import Brain
+from cashew.config.values import duration
 from cashew.embed.hashed import HashEmbedder
 from cashew.embed.onnx import OnnxEmbedder
 from cashew.records import EVERYTHING
 from cashew.store import migrations
+from cashew.store.backups import delete_expired
 
 CLAIMS = ["Standup is at 09:15.", "Standup moved to 10:00.", "Standup is now 09:45.", *FACTS[:2]]
 ACTS = st.lists(
@@ -143,9 +145,12 @@ def test_retention_survives_a_wrong_clock(cashew, brain, clock):
     for _ in range(4):
         clock.advance(days=10)
         made.append(brain.backup())
-    assert brain.prune_backups() == made[:2]
+    assert (
+        delete_expired(brain.path, brain.backup_folder, brain.clock() - duration(brain.settings.backup.retention))
+        == made[:2]
+    )
     clock.advance(days=9999)
-    brain.prune_backups()
+    delete_expired(brain.path, brain.backup_folder, brain.clock() - duration(brain.settings.backup.retention))
     assert made[3] in brain.backups()
     cashew("backup", "--cleanup", "--retention", "soon", code=1)
 
@@ -155,7 +160,10 @@ def test_the_retention_setting_decides_which_backups_expire(brain, clock):
     for _ in range(3):
         made.append(brain.backup())
         clock.advance(days=2)
-    assert brain.prune_backups() == []
+    assert (
+        delete_expired(brain.path, brain.backup_folder, brain.clock() - duration(brain.settings.backup.retention))
+        == []
+    )
     with Brain.open(settings=tuned(backup__retention="5d"), clock=clock) as frugal:
         assert frugal.prune_backups() == made[:1]
 

@@ -87,7 +87,7 @@ def test_one_conversation_states_a_fact_and_the_next_recalls_it(hermes, home):
         == b""
     )
     with hermes.brain() as brain:
-        assert brain.last_sleep()
+        assert brain.store.journal.last_cycle()
 
 
 def test_a_burst_with_the_daemon_killed_midway_loses_nothing(hermes):

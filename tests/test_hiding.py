@@ -56,7 +56,7 @@ def test_a_parent_bullet_leaves_its_childrens_context(brain, tmp_path, how, way)
     assert "quokka" not in shown(brain, "when is the handover meeting")
     assert "room 9" in brain.leads("when is the handover meeting", View())[1]
     assert not brain.recall("Quokka Smith fraud", view=PUBLIC, min_relevance=0.5)
-    assert brain.check() == ([], []) and not brain.space.missing()
+    assert brain.check() == ([], []) and not brain.embeddings.missing()
     assert (b"quokka" in on_disk(brain)) == (how != "purge")
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cashew import Brain, CashewError
 from cashew.ingest import readers
-from cashew.records import Document, Skipped
+from cashew.records import LIVE, Document, Skipped
 
 NOTE = (
     "---\ntitle: Café plan\ntags: [work, Ops]\ndate: "
@@ -133,7 +133,11 @@ def test_an_obsidian_vault(brain, tmp_path):
         "Form 7": ["She keeps bees on the roof."],
         "See `[": [],
     }
-    assert brain.tags() == {"plans/q3": 9} and "skipped" not in str(live(brain)) and "aside" not in str(live(brain))
+    assert (
+        brain.store.census.tags(brain.scoped(LIVE)) == {"plans/q3": 9}
+        and "skipped" not in str(live(brain))
+        and "aside" not in str(live(brain))
+    )
     assert any("link" in hit.signals for hit in brain.recall("form 7 points", 12))
 
 
@@ -175,7 +179,7 @@ def test_a_tag_added_later_reaches_the_memories(brain, tmp_path):
     write(note, "---\ntags: vault:private\n---\nMy knee hurts on stairs.")
     brain.ingest(note)
     brain.ingest(note, tags=["health"])
-    assert brain.tags() == {"health": 1, "vault:private": 1}
+    assert brain.store.census.tags(brain.scoped(LIVE)) == {"health": 1, "vault:private": 1}
 
 
 def test_an_empty_or_missing_folder_retires_nothing_without_a_flag(cashew, tmp_path):

@@ -10,8 +10,8 @@ import pytest
 from helpers import live, write
 
 from cashew import CashewError
+from cashew.english.statements import statements, worth_keeping
 from cashew.ingest import readers
-from cashew.learn.statements import statements, worth_keeping
 from cashew.records import Draft, Skipped
 from cashew.text.words import digest
 

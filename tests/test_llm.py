@@ -2,15 +2,12 @@
 
 import json
 import sys
-from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler
-from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
 from helpers import FACTS, SECRET, export, live, statements, states, transcript, tuned, write
 
-from cashew import Brain, retry
+from cashew import Brain
 
 PROVIDERS = ["anthropic", "openai", "ollama", "lmstudio"]
 TEXT = "We moved the launch because the vendor is late."
@@ -82,39 +79,6 @@ def test_a_rate_limit_is_retried(llm, provider):
     llm.answer = lambda body: {"status": 429} if len(llm.requests) < 2 else statements("The launch moved.")
     with Brain.open(settings=tuned(**llm.settings(provider) | {"llm.retries": 1})) as brain:
         assert not brain.extract(TEXT).llm_failures and live(brain) == ["The launch moved."]
-
-
-@pytest.mark.parametrize("provider", ["anthropic", "openai"])
-@pytest.mark.parametrize(
-    ("status", "retry_after", "expected"),
-    [
-        (503, "", [0.5, 1]),
-        (429, "20", [20, 20]),
-        (429, "1.5", [1.5, 1.5]),
-        (529, "Fri, 01 Jan 2027 00:00:30 GMT", [30, 30]),
-        (429, "Thu, 31 Dec 2026 23:00:00 GMT", [0, 0]),
-        (429, "soon", [0.5, 1]),
-        (429, "-5", [0.5, 1]),
-        (429, "3600", []),
-        (401, "1", []),
-    ],
-)
-def test_every_provider_pauses_alike(llm, monkeypatch, provider, status, retry_after, expected):
-    def end_headers(handler):
-        handler.send_header("Retry-After", retry_after)
-        BaseHTTPRequestHandler.end_headers(handler)
-
-    pauses, now = [], datetime(2027, 1, 1, tzinfo=UTC)
-    monkeypatch.setattr(retry, "time", SimpleNamespace(sleep=pauses.append, time=now.timestamp))
-    monkeypatch.setattr(llm.RequestHandlerClass, "end_headers", end_headers)
-    llm.answer = lambda body: {"status": status}
-    with Brain.open(settings=tuned(**llm.settings(provider) | {"llm.retries": 2})) as brain:
-        assert str(status) in brain.extract(TEXT).llm_failures[0]
-    assert pauses == expected and len(llm.requests) == len(expected) + 1
-
-
-def test_pauses_stop_growing():
-    assert [retry.pause_after(failures) for failures in (1, 4, 8, 10_000)] == [0.5, 4, 60, 60]
 
 
 def test_json_in_reasoning_content_is_read(llm):

@@ -13,7 +13,7 @@ WORDS = "harbour lantern gravel meadow copper violin saddle".split()
 def test_a_warm_brain_answers_as_a_fresh_one_after_any_change(brain, tmp_path, monkeypatch):
     monkeypatch.setattr(postings, "LONG_LIST", 3)
     monkeypatch.setattr(postings, "MAX_NUMS", 5 * postings.LIST_COST)
-    monkeypatch.setattr("cashew.recall.lexical.SCORED_ROWS", 2)
+    monkeypatch.setattr("cashew.search.lexical.SCORED_ROWS", 2)
     choose, ids = random.Random(0), []
     for step in range(40):
         text, way = f"The {' '.join(choose.sample(WORDS, 3))} of shelf {step}.", choose.randrange(6)

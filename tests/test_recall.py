@@ -176,7 +176,7 @@ def test_recency_and_use_only_break_near_ties(brain):
 
 def test_of_two_look_alikes_the_newer_leads_unless_the_query_or_the_agent_picks_the_older(brain):
     for name in ("ada", "bob"):
-        brain.spawn_agent(Agent(name, "Helps."))
+        brain.store.agents.add(Agent(name, "Helps."))
     old = brain.remember("Ravi is allergic to peanuts.", agent="ada")
     new = brain.remember("Ravi is allergic to shellfish and also to dust.", agent="bob")
     assert [hit.id for hit in brain.recall("Ravi allergic", 2)] == [new.id, old.id]
@@ -212,7 +212,7 @@ def test_cold_and_warm_search_agree(brain):
         "\n".join(f"- Shelf {n} holds {word} supplies" for n, word in enumerate(["paint", "paper", "glue"] * 60)),
         tags=["x"],
     )
-    brain.warm_up()
+    brain.recaller.warm_up()
     for query, filters in (
         ("where is the glue", {}),
         ("bread", {"exclude_tags": ["x"]}),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import SECRET, export, states, write
 
-from cashew.text.secrets import redact, strip_private, withholds, without_withheld
+from cashew.redact import redact, strip_private, withholds, without_withheld
 
 FAULTS = Path(__file__).parent / "faults" / "privacy" / "secrets.md"
 CASES = FAULTS.read_text("utf-8").strip().split("\n\n")

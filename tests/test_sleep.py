@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cashew import Brain, CashewError, SleepProtocol, View, run_sleep_cycle
-from cashew.brain.sleep_protocol import CrossLinkCandidate
 from cashew.embed.hashed import HashEmbedder
 from cashew.sleep import groups, pairs
+from cashew.sleep_protocol import CrossLinkCandidate
 from cashew.store.edges import CAP
 
 TWINS = [
@@ -408,7 +408,7 @@ def test_the_cycle_without_vectors_obeys_its_options():
         ):
             assert protocol.run_sleep_cycle(**options)["cross_links_created"] == links
         protocol.run_sleep_cycle(limit=1)
-        assert brain.last_sleep()["report"]["nodes_selected"] == 1
+        assert brain.store.journal.last_cycle()["report"]["nodes_selected"] == 1
         brain.remember("The summer garden plants need watering.")
         assert not protocol.run_sleep_cycle(lambda prompt: DREAM, background_dream=True)["permanence_stats"][
             "nodes_made_permanent"

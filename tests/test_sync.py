@@ -12,8 +12,9 @@ from sessions import Log
 
 from cashew import Brain
 from cashew.errors import CashewError, SyncFailure
-from cashew.exchange.remote import Remote
 from cashew.records import EVERYTHING, PRIVATE
+from cashew.sync import exchange
+from cashew.sync.remote import Remote
 
 
 @pytest.fixture
@@ -87,7 +88,10 @@ def test_hiding_reaches_the_others_and_a_rewrite_clears_the_history(cashew, remo
     assert PRIVATE in b.get(private.id).tags and not b.get(purged.id).content
     for repository in (remote, *tmp_path.glob("[ab]/*.sync/cache.git")):
         assert "Mara" not in objects(repository) and "shed" not in objects(repository)
-    assert not a.sync_status().exposed and not b.sync_status().exposed
+    assert (
+        not exchange.status(a.store, episodes=a.settings.sync.episodes).exposed
+        and not exchange.status(b.store, episodes=b.settings.sync.episodes).exposed
+    )
     assert sorted(live(machine(tmp_path, "c", remote))) == ["Lunch is at noon.", "Tea is at four."]
 
 
@@ -114,7 +118,7 @@ def test_a_failing_sync_is_reported_and_holds_nothing_back_that_turns_private(ca
     assert "2 times in a row" in cashew("doctor", "--db", a.path, code=1).stdout
     a.retag(secret.id, [PRIVATE])
     refusal.unlink()
-    assert a.sync().sent == 1 and not a.sync_status().failures
+    assert a.sync().sent == 1 and not exchange.status(a.store, episodes=a.settings.sync.episodes).failures
     assert "Mara" not in objects(remote) + objects(tmp_path / "a" / "graph.db.sync" / "cache.git")
 
 

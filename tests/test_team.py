@@ -6,8 +6,8 @@ import shutil
 import pytest
 from helpers import git, hook, new_repository, wait_until, write
 
-from cashew.exchange import team_file
-from cashew.exchange.team_file import Entry
+from cashew.team import team_file
+from cashew.team.team_file import Entry
 
 RULE = "Never push to main."
 FACT = "The ferry timetable is rebuilt every night at two."

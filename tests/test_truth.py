@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cashew import Brain, View
+from cashew.curate.control import mirror
+from cashew.views import graph_map
 
 
 def test_the_same_fact_strengthens_and_adds_a_source(brain):
@@ -150,7 +152,7 @@ def test_no_sequence_of_writes_shows_private_text(tmp_path):
                 list(brain.export(view)),
                 brain.stats(view),
                 brain.audit(view),
-                brain.map(view),
+                graph_map.level(brain.store, view, None, None, 0),
                 brain.think(view=view),
             ]
             assert "quokka surgery is on 3 may" not in str(shown).lower() and "wombat" not in str(shown).lower()
@@ -224,6 +226,6 @@ def test_a_purge_survives_a_new_heading_and_a_restore(cashew, brain, tmp_path):
 
 
 def test_a_mirrored_edit_whose_new_text_is_withheld_forgets_nothing(brain):
-    brain.mirror("Lives in Oslo.", None)
-    brain.mirror("", "Lives in Oslo.")
+    mirror(brain.writer(), "Lives in Oslo.", None, {})
+    mirror(brain.writer(), "", "Lives in Oslo.", {})
     assert live(brain) == ["Lives in Oslo."]

@@ -44,7 +44,7 @@ def test_warm_and_cold_agree_when_a_shortlist_is_taken(brain, monkeypatch):
     monkeypatch.setattr(compact, "SHORTLIST", 100)
     monkeypatch.setattr(index, "SHORTLIST", 100)
     brain.extract("\n".join([*FACTS, *(f"Crate {n} holds {n * 7} tins of paint." for n in range(200))]))
-    brain.warm_up()
+    brain.recaller.warm_up()
     with Brain.open(clock=brain.clock) as cold:
         hits = cold.recall("when is the heating checked", 3)
         assert not cold.store.index.warm

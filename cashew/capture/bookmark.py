@@ -9,6 +9,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from cashew import clients
 from cashew.clients.protocol import Client
 from cashew.ingest.logs import lines_of
 from cashew.ingest.work import OPEN_PROMPTS
@@ -48,13 +49,13 @@ def load(saved: str, path: Path) -> Bookmark:
 def read(client: Client, path: Path, bookmark: Bookmark) -> Session:
     """The session from the bookmark on; all of it if the user has gone back to before that."""
     if not (client.APPENDS and bookmark.resume):
-        return client.read_session(lines_of(client, path))
-    session = client.read_session(events(path, [], bookmark.resume))
+        return clients.read_session(client, lines_of(client, path))
+    session = clients.read_session(client, events(path, [], bookmark.resume))
     new = next((message for message in session.messages if message.offset > bookmark.end), None)
     if session.loose_end > bookmark.end:
-        return client.read_session(events(path, []))
+        return clients.read_session(client, events(path, []))
     if new and not new.is_prompt and bookmark.prompt < bookmark.resume:  # a very long turn goes on
-        session = client.read_session(events(path, [], bookmark.prompt))
+        session = clients.read_session(client, events(path, [], bookmark.prompt))
     elif bookmark.prompt < bookmark.resume:
         session.messages = [message for message in session.messages if message.offset > bookmark.end]
     return replace(session, folder=bookmark.folder or session.folder)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cashew.capture import proposals
-from cashew.learn.commitments import Finished, said_to_be_done
+from cashew.curate.commitments import Finished, said_to_be_done
+from cashew.english import gist, lasting, own_words, remembering
+from cashew.english.forgetting import asks_to_forget
+from cashew.ingest.off_record import on_record
 from cashew.records import PROPOSAL, Draft, Message
-from cashew.text import failures, gist, lasting, own_words, remembering
-from cashew.text.forgetting import asks_to_forget
-from cashew.text.off_record import on_record
-from cashew.text.secrets import scrub
+from cashew.redact import scrub
+from cashew.text import failures
 from cashew.text.words import digest, stems
 
 CONTEXT_CHARS = 160

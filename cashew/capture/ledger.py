@@ -39,8 +39,6 @@ class Ledger:
     def _of_others(self) -> dict[str, str]:
         """A fork begins with another transcript's messages. Ledgers of deleted transcripts are dropped here."""
         owners: dict[str, str] = {}
-        for part in _read(self._folder.with_name("ledger")).values():  # release 0.1 kept them all in one file
-            owners |= part
         for file in self._folder.glob("*"):
             saved = _read(file)
             if transcript_exists(saved.get("path", "")):

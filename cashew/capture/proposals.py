@@ -2,8 +2,8 @@
 
 import re
 
-from cashew.text import gist
-from cashew.text.remembering import OPENERS
+from cashew.english import gist
+from cashew.english.remembering import OPENERS
 
 MAX_REPLY_CHARS = 160
 OPTION_CHARS = 260

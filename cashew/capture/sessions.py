@@ -8,15 +8,15 @@ from cashew import clients
 from cashew.capture import evidence, summary
 from cashew.capture.consent import is_excluded
 from cashew.config.values import oldest_episode
+from cashew.curate.commitments import Finished, close_finished
 from cashew.ingest import logs
-from cashew.learn.commitments import Finished, close_finished
-from cashew.learn.identity import late_item
-from cashew.learn.sync import Sync
-from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import Document, Draft, Learned, Message, Session, Source
 from cashew.text.decode import storable
 from cashew.text.wrappers import unwrapped
+from cashew.write.documents import DocumentWriter
+from cashew.write.identity import late_item
+from cashew.write.writer import Writer
 
 
 def _allowed(writer: Writer, document: Document, session: Session) -> list[Draft]:
@@ -103,7 +103,7 @@ def capture(
     ]
     done: list[Finished] = []
     parts = documents(writer, replace(document, drafts=drafts), done, with_llm=False, imported=False)
-    learned = Sync(writer).run(parts)
+    learned = DocumentWriter(writer).run(parts)
     close_finished(writer, done)
     if model and (stored := writer.store.sessions.named(source.locator)):
         summary.summarise_due(writer, model, stored.id, learned, ends=ends)

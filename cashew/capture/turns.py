@@ -6,21 +6,23 @@ from dataclasses import replace
 from typing import Any
 
 from cashew import privacy
-from cashew.learn import distil
-from cashew.learn.remember import template
-from cashew.learn.statements import statements, worth_keeping
-from cashew.learn.sync import Sync
-from cashew.learn.writer import Writer
+from cashew.english import lasting
+from cashew.english.forgetting import asks_to_forget
+from cashew.english.remembering import OPENERS, opens_with_request
+from cashew.english.statements import statements, worth_keeping
+from cashew.errors import BadInput
+from cashew.ingest.off_record import exchange_on_record
+from cashew.learn import answers, extraction
 from cashew.llm import Model
 from cashew.llm.base import parse_json
 from cashew.records import Document, Draft, Learned, Source
-from cashew.text import echo, lasting
+from cashew.text import echo
 from cashew.text.decode import storable
-from cashew.text.forgetting import asks_to_forget
-from cashew.text.off_record import exchange_on_record
-from cashew.text.remembering import OPENERS, opens_with_request
 from cashew.text.words import digest, stems
 from cashew.text.wrappers import unwrapped
+from cashew.write.documents import DocumentWriter
+from cashew.write.remember import template
+from cashew.write.writer import Writer
 
 _REQUEST = re.compile(
     rf"{OPENERS}(?:write|tell|show|give|explain|list|make|create|find|help|summari[sz]e|translate|fix|run"
@@ -62,16 +64,23 @@ def drafts_of(user: str, assistant: str, recalled: Sequence[str], about: dict[st
     return [replace(draft, item=f"{digest(draft.text)[:16]}@{draft.time}") for draft in _sentences(said, recalled)]
 
 
-def prompt(writer: Writer, drafts: list[Draft]) -> str:
+def prompt(
+    writer: Writer, user: str, assistant: str, source: str = "", recalled: Sequence[str] = (), **about: Any
+) -> str:
+    """What to ask an LLM about one exchange; empty if none may or need see it. Its reply is `learn`'s `answer`."""
+    drafts = drafts_of(user, assistant, recalled, about)
     if not drafts or not privacy.may_send(drafts[0].tags, writer.settings):
         return ""
-    return distil.prompt(drafts, writer.settings, writer.clock())
+    return extraction.prompt(drafts, writer.settings, writer.clock())
 
 
 def learn(
     writer: Writer, model: Model | None, drafts: list[Draft], source: str, answer: str | None, replayed: bool
 ) -> Learned:
-    sync, sources = Sync(writer, model, keep=_is_told), writer.store.sources
+    sync, sources = (
+        DocumentWriter(writer, extraction.reader_for(writer, model), keep=_is_told),
+        writer.store.sources,
+    )
     if replayed and (known := sources.find("chat", source)):
         seen = {item.partition("@")[0] for item in sources.items(known.id)}
         new = [draft for draft in drafts if (draft.item or "").partition("@")[0] not in seen]
@@ -79,7 +88,10 @@ def learn(
             drafts, answer = new, None  # the LLM's answer covers what is known too
     if answer is not None and drafts:
         try:
-            drafts, sync = distil.read_statements(parse_json(answer), drafts), Sync(writer)
-        except ValueError:
+            drafts, sync = (
+                extraction.drafts_from(answers.read(extraction.Statements, parse_json(answer)), drafts),
+                DocumentWriter(writer),
+            )
+        except (ValueError, BadInput):
             sync.report.llm_failures.append("The LLM's reply was malformed, so the turn was read without it.")
     return sync.run([Document(Source("chat", source, root=source.partition(":")[0]), drafts, complete=False)])

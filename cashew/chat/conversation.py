@@ -1,7 +1,7 @@
 """A chat apart from its terminal: what goes into each request, and what is kept of each turn."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Self
 
@@ -12,12 +12,12 @@ from cashew.config import Caller
 from cashew.daemon import worker
 from cashew.errors import BadConfig, BadInput
 from cashew.llm import NO_LLM, Message, Model
-from cashew.recall import present
-from cashew.records import LIVE, Agent, Hit, Memory
+from cashew.records import EVERYTHING, LIVE, Agent, Hit, Memory
+from cashew.redact import scrub, withholds, without_withheld
 from cashew.text.dates import local
 from cashew.text.display import count_tokens
-from cashew.text.secrets import scrub, withholds, without_withheld
 from cashew.text.words import is_chatter
+from cashew.views import present
 
 PERSONA = "You are a helpful assistant with a long-term memory of the user."
 RELEVANCE = 0.6  # lower than the hook's gate: here the user expects to be remembered
@@ -45,7 +45,7 @@ class Conversation:
 
     def switch(self, name: str | None) -> Model:
         """Flags win over the agent's own model, and that over the settings."""
-        agent, (provider, model) = self.brain.agent(name) if name else None, self._chosen
+        agent, (provider, model) = self.brain.store.agents.get(name) if name else None, self._chosen
         if agent and provider in (None, agent.provider):
             provider, model = agent.provider, model or agent.model
         if not (found := self.brain.llm(provider, model)):
@@ -71,7 +71,7 @@ class Conversation:
         return [found[id_] for id_ in reversed(self._working) if id_ in found]
 
     def clear(self) -> None:
-        self.brain.hold([], self._working)
+        _hold(self.brain, [], self._working)
         self.messages, self._working = [], {}
 
     def recall(self, text: str) -> list[Hit]:
@@ -90,7 +90,7 @@ class Conversation:
             self._working[hit.id] = None
         evicted = list(self._working)[:-size]
         self._working = dict.fromkeys(list(self._working)[-size:])
-        self.brain.hold([hit.id for hit in hits], evicted)
+        _hold(self.brain, [hit.id for hit in hits], evicted)
         return hits
 
     def _request(self, text: str) -> tuple[str, list[Message]]:
@@ -154,3 +154,12 @@ class Conversation:
         done = [future for future in self._pending if wait or future.done()]
         self._pending = [future for future in self._pending if future not in done]
         return [failure for future in done for failure in future.result().failures]
+
+
+def _hold(brain: Brain, entering: Iterable[str], leaving: Iterable[str]) -> None:
+    """Move memories into working memory, and out of it. Only short-term ones change tier."""
+    with brain.store.db.bookkeeping(5):
+        for ids, old, new in ((entering, "short-term", "working"), (leaving, "working", "short-term")):
+            for memory in brain.store.memories.many(ids, EVERYTHING).values():
+                if memory.tier == old:
+                    brain.store.memories.update(memory.id, tier=new)

@@ -15,9 +15,9 @@ from cashew import paths
 from cashew.chat.conversation import Conversation
 from cashew.chat.render import stream
 from cashew.errors import BadInput, CashewError
-from cashew.recall.present import listing, marks
+from cashew.redact import scrub, without_withheld
 from cashew.text.display import clip, one_line, plural, printable
-from cashew.text.secrets import scrub, without_withheld
+from cashew.views.present import listing, marks
 
 
 class _History(FileHistory):
@@ -166,7 +166,7 @@ class Repl:
     def _agents(self, _: str) -> str:
         lines = [
             f"{'*' if agent == self._chat.agent else ' '} {agent.name}: {one_line(agent.role)}"
-            for agent in self._brain.agents()
+            for agent in self._brain.store.agents.all()
         ]
         return "\n".join(lines) or "There are no agents. `cashew agent spawn` creates one."
 

@@ -70,7 +70,7 @@ def stats(session: Session, as_json: bool, **filters: Any) -> None:
 def list_tags(session: Session, as_json: bool, **filters: Any) -> None:
     """List the tags, most frequent first."""
     with session.brain() as brain:
-        tags = brain.tags(session.view(brain, **filters))
+        tags = brain.store.census.tags(brain.scoped(session.view(brain, **filters)))
     show(as_json, {"tags": tags}, "\n".join(_counts("Tags", tags)) or "No memory has a tag.")
 
 
@@ -82,10 +82,12 @@ def list_tags(session: Session, as_json: bool, **filters: Any) -> None:
 @click.option("--json", "--export", "as_json", is_flag=True, help="Print JSON instead of text.")
 def metrics(session: Session, hours: float, reset: bool, as_json: bool) -> None:
     """Show how long recall has been taking."""
+    from cashew.views import details
+
     with session.brain() as brain:
         if reset:
             brain.store.activity.clear_timings()
-        found = brain.metrics(hours)
+        found = details.timings(brain.store, brain.clock(), hours=hours)
     lines = [
         f"{name}: {m['count']} calls, median {m['p50']} ms, 95% {m['p95']} ms, 99% {m['p99']} ms"
         for name, m in found.items()

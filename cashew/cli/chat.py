@@ -43,8 +43,10 @@ def agent() -> None:
 def spawn(session: Session, name: str, role: str, provider: str | None, model: str | None, as_json: bool) -> None:
     """Create an agent."""
     with session.brain(create=True) as brain:
-        brain.spawn_agent(Agent(name, role, provider, model))
-        show(as_json, brain.agent(name), f"Created {name}. Talk to it with `cashew chat --agent {name}`.")
+        brain.store.agents.add(Agent(name, role, provider, model))
+        show(
+            as_json, brain.store.agents.get(name), f"Created {name}. Talk to it with `cashew chat --agent {name}`."
+        )
 
 
 @agent.command("list")
@@ -52,7 +54,7 @@ def spawn(session: Session, name: str, role: str, provider: str | None, model: s
 def list_agents(session: Session, as_json: bool) -> None:
     """List the agents."""
     with session.brain() as brain:
-        agents = brain.agents()
+        agents = brain.store.agents.all()
     lines = [f"{found.name:16}{one_line(found.role)}" for found in agents]
     show(as_json, {"agents": agents}, "\n".join(lines) or "There are no agents. `cashew agent spawn` creates one.")
 
@@ -63,10 +65,10 @@ def list_agents(session: Session, as_json: bool) -> None:
 @options.as_json
 def inspect(session: Session, name: str, exclude_tags: list[str], as_json: bool) -> None:
     """Show an agent's persona, model and latest memories."""
-    from cashew.recall.present import listing
+    from cashew.views.present import listing
 
     with session.brain() as brain:
-        found = brain.agent(name)
+        found = brain.store.agents.get(name)
         view = View(agent=found.name, exclude_tags=tuple(exclude_tags))
         count, recent = brain.stats(view)["nodes"], brain.memories(view, limit=5)
     model = f"{found.provider or 'the default provider'}, {found.model or 'the default model'}"
@@ -80,8 +82,10 @@ def inspect(session: Session, name: str, exclude_tags: list[str], as_json: bool)
 @options.as_json
 def kill(session: Session, name: str, forget: bool, as_json: bool) -> None:
     """Remove an agent. Its memories stay, unless you say otherwise."""
+    from cashew.curate.control import kill_agent
+
     with session.brain() as brain:
-        count = brain.kill_agent(name, forget=forget)
+        count = kill_agent(brain.store, name, brain.clock(), forget=forget)
     show(
         as_json,
         {"removed": name, "memories": count, "forgotten": forget},

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from cashew.brain import Brain
-from cashew.cli.session import Session, say
 from cashew.config.load import chosen_values
 
 if TYPE_CHECKING:
+    from cashew.cli.session import Session
     from cashew.llm import Model
 
+log = logging.getLogger("cashew")
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
 
 
@@ -43,9 +45,11 @@ def _is_borrowed_key(session: Session) -> bool:
 
 def _agrees(session: Session, model: str) -> bool:
     session.end_progress()
-    say(f"{KEY_VARIABLE} is set, so this sends your text to Anthropic ({model}), billed to that key.")
+    log.warning(f"{KEY_VARIABLE} is set, so this sends your text to Anthropic ({model}), billed to that key.")
     if session.yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        say("Pass --no-llm to do without, or choose for good: `cashew config set provider none` (or anthropic).")
+        log.warning(
+            "Pass --no-llm to do without, or choose for good: `cashew config set provider none` (or anthropic)."
+        )
         return True
     agreed = click.confirm("Let Cashew use it, now and from now on?", err=True)
     _remember(session, "anthropic" if agreed else "none")
@@ -60,6 +64,8 @@ def _remember(session: Session, provider: str) -> None:
     try:
         set_value(caller, "llm.provider", provider)
     except (BadConfig, OSError) as error:
-        say(f"The answer holds for this run only, since {caller.config_path} cannot be changed: {error}")
+        log.warning(f"The answer holds for this run only, since {caller.config_path} cannot be changed: {error}")
     else:
-        say(f"Set llm.provider to {provider} in {caller.config_path}; `cashew config set provider` changes it.")
+        log.warning(
+            f"Set llm.provider to {provider} in {caller.config_path}; `cashew config set provider` changes it."
+        )

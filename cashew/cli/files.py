@@ -15,6 +15,7 @@ from cashew import paths
 from cashew.cli import options
 from cashew.cli.options import command
 from cashew.cli.session import Session, say, show
+from cashew.config.values import duration
 from cashew.errors import BadSource
 from cashew.text.display import dumps, plural
 
@@ -44,13 +45,15 @@ def _write_vault(brain: Brain, view: View, folder: Path) -> int:
     """Whole or not at all: half a vault looks like a whole one, and would be in the way of the next try."""
     from tempfile import TemporaryDirectory
 
+    from cashew.sync.export import write_vault
+
     is_new = not folder.exists()
     if not is_new and (not folder.is_dir() or any(folder.iterdir())):
-        return brain.export_vault(folder, view)  # which refuses it
+        return write_vault(brain.store, brain.scoped(view), Path(folder))  # which refuses it
     paths.make_private_folder(folder)
     try:
         with TemporaryDirectory(dir=folder, prefix=".partial-") as partial:
-            count = brain.export_vault(partial, view)
+            count = write_vault(brain.store, brain.scoped(view), Path(partial))
             for entry in list(Path(partial).iterdir()):
                 entry.rename(folder / entry.name)
     except OSError as error:
@@ -139,9 +142,19 @@ def import_(session: Session, file: str, as_json: bool) -> None:
 @options.as_json
 def backup(session: Session, stats: bool, cleanup: bool, retention: str | None, as_json: bool) -> None:
     """Make a verified copy, and delete expired ones."""
+    from cashew.store.backups import delete_expired
+
     with session.brain() as brain:
         made = None if stats or cleanup else brain.backup()
-        deleted = [] if stats else brain.prune_backups(retention)
+        deleted = (
+            []
+            if stats
+            else delete_expired(
+                brain.path,
+                brain.backup_folder,
+                brain.clock() - duration(retention or brain.settings.backup.retention),
+            )
+        )
         kept = brain.backups()
     lines = [f"Backed up to {made}."] if made else []
     if deleted or cleanup:
@@ -186,7 +199,7 @@ def migrate_embeddings(session: Session, as_json: bool) -> None:
     It also fills in missing ones. If it is interrupted, repeating it goes on where it stopped.
     """
     with session.brain() as brain:
-        done, model = brain.migrate_embeddings(session.progress), brain.store.vectors.model
+        done, model = brain.embeddings.migrate(session.progress), brain.store.vectors.model
     show(
         as_json,
         {"embedded": done, "model": model},

@@ -14,6 +14,7 @@ from cashew.cli import options
 from cashew.cli.install import described, hook_flags
 from cashew.cli.options import command
 from cashew.cli.session import Session, insist, say, show
+from cashew.clients import installer
 from cashew.errors import BadSource, CashewError
 from cashew.text.display import plural
 
@@ -33,7 +34,7 @@ def _plan(session: Session, agents: list[Client], problems: list[str]) -> list[d
     plan = []
     for client in agents:
         try:
-            edit = client.install("user", session.caller, hook_flags(session, client.NAME), dry_run=True)
+            edit = installer.install(client, "user", session.caller, hook_flags(session, client.NAME), dry_run=True)
         except CashewError as error:
             problems.append(f"{client.TITLE}: {error}")
             continue
@@ -126,10 +127,12 @@ def setup(session: Session, yes: bool, dry_run: bool, as_json: bool) -> None:
     insist("Go on?", yes)
     gc.set_threshold(100_000)  # as for `ingest`
     with Brain.open(caller=session.caller, progress=session.progress) as brain:
-        brain.space.embed(["."])  # a hook has no time to download the model
+        brain.embeddings.embed(["."])  # a hook has no time to download the model
         for step in plan:
             client = clients.load(step["agent"])
-            step["edit"] = client.install("user", session.caller, hook_flags(session, client.NAME), dry_run=False)
+            step["edit"] = installer.install(
+                client, "user", session.caller, hook_flags(session, client.NAME), dry_run=False
+            )
             if step["history"]:
                 _import(session, brain, step, problems)
         session.wake_daemon(start=bool(plan))

@@ -10,6 +10,7 @@ import click
 from cashew import clients, paths
 from cashew.cli import options
 from cashew.cli.session import Session, show
+from cashew.clients import installer
 from cashew.clients.protocol import Edit
 from cashew.errors import CashewError
 from cashew.text.display import dumps
@@ -70,12 +71,12 @@ def _add_commands(name: str) -> None:
     def install_client(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
         """Add our hooks and what goes with them. A --db, --config or --workspace given here goes into the hooks."""
         flags = hook_flags(session, name)
-        edit = client.install(scope, session.caller, flags, dry_run=True)
+        edit = installer.install(client, scope, session.caller, flags, dry_run=True)
         text = f"Would set these hooks in {edit.path}:\n{dumps(edit.hooks, 2)}"
         if not dry_run:
             with session.brain(create=True) as brain:
-                brain.space.embed(["."])  # a hook has no time to download the model
-            edit = client.install(scope, session.caller, flags, dry_run=False)
+                brain.embeddings.embed(["."])  # a hook has no time to download the model
+            edit = installer.install(client, scope, session.caller, flags, dry_run=False)
             text = f"Installed in {edit.path}."
             if not edit.steps:
                 text += f" From its next prompt, {client.TITLE} remembers."
@@ -92,7 +93,7 @@ def _add_commands(name: str) -> None:
     @_scope
     def uninstall_client(session: Session, scope: str, dry_run: bool, as_json: bool) -> None:
         """Remove what the install added, and nothing else."""
-        edit = client.uninstall(scope, session.caller, dry_run=dry_run)
+        edit = installer.uninstall(client, scope, session.caller, dry_run=dry_run)
         text = f"{'Would remove' if dry_run else 'Removed'} the hooks from {edit.path}."
         show(as_json, edit, text if edit.changed else f"{edit.path} has none of our hooks.")
 
@@ -113,7 +114,7 @@ def uninstall_all(session: Session, as_json: bool) -> None:
     removed, problems = [], []
     for client in map(clients.load, clients.NAMES):
         try:
-            edit = client.uninstall("user", session.caller, dry_run=False)
+            edit = installer.uninstall(client, "user", session.caller, dry_run=False)
         except CashewError as error:
             problems.append(str(error))
         else:

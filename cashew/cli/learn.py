@@ -95,6 +95,8 @@ def extract(
 
     Without an LLM each bullet or sentence becomes a memory, in its own words.
     """
+    from cashew.learn.extract import prompt, take_answer
+
     if not (file or answer) or (answer and prepare_only):
         raise click.UsageError("Give --input FILE, or - for standard input; or an answer with --ingest FILE.")
     source = session_id or (os.path.abspath(file) if file and file != "-" else None)
@@ -102,7 +104,7 @@ def extract(
         statements = read_json(answer)
         with session.brain(create=True) as brain:
             about["project"] = session.project(brain, about["project"])
-            report(brain.take_extraction(statements, source=source, **about), True)
+            report(take_answer(brain.writer(), statements, source, about), True)
         return
     text = read_text(file or "-")
     if infer_referent_time and not about["time"]:
@@ -115,11 +117,11 @@ def extract(
         if not prepare_only:
             report(brain.extract(text, source=source, llm=not no_llm, progress=session.progress, **about), as_json)
             return
-        from cashew.text.secrets import scrub
+        from cashew.redact import scrub
 
         prepared = {
             "status": "ready",
-            "extraction_prompt": brain.extraction_prompt(text, **about),
+            "extraction_prompt": prompt(brain.writer(), text, about),
             "conversation_text": scrub(text),
         }
         prepared |= {"session_id": session_id or "prepare_only", "file_path": file or "", "input_file": file or ""}
@@ -236,7 +238,7 @@ def list_sources(session: Session, exclude_tags: list[str], as_json: bool) -> No
     with session.brain() as brain:
         found = [
             row
-            for row in brain.sources(session.view(brain, exclude_tags=exclude_tags))
+            for row in brain.store.sources.imports(session.view(brain, exclude_tags=exclude_tags))
             if row["memories"] or not exclude_tags
         ]
     lines = [f"{row['kind']:16}{row['memories']:>8,} memories  {row['root']}" for row in found]
@@ -252,8 +254,10 @@ def list_sources(session: Session, exclude_tags: list[str], as_json: bool) -> No
 @options.as_json
 def remove_source(session: Session, path: str, as_json: bool) -> None:
     """Retire the memories that only PATH stated. Ingesting it again brings them back."""
+    from cashew.capture.importing import take_back
+
     with session.brain() as brain:
-        retired = brain.remove_source(path)
+        retired = take_back(brain.writer(), path)
     show(as_json, {"retired": retired}, f"Retired {plural(retired, 'memory')}. They remain as history.")
 
 

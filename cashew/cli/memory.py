@@ -27,7 +27,7 @@ def _may_replace(old: Memory) -> None:
 
 
 def _list(memories: list[Memory], as_json: bool, if_none: str) -> None:
-    from cashew.recall.present import listing
+    from cashew.views.present import listing
 
     show(as_json, {"results": memories}, listing(memories) or if_none)
 
@@ -56,7 +56,7 @@ memory.add_command(sleep, "consolidate")
 @options.as_json
 def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) -> None:
     """Store TEXT verbatim; - reads it from standard input."""
-    from cashew.text.secrets import MARK
+    from cashew.redact import MARK
 
     text = read_text("-").strip() if text == "-" else text
     if session.for_model and about["rule"]:
@@ -66,7 +66,7 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
             _may_replace(brain.get(about["supersedes"], session.view(brain)))
         about |= {
             "project": session.project(brain, about["project"]),
-            "agent": about["agent"] and brain.agent(about["agent"]).name,
+            "agent": about["agent"] and brain.store.agents.get(about["agent"]).name,
         }
         if session.for_model:  # what it replaces or repeats may be private, so only its id is told
             id_ = brain.remember(text, llm=False, **about).id
@@ -108,11 +108,16 @@ def search(session: Session, query: tuple[str, ...], as_json: bool, **arguments:
 @options.as_json
 def shown(session: Session, project: str | None, as_json: bool) -> None:
     """List what the hooks last gave a model, and what was last learned from sessions."""
-    from cashew.recall.present import listing
+    from cashew.inject import notices
+    from cashew.views import injection_log
+    from cashew.views.present import listing
 
     with session.brain() as brain:
         view = session.view(brain, project=project)
-        entries, learned = brain.injections(brain.scoped(view), 3), brain.learned(view)[:10]
+        entries, learned = (
+            injection_log.injections(brain.store, brain.scoped(view), 3),
+            notices.learned(brain.store, brain.scoped(view), brain.clock())[:10],
+        )
     recalled = list({memory.id: memory for entry in entries for memory, _ in entry["hits"]}.values())
     text = f"Recalled:\n{listing(recalled) or 'Nothing.'}\n\nLearned:\n{listing(learned) or 'Nothing.'}"
     show(as_json, {"recalled": recalled, "learned": learned}, text)
@@ -261,10 +266,12 @@ def settle(session: Session, winner: str, loser: str, keep_both: bool, as_json: 
 @options.as_json
 def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
     """Hide a memory everywhere, even from a later ingest of its source."""
+    from cashew.write.hiding import forgotten_with
+
     with session.brain() as brain:
         if not purge:
             gone = brain.forget(id)
-            copies = [copy.id for copy in brain.forgotten_with(gone.id)]
+            copies = [copy.id for copy in forgotten_with(brain.store, gone.id)]
             lines = [f"Forgot {gone.id}. `cashew memory restore {gone.id}` brings it back."]
             lines += [f"Also forgot {id_}, which holds its words or was made from it." for id_ in copies]
             show(as_json, {"id": gone.id, "state": gone.state, "copies": copies}, "\n".join(lines))

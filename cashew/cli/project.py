@@ -20,7 +20,7 @@ def project() -> None:
 def list_projects(session: Session, exclude_tags: list[str], as_json: bool) -> None:
     """Show each project that has memories, with its folders."""
     with session.brain() as brain:
-        projects = brain.projects(session.view(brain, exclude_tags=exclude_tags))
+        projects = brain.projects.all(session.view(brain, exclude_tags=exclude_tags))
     lines = []
     for found in projects:
         lines.append(f"{one_line(found.name)}  {one_line(found.id)}  {plural(found.memories, 'memory')}")
@@ -38,7 +38,7 @@ def merge(session: Session, old: str, new: str, as_json: bool) -> None:
     """Move all of the project OLD into NEW, for good. Give each by its folder, id or name."""
     with session.brain() as brain:
         source, target = (brain.project_named(name, os.getcwd()) or "" for name in (old, new))
-        moved = brain.merge_projects(source, target)
+        moved = brain.projects.merge(source, target)
     show(
         as_json, {"moved": moved}, f"Moved {plural(moved, 'memory')}. {old} and {new} are one project from now on."
     )

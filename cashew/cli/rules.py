@@ -27,8 +27,8 @@ def rules(context: click.Context, /, **filters: object) -> None:
 @_filters
 def list_rules(session: Session, project: str | None, exclude_tags: list[str], as_json: bool) -> None:
     """Show the rules and pinned memories, then the proposed rules with their evidence."""
-    from cashew.recall.present import listing
     from cashew.records import to_json
+    from cashew.views.present import listing
 
     with session.brain() as brain:
         view = session.view(brain, project=project, exclude_tags=exclude_tags)

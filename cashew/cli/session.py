@@ -146,7 +146,7 @@ class Session:
 
     @property
     def brain_path(self) -> Path:
-        from cashew.brain.base import locate
+        from cashew.brain import locate
         from cashew.config import load_settings
 
         return locate(self.caller, load_settings(self.caller))
@@ -170,8 +170,7 @@ class Session:
 
         With `rehearse`, a scratch brain stands in for one that does not exist yet.
         """
-        from cashew.brain import Brain
-        from cashew.brain.base import locate
+        from cashew.brain import Brain, locate
         from cashew.cli.consent import AskingBrain
         from cashew.config import load_settings
         from cashew.daemon.embedder import DaemonEmbedder
@@ -233,14 +232,14 @@ class Session:
     def project(self, brain: Brain, name: str | None) -> str | None:
         project = brain.project_named(name, os.getcwd())
         if project and "/" in project and not os.path.isdir(project):
-            known = {known.id for known in brain.projects()}
+            known = {known.id for known in brain.projects.all()}
             if "://" not in project and "@" not in project and project not in known:
                 say(f"There is no folder {project!r}, so it is only a name. No hook will see its memories.")
         return project
 
     def view(self, brain: Brain, *, project: str | None = None, **filters: Any) -> View:
         from cashew import privacy
-        from cashew.brain.reading import make_view
+        from cashew.views.filters import make_view
 
         view = make_view(project=self.project(brain, project), **filters)
         return privacy.for_model(view, brain.settings) if self.for_model else view

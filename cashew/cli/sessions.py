@@ -13,7 +13,7 @@ from cashew.text.dates import local
 from cashew.text.display import one_line, plural
 
 if TYPE_CHECKING:
-    from cashew.recall.cards import Card
+    from cashew.views.cards import Card
 
 SHOWN = 20
 _filters = options.stack(
@@ -39,7 +39,7 @@ def sessions(context: click.Context, /, **filters: Any) -> None:
 
 
 def _heading(card: Card) -> str:
-    from cashew.recall.history import short_id
+    from cashew.inject.history import short_id
 
     place = os.path.basename(card.project or "")
     facts = [short_id(card.id), f"{local(card.ended):%Y-%m-%d %H:%M}", card.agent, place, card.branch or ""]
@@ -77,8 +77,8 @@ def list_sessions(
 @options.as_json
 def show_session(session: Session, id: str, full: bool, exclude_tags: list[str], as_json: bool) -> None:
     """Show a session's card and exchanges, and the command that resumes it."""
-    from cashew.recall.cards import as_text
     from cashew.records import to_json
+    from cashew.views.cards import as_text
 
     with session.brain() as brain:
         detail = brain.session(id, session.view(brain, exclude_tags=exclude_tags))

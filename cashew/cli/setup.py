@@ -30,7 +30,7 @@ def init(session: Session, no_embeddings: bool, as_json: bool) -> None:
     with session.brain(create=True, embeddings=not no_embeddings) as brain:
         if no_embeddings and brain.store.vectors.enabled:
             raise BadInput(f"{brain.path} exists and has embeddings. Name a new file with --db.")
-        brain.space.embed(["."])
+        brain.embeddings.embed(["."])
     steps = '  cashew ingest ~/notes\n  cashew memory add "Standup is at 09:45"\n  cashew setup'
     show(
         as_json,
@@ -173,7 +173,7 @@ def remove_workspace(session: Session, name: str, yes: bool, as_json: bool) -> N
 @options.as_json
 def doctor(session: Session, fix: bool, as_json: bool) -> int:
     """Check the brain, the model and all that is installed."""
-    from cashew.system.doctor import examine
+    from cashew.doctor import examine
 
     findings = list(examine(session.caller, fix=fix))
     lines = []

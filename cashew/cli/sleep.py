@@ -116,6 +116,7 @@ def think(
     as_json: bool,
 ) -> None:
     """Find connections and conflicts among memories."""
+    from cashew.learn.reflection import gather_for_model
     from cashew.llm import NO_LLM
     from cashew.records import to_json
 
@@ -124,7 +125,7 @@ def think(
     with session.brain() as brain:
         view = session.view(brain, domain=domain, exclude_tags=exclude_tags)
         if prepare_only:
-            click.echo(dumps(brain.think_material(mode, view).for_agent()))
+            click.echo(dumps(gather_for_model(brain.writer(), view, mode).for_agent()))
             return
         thought = brain.take_insights(read_json(answer)) if answer else brain.think(mode, view, llm=not no_llm)
     lines = []
@@ -170,8 +171,12 @@ def prune(session: Session, min_age_days: float, disable_cascading: bool, dry_ru
 
     Decisions, commitments and pinned memories stay, and `memory restore` brings any other back.
     """
+    from cashew.sleep import strength
+
     with session.brain() as brain:
-        pruned = brain.prune(min_age_days, cascade=not disable_cascading, dry_run=dry_run)
+        pruned = strength.prune(
+            brain.store, brain.clock, min_age_days, cascade=not disable_cascading, dry_run=dry_run
+        )
     title = f"{'Would decay' if dry_run else 'Decayed'} {plural(len(pruned), 'memory')}."
     show(
         as_json,
@@ -216,6 +221,8 @@ def show_audit(session: Session, limit: int, cycle: int | None, exclude_tags: li
 @options.as_json
 def trim_audit(session: Session, retention_days: float, as_json: bool) -> None:
     """Delete old journal rows, except each memory's newest."""
+    from datetime import timedelta
+
     with session.brain() as brain:
-        deleted = brain.trim_journal(retention_days)
+        deleted = brain.store.journal.trim(brain.clock() - timedelta(days=retention_days))
     show(as_json, {"deleted": deleted}, f"Deleted {plural(deleted, 'row')}.")

@@ -42,8 +42,10 @@ def init(session: Session, remote: str, as_json: bool) -> None:
 @options.as_json
 def status(session: Session, as_json: bool) -> None:
     """Show the remote, the last sync, and what waits to be sent."""
+    from cashew.sync import exchange
+
     with session.brain() as brain:
-        found = brain.sync_status()
+        found = exchange.status(brain.store, episodes=brain.settings.sync.episodes)
     lines = [
         f"Remote:    {found.remote}",
         f"Last sync: {f'{found.last_sync.astimezone():%Y-%m-%d %H:%M}' if found.last_sync else 'never'}",

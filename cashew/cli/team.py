@@ -23,9 +23,10 @@ def publish(session: Session, exclude_tags: list[str], dry_run: bool, yes: bool,
     Nothing global or private goes in. What teammates wrote stays, unless you have corrected or forgotten it.
     """
     from cashew.records import to_json
+    from cashew.team import team_publish
 
     with session.brain(rehearse=dry_run) as brain:
-        plan = brain.plan_publication(os.getcwd(), exclude_tags)
+        plan = team_publish.plan(brain.writer(), os.getcwd(), exclude_tags)
         changes = "\n".join(
             f"{sign} {entry.layer}: {entry.heading and f'{entry.heading}: '}{entry.text}".replace("\n", "\n    ")
             for sign, entries in (("-", plan.removed), ("+", plan.added))
@@ -42,7 +43,7 @@ def publish(session: Session, exclude_tags: list[str], dry_run: bool, yes: bool,
         counts = f"{len(plan.added):,} new, {len(plan.removed):,} removed, {len(plan.kept):,} kept"
         if written := bool(changes) and not dry_run:
             insist(f"Write this to {plan.file}?", yes)
-            brain.publish(plan)
+            team_publish.write(brain.store, plan)
             outcome = f"Wrote {plan.file}: {counts}. Commit it; teammates then run `cashew team follow`."
         elif changes:
             outcome = f"Would write {plan.file}: {counts}."
@@ -75,6 +76,8 @@ def follow(session: Session, as_json: bool) -> None:
 @options.as_json
 def unfollow(session: Session, as_json: bool) -> None:
     """Stop following this checkout's file, and retire what came from it."""
+    from cashew.team import team_follow
+
     with session.brain() as brain:
-        retired = brain.unfollow_team(os.getcwd())
+        retired = team_follow.stop(brain.writer(), os.getcwd())
     show(as_json, {"retired": retired}, f"No longer following. Retired {plural(retired, 'memory')}.")

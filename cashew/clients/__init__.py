@@ -1,4 +1,4 @@
-"""The agents that Cashew works inside. Each is one module that follows `protocol.Client`, and one line here."""
+"""The agents that Cashew works inside. Each is a description, as in `protocol.Client`, and a transcript reader."""
 
 from __future__ import annotations
 
@@ -8,7 +8,12 @@ from cashew.errors import BadInput
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import Any
+
     from cashew.clients.protocol import Client
+    from cashew.records import Session
+    from cashew.text.jsonl import Event
 
 DEFAULT = "claude-code"
 _MODULES = {
@@ -37,12 +42,36 @@ class HookEvent:
     context_lost = False  # the model no longer has what it was shown in this session
 
 
-def envelope(event: str, context: str, notice: str) -> str:
-    """A reply in Claude Code's shape, which other agents have adopted."""
+def render(client: Client, verb: str, context: str, notice: str = "", refusal: str = "") -> str:
+    """What the hook prints to give the model `context`, to show the user `notice`, or to refuse a command.
+
+    Most agents have adopted Claude Code's shape. One that has not brings a `render` of its own.
+    """
+    if own := getattr(client, "render", None):
+        return str(own(verb, context, refusal))
     reply: dict[str, object] = {"systemMessage": notice} if notice else {}
-    if context:
-        reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    output = {"hookEventName": next((name for name, its in client.EVENTS.items() if its == verb), verb)}
+    if refusal:
+        reply["hookSpecificOutput"] = output | {"permissionDecision": "deny", "permissionDecisionReason": refusal}
+    elif context:
+        reply["hookSpecificOutput"] = output | {"additionalContext": context}
     return json.dumps(reply)
+
+
+def runs_twice(client: Client, event: HookEvent, env: Mapping[str, str]) -> bool:
+    """For a hook that a plugin, or another agent's settings, started: whether the client has ours as well."""
+    own = getattr(client, "runs_twice", None)
+    return bool(own and own(event, env))
+
+
+def part(client: Client, name: str) -> Any:
+    """One of the modules beside a client's description."""
+    return __import__(f"{_MODULES[client.NAME]}.{name}", fromlist=["__name__"])
+
+
+def read_session(client: Client, lines: Iterator[Event]) -> Session:
+    session: Session = part(client, "transcript").parse(lines)
+    return session
 
 
 def load(name: str) -> Client:

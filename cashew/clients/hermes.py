@@ -8,18 +8,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cashew import job_folder, paths, retry
+from cashew import job_folder, paths, redact
 from cashew.clients.hermes_plugin import backend, cron_job, settings
 from cashew.config import Caller, load_settings
 from cashew.errors import CashewError
 from cashew.programs import script
 from cashew.records import utc_now
-from cashew.text import secrets
 
 _SOURCE = Path(backend.__file__).parent
 # What hermes_plugin/shared.py imports, since Hermes cannot import Cashew.
-_COPIED = {"job_folder.py": job_folder, "retry.py": retry}
-_REDACTION = Path(secrets.__file__).parent
+_COPIED = {"job_folder.py": job_folder}
+_REDACTION = Path(redact.__file__).parent
 
 
 def default_home(env: Mapping[str, str]) -> Path:

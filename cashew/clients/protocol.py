@@ -1,12 +1,10 @@
-"""What a client's module offers. The hook imports it, so it loads anything heavy only where that is used."""
+"""What a client's description holds. The hook imports descriptions, so they use only the standard library."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from cashew.clients import HookEvent
-from cashew.config import Caller
-from cashew.records import Finding, Session
 from cashew.text.jsonl import Event
 
 
@@ -23,6 +21,21 @@ class Edit:
     steps: list[str] = field(default_factory=list)  # what is left for the user to do
 
 
+@dataclass(frozen=True)
+class Layout:
+    """Where and how a client keeps its hooks."""
+
+    files: Mapping[str, str]  # by scope: under the client's home for "user", and else under the working folder
+    timeout: int = 0
+    has_groups: bool = True  # an event lists groups of handlers, and not the handlers themselves
+    mcp_file: str = ""  # the file beside the hooks that has `mcpServers`
+    off_switch: tuple[str, object] | None = None  # a dotted key, and the value that switches all hooks off
+    steps: tuple[str, ...] = ()  # what is left for the user to do
+    allows_comments: bool = False
+    has_extras: bool = False  # its module `extras` installs something more
+    is_plugin: bool = False  # it has no command hooks, so its module `plugin_file` writes a plugin that runs ours
+
+
 class Client(Protocol):
     NAME: str  # as in `cashew install NAME`
     TITLE: str
@@ -31,6 +44,9 @@ class Client(Protocol):
     SKIPPED_FOLDERS: tuple[str, ...]  # among its transcripts
     RESUME: tuple[str, ...]  # the command that resumes a session, but for its id
     APPENDS: bool  # its transcripts only grow, and can be read from any prompt on
+    EVENTS: dict[str, str]  # the hook's verb for each of its events
+    MATCHERS: dict[str, str]  # for some events, the tools or occasions that start the hook
+    INSTALL: dict[str, Any]  # the fields of a `Layout`, which the hook has no time to import
 
     def home(self, env: Mapping[str, str]) -> str:
         """Its folder of settings. With that or its program, `RESUME[0]`, the agent counts as present."""
@@ -40,12 +56,6 @@ class Client(Protocol):
 
     def parse_event(self, payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent: ...
 
-    def render(self, verb: str, context: str, notice: str = "") -> str:
-        """What the hook `verb` prints to put `context` before the model, and to show the user `notice`."""
-
-    def runs_twice(self, event: HookEvent, env: Mapping[str, str]) -> bool:
-        """For a plugin's hook: whether a settings file has the same one."""
-
     def instructions(self, folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
         """The files and folders whose text the agent itself gives a model that works in a folder."""
 
@@ -53,12 +63,3 @@ class Client(Protocol):
 
     def recognises(self, line: Event) -> bool:
         """Whether a line could only be from this client's transcript."""
-
-    def read_session(self, lines: Iterator[Event]) -> Session: ...
-
-    def install(self, scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
-        """`flags` go into each hook's command."""
-
-    def uninstall(self, scope: str, caller: Caller, *, dry_run: bool) -> Edit: ...
-
-    def check(self, caller: Caller) -> Iterator[Finding]: ...

@@ -1,7 +1,4 @@
-"""An agent's JSON settings file: adding our entries, taking them out again, and leaving all else as it is.
-
-Claude Code, Codex and Gemini CLI nest hooks alike: an event, its groups, and each group's handlers.
-"""
+"""An agent's JSON settings file: adding our entries, taking them out again, and leaving all else as it is."""
 
 import json
 import os
@@ -14,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cashew import paths
+from cashew.clients import commented_json
 from cashew.clients.protocol import Edit
 from cashew.config import Caller, load_settings
 from cashew.errors import BadConfig, BadSource, CashewError
@@ -24,13 +22,14 @@ from cashew.text.decode import decode
 Json = dict[str, Any]
 
 
-def read(path: Path, events: Collection[str] = (), objects: Collection[str] = ()) -> Json:
-    """`events` must hold lists under `hooks`, and the keys in `objects` must hold objects."""
+def read(path: Path, events: Collection[str] = (), *, comments: bool = False) -> Json:
+    """The `events` must hold lists under `hooks`."""
     try:
-        settings = json.loads(decode(path.read_bytes()).strip() or "{}") if path.exists() else {}
+        text = decode(path.read_bytes()) if path.exists() else ""
+        settings = json.loads((commented_json.blanked(text) if comments else text).strip() or "{}")
         if not isinstance(settings, dict):
             raise ValueError("it must be a JSON object")
-        for key in ("hooks", *objects):
+        for key in ("hooks", "permissions", "mcpServers"):
             if not isinstance(settings.get(key) or {}, dict):
                 raise ValueError(f"its `{key}` must be a JSON object")
         if not all(
@@ -53,11 +52,11 @@ def save_text(path: Path, text: str) -> str | None:
 
 
 def save(path: Path, before: Json, after: Json, dry_run: bool) -> Edit:
-    changed = after != before
-    backup = (
-        save_text(path, json.dumps(after, indent=2, ensure_ascii=False) + "\n") if changed and not dry_run else None
-    )
-    return Edit(str(path), changed, backup, after, installed(after))
+    backup = None
+    if after != before and not dry_run:
+        old = decode(path.read_bytes()) if path.exists() else ""
+        backup = save_text(path, commented_json.rewritten(old, after))
+    return Edit(str(path), after != before, backup, after, installed(after))
 
 
 def command(verb: str, flags: Sequence[str]) -> str:
@@ -78,7 +77,8 @@ def is_ours(handler: Any) -> bool:
 
 
 def _handlers(group: Any) -> list[Any]:
-    return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else []
+    """Cursor lists a handler where the others list a group of them."""
+    return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else [group]
 
 
 def installed(settings: Json) -> dict[str, str]:
@@ -114,7 +114,10 @@ def without_hooks(settings: Json, events: Collection[str] | None = None) -> Json
 
 def with_hooks(settings: Json, groups: Mapping[str, Json]) -> Json:
     """With our group for each event. One whose command is there already is left as the user has it."""
-    wanted, present = {event: group["hooks"][0]["command"] for event, group in groups.items()}, installed(settings)
+    wanted, present = (
+        {event: _handlers(group)[0]["command"] for event, group in groups.items()},
+        installed(settings),
+    )
     after = without_hooks(settings, [event for event in present if present[event] != wanted.get(event)])
     hooks = after["hooks"] = dict(after.get("hooks") or {})
     for event, group in groups.items():

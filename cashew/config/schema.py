@@ -56,7 +56,7 @@ class Llm:
     timeout: float = setting(120.0, "Seconds to wait for a reply.", low=0.1)
     retries: int = setting(
         2,
-        "Further tries after a rate limit, a server error or a timeout. Retry-After is honoured up to 60 s.",
+        "Further tries after a rate limit, a server error or a timeout.",
         low=0,
         high=10,
     )

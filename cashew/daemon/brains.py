@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cashew.brain import Brain
-from cashew.brain.base import locate
+from cashew.brain import Brain, locate
 from cashew.config import Caller, Settings
 from cashew.errors import CashewError
 from cashew.records import Clock

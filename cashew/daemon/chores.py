@@ -15,9 +15,9 @@ from cashew.config.schema import Job
 from cashew.config.values import duration
 from cashew.daemon.brains import Brains
 from cashew.errors import CashewError
-from cashew.exchange.remote import address_of
 from cashew.records import utc_now
-from cashew.space import VECTORS_DUE
+from cashew.search.embeddings import VECTORS_DUE
+from cashew.sync.remote import address_of
 from cashew.system import schedule
 
 log = logging.getLogger("cashew")

@@ -9,18 +9,19 @@ from typing import Any
 
 from cashew import clients, privacy
 from cashew.brain import Brain
-from cashew.brain.reading import make_view
 from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
 from cashew.errors import BadInput
-from cashew.recall import injection_log, notices, present
-from cashew.recall.injector import Injection, Injector, Occasion
-from cashew.recall.query import is_follow_up
-from cashew.records import Clock, Hit, View, to_json, utc_now
+from cashew.inject import notices
+from cashew.inject.pipeline import Injection, Injector, SessionContext
+from cashew.records import TEAM_KIND, Clock, Hit, View, to_json, utc_now
+from cashew.redact import scrub, without_withheld
+from cashew.search.query import is_follow_up
 from cashew.text.dates import ZONE
 from cashew.text.display import clip, one_line
-from cashew.text.secrets import scrub, without_withheld
 from cashew.text.words import is_chatter
+from cashew.views import injection_log, present
+from cashew.views.filters import make_view
 
 Request = Mapping[str, Any]
 MAX_SESSIONS = 200
@@ -34,13 +35,14 @@ class Outcome:
 
 
 def caller_of(request: Request) -> Caller:
-    """cashew-brain's clients send only a `db`."""
-    return Caller(**request["caller"]) if "caller" in request else Caller(db=request.get("db"))
+    if "caller" not in request:
+        raise BadInput("The request has no `caller`. Send it through `cashew-hook call`, which adds one.")
+    return Caller(**request["caller"])
 
 
 def _zone_of(request: Request) -> tzinfo | None:
     """None if the caller's time zone is ours."""
-    name = request.get("caller", {}).get("env", {}).get("TZ")
+    name = request["caller"].get("env", {}).get("TZ")
     if "utc_offset" not in request or name == os.environ.get("TZ"):
         return None
     from dateutil.tz import gettz
@@ -59,11 +61,18 @@ def may_create(request: Request, settings: Settings) -> bool:
     return request["op"] in WRITES or (request["op"] in ("context", "search") and not settings.database.path)
 
 
+def _update_teams(brain: Brain, view: View) -> None:
+    if brain.store.sources.remembered(TEAM_KIND):  # most brains follow none, and need not load the write path
+        from cashew.team import team_follow
+
+        team_follow.update_due(brain.writer(), view, quick=True)
+
+
 def _view(brain: Brain, request: Request, caller: Caller) -> View:
     filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of", "layer")}
     project = brain.project_named(request.get("project"), caller.cwd)
     view = make_view(**filters, project=project, history=bool(request.get("history")))
-    brain.update_teams(view, quick=True)
+    _update_teams(brain, view)
     return privacy.for_model(view, brain.settings) if request.get("for_model") else view
 
 
@@ -79,7 +88,7 @@ def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
         },
         count_use=False,
     )
-    result = {"results": to_json(context.results), "text": context.text} if "caller" in request else context.text
+    result = {"results": to_json(context.results), "text": context.text}
     return Outcome(
         result, {"ids": [hit.id for hit in context.results], "timing": ("context", time.perf_counter() - started)}
     )
@@ -117,10 +126,12 @@ def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
             return []
         return clients.load(request["client"]).instructions(view.project, caller.env, request["op"] == "rules")
 
-    brain.update_teams(view, quick=True)
+    _update_teams(brain, view)
     return brain.injector(
         view,
-        Occasion(names, request.get("skip", ()), request.get("start", ""), _last_prompts.get(session, ""), told),
+        SessionContext(
+            names, request.get("skip", ()), request.get("start", ""), _last_prompts.get(session, ""), told
+        ),
     )
 
 
@@ -137,7 +148,9 @@ def _add_notice(outcome: Outcome, brain: Brain, request: Request, view: View, fo
     if not (brain.settings.hook.notices and request.get("client")):
         return
     project = view.project or ""
-    news = brain.learned(replace(view, exclude_types=()), after=brain.store.activity.announced(project))
+    news = notices.learned(
+        brain.store, replace(view, exclude_types=()), brain.clock(), brain.store.activity.announced(project)
+    )
     outcome.result["notice"] = notices.line(found, news)
     if news:
         outcome.used["announced"] = project, news[0].num
@@ -162,7 +175,7 @@ def _note_prompt(request: Request) -> None:
 
 def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
     started = time.perf_counter()
-    brain.space.required = True  # the gate is calibrated with the model, so without it we say nothing
+    brain.embeddings.required = True  # the gate is calibrated with the model, so without it we say nothing
     brief = _injector(brain, request, caller).brief() if request.get("with_brief") else Injection()
     injector = _injector(brain, {**request, "skip": [*request.get("skip", ()), *brief.ids]}, caller)
     found = brief.followed_by(injector.prompt(request["prompt"], request.get("limit"), None))
@@ -204,18 +217,23 @@ def _learn(brain: Brain, request: Request, caller: Caller) -> Outcome:
         if name in request
     }
     if request.get("prepare"):
-        return Outcome(brain.turn_prompt(**turn))
+        from cashew.capture import turns
+
+        return Outcome(turns.prompt(brain.writer(), **turn))
     learned = brain.learn_turn(**turn, answer=request.get("answer"), replayed=bool(request.get("replayed")))
     return Outcome({"new_nodes": len(learned.added), "new_edges": learned.edges, "warnings": learned.llm_failures})
 
 
 def _mirror(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    from cashew.curate.control import mirror
+
     about = {name: request[name] for name in ("role", "time", "tags") if name in request}
-    brain.mirror(request.get("new"), request.get("old"), **about)
+    mirror(brain.writer(), request.get("new"), request.get("old"), about)
     return Outcome({})
 
 
 def _think(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    from cashew.learn.reflection import gather_for_model
     from cashew.llm.base import parse_json
 
     if "answer" in request:
@@ -223,12 +241,12 @@ def _think(brain: Brain, request: Request, caller: Caller) -> Outcome:
             return Outcome({"new_nodes": len(brain.take_insights(parse_json(request["answer"])).insights)})
         except ValueError:
             return Outcome({"warnings": ["The LLM's reply to a think cycle was malformed, so nothing came of it."]})
-    material = brain.think_material()
+    material = gather_for_model(brain.writer(), View(), "general")
     return Outcome(f"{material.instructions}\n\n{material.prompt}" if len(material.memories) > 1 else "")
 
 
 def _open(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    brain.space.embed(["."])
+    brain.embeddings.embed(["."])
     return Outcome({})
 
 

@@ -144,7 +144,7 @@ class Server:
                     with self._brains.use(
                         self._caller, settings, operations.clock_of(request), create=False, writing=False
                     ) as brain:
-                        brain.warm_up()
+                        brain.recaller.warm_up()
                         self._chores.look_at(brain, self._caller, by_hook=True)
                 except CashewError:
                     make_embedder(settings, None, self._caller.env).embed(["."])

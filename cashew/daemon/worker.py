@@ -11,8 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from cashew import clients, paths
-from cashew.brain import Brain
-from cashew.brain.base import locate
+from cashew.brain import Brain, locate
 from cashew.capture import bookmark, queue, unreadable
 from cashew.capture.consent import captures
 from cashew.capture.ledger import NOWHERE, Ledger

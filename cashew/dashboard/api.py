@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from cashew.brain import Brain
 from cashew.dashboard import views
-from cashew.dashboard.changes import Changes, take_back
+from cashew.dashboard.changes import Changes, take_back_import
 from cashew.dashboard.request import Asked
 from cashew.errors import BadInput, CashewError, NotFound
 from cashew.records import LIVE, PRIVATE, to_json
@@ -38,7 +38,7 @@ def routes(brain: Brain, folder: str) -> list[Route]:
         ("POST", "/api/settle"): changes.settle,
         ("POST", "/api/undo"): changes.undo_sleep,
         ("POST", "/api/revert"): changes.revert,
-        ("POST", "/api/take-back"): take_back,
+        ("POST", "/api/take-back"): take_back_import,
     }
 
     def answer(handler: Handler, asked: Asked) -> JSONResponse:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from cashew.capture.importing import take_back
 from cashew.dashboard.request import Asked
 from cashew.errors import BadInput, NotFound
 from cashew.records import PRIVATE, Memory
@@ -95,9 +96,9 @@ def _reached(asked: Asked, recording: Recording, chosen: set[str]) -> int:
     return count
 
 
-def take_back(asked: Asked) -> Any:
+def take_back_import(asked: Asked) -> Any:
     """The count leaves out what the page may not see."""
     brain = asked.brain
-    before = brain.page(asked.view, limit=0).total
-    brain.remove_source(asked.given["root"])
-    return {"retired": max(before - brain.page(asked.view, limit=0).total, 0)}
+    before = brain.store.catalogue.page(brain.scoped(asked.view), limit=0).total
+    take_back(brain.writer(), asked.given["root"])
+    return {"retired": max(before - brain.store.catalogue.page(brain.scoped(asked.view), limit=0).total, 0)}

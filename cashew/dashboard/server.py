@@ -20,6 +20,7 @@ from cashew.brain import Brain
 from cashew.dashboard.api import PUBLIC, routes
 from cashew.dashboard.guard import Guard
 from cashew.errors import BadInput, CashewError
+from cashew.views import graph_map
 
 STATIC = Path(__file__).with_name("static")
 
@@ -46,8 +47,8 @@ def _warm_up(brain: Brain) -> None:
     """So that the first search and map are quick. What fails here is reported when the page needs it."""
     with suppress(CashewError), brain.store.db.held():
         if brain.store.vectors.model:
-            brain.warm_up()
-        brain.map(PUBLIC, None, None, 0)
+            brain.recaller.warm_up()
+        graph_map.level(brain.store, PUBLIC, None, None, 0)
 
 
 def serve_dashboard(brain: Brain, host: str, port: int, title: str, announce: Callable[[str], None]) -> None:

@@ -4,12 +4,17 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from cashew.brain.reading import make_view
+from cashew import clients
 from cashew.dashboard.request import Asked
 from cashew.errors import BadInput
+from cashew.inject import notices
+from cashew.inject.pipeline import SessionContext
+from cashew.inject.preview import judged_search
 from cashew.layers import FACT
-from cashew.recall.cards import Exchange
-from cashew.records import PROPOSAL, STATES, TEAM_KIND, Memory, to_json
+from cashew.records import STATES, TEAM_KIND, Memory, View, to_json
+from cashew.views import details, graph_map, injection_log
+from cashew.views.cards import Exchange
+from cashew.views.filters import make_view
 
 PAGE = 50
 MAX_PAGE = 1000
@@ -33,7 +38,7 @@ def _proposals(asked: Asked, proposed: list[Memory]) -> list[dict[str, Any]]:
 def home(asked: Asked) -> Any:
     brain, view = asked.brain, asked.in_project
     rules, proposed = brain.rules(view)
-    commitments = brain.commitments(view, COMMITMENTS + 1)
+    commitments = brain.store.catalogue.open_commitments(brain.scoped(view), COMMITMENTS + 1)
     conflicts = len(brain.conflicts(brain.scoped(view), CONFLICTS + 1))
     return {
         "empty": not brain.memories(asked.any_state, limit=1),
@@ -44,13 +49,13 @@ def home(asked: Asked) -> Any:
         "sessions": brain.sessions(view, limit=RECENT),
         "conflicts": min(conflicts, CONFLICTS),
         "more_conflicts": conflicts > CONFLICTS,
-        "learned": len(brain.learned(view)),
-        "facts": brain.page(replace(view, layers=(FACT,), exclude_types=(PROPOSAL,)), limit=RECENT).memories,
+        "learned": len(notices.learned(brain.store, brain.scoped(view), brain.clock())),
+        "facts": brain.store.catalogue.page(brain.scoped(replace(view, layers=(FACT,))), limit=RECENT).memories,
     }
 
 
 def choices(asked: Asked) -> Any:
-    found = asked.brain.choices(asked.view)
+    found = asked.brain.store.catalogue.choices(asked.view)
     sources = [s | {"imported": os.path.isabs(s["root"]) and s["kind"] != TEAM_KIND} for s in found["sources"]]
     return found | {"sources": sources, "folder": asked.folder}
 
@@ -66,7 +71,9 @@ def memories(asked: Asked) -> Any:
         types=(given["type"],) if given.get("type") else (),
     )
     limit, offset = asked.number("limit", PAGE, MAX_PAGE), asked.number("offset")
-    return asked.brain.page(view, source=given.get("source") or None, limit=limit, offset=offset)
+    return asked.brain.store.catalogue.page(
+        asked.brain.scoped(view), source=given.get("source") or None, limit=limit, offset=offset
+    )
 
 
 def memory(asked: Asked) -> Any:
@@ -103,19 +110,28 @@ def session(asked: Asked) -> Any:
 
 def graph(asked: Asked) -> Any:
     topic, subtopic = (int(asked.given[name]) if asked.given.get(name) else None for name in ("topic", "subtopic"))
-    return asked.brain.map(asked.view, topic, subtopic, asked.number("offset"))
+    return graph_map.level(asked.brain.store, asked.view, topic, subtopic, asked.number("offset"))
 
 
 def _folder_of(asked: Asked, project: str) -> str | None:
     if os.path.isabs(project):
         return project
-    return next(filter(os.path.isdir, asked.brain.folders(project)), None)
+    return next(
+        filter(
+            os.path.isdir,
+            (known.folder for known in asked.brain.store.projects.folders() if known.project == project),
+        ),
+        None,
+    )
 
 
 def search(asked: Asked) -> Any:
     brain, chosen = asked.brain, asked.project
     project = asked.folder if chosen is None else chosen
-    hits = brain.try_prompt(asked.given["q"], project, _folder_of(asked, project), asked.view)
+    folder = _folder_of(asked, project)
+    told = clients.load(clients.DEFAULT).instructions(folder, brain.env, False) if folder else []
+    injector = brain.injector(View(project=project), SessionContext(told=lambda: told))
+    hits = judged_search(brain.recaller, injector, asked.given["q"], brain.scoped(asked.view))
     passed = {id_ for hit in hits for id_ in hit.path} - {hit.id for hit in hits}
     return {
         "results": hits,
@@ -125,12 +141,12 @@ def search(asked: Asked) -> Any:
 
 
 def review(asked: Asked) -> Any:
-    brain, view, sleep = asked.brain, asked.view, asked.brain.last_sleep()
-    forgotten = brain.page(view.with_states("forgotten", "decayed"), limit=10)
+    brain, view, sleep = asked.brain, asked.view, asked.brain.store.journal.last_cycle()
+    forgotten = brain.store.catalogue.page(brain.scoped(view.with_states("forgotten", "decayed")), limit=10)
     return {
         "proposed": _proposals(asked, brain.rules(view)[1]),
         "conflicts": brain.conflicts(view, CONFLICTS),
-        "captured": brain.captured(view),
+        "captured": brain.store.memories.captured(view, ("capture", "chat"), 20),
         "forgotten": forgotten.memories,
         "forgotten_total": forgotten.total,
         "sleep": sleep,
@@ -141,8 +157,8 @@ def review(asked: Asked) -> Any:
 def activity(asked: Asked) -> Any:
     brain, view = asked.brain, asked.view
     return {
-        "growth": brain.growth(view),
-        "stored": brain.growth(view, stored=True),
-        "injections": brain.injections(view),
-        "timings": brain.metrics(24 * 7),
+        "growth": brain.store.census.by_day(view, stored=False),
+        "stored": brain.store.census.by_day(view, stored=True),
+        "injections": injection_log.injections(brain.store, view, 20),
+        "timings": details.timings(brain.store, brain.clock(), hours=24 * 7),
     }

@@ -7,9 +7,9 @@ from typing import Any
 from cashew.ingest.archives import export_reader
 from cashew.ingest.messages import turns
 from cashew.records import Document, Message, Session, Source
+from cashew.redact import scrub
 from cashew.text.dates import maybe_time
 from cashew.text.fields import UNREAD_SPEECH, has_unread_text, live_ids, mapping, role_of, string, text_of
-from cashew.text.secrets import scrub
 from cashew.text.words import digest
 
 _NOT_SPEECH = (

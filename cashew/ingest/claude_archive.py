@@ -6,9 +6,9 @@ from typing import Any
 from cashew.ingest.archives import export_reader
 from cashew.ingest.messages import turns
 from cashew.records import Document, Message, Session, Source
+from cashew.redact import scrub
 from cashew.text.dates import maybe_time
 from cashew.text.fields import UNREAD_SPEECH, has_unread_text, live_ids, objects, role_of, string, text_of
-from cashew.text.secrets import scrub
 from cashew.text.words import digest
 
 _NOTICE = re.compile(r"```\s*[^`]{0,80}not supported on your current device[^`]{0,80}```")

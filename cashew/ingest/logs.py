@@ -1,20 +1,21 @@
 """Readers of agents' logs, which hold a session a file, and of their databases."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from cashew import paths
+from cashew import clients, paths
 from cashew.clients.database import HasDatabase
 from cashew.clients.protocol import Client
 from cashew.errors import BadSource
 from cashew.ingest.messages import turns, unread_speech
+from cashew.ingest.off_record import on_record
 from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.ingest.work import told_briefly
 from cashew.records import Document, Session, Skipped, Source, Unchanged
 from cashew.text.decode import storable
 from cashew.text.jsonl import Event, events
-from cashew.text.off_record import on_record
 
 
 def document(session: Session, source: Source, version: str, project: str | None = None) -> Document:
@@ -91,7 +92,7 @@ def _database_reader(
             if seen(source.locator) == version:
                 yield Unchanged(source)
                 continue
-            session = client.read_session(lines_of(client, transcript))
+            session = clients.read_session(client, lines_of(client, transcript))
             yield document(session, source, version)
             yield from unread_speech(session, source)
 
@@ -111,4 +112,6 @@ def client_reader(client: Client) -> Reader:
 
     if isinstance(client, HasDatabase):
         return _database_reader(client, client.stored_versions, find)
-    return log_reader(client.KIND, client.TRANSCRIPTS, find, client.recognises, client.read_session)
+    return log_reader(
+        client.KIND, client.TRANSCRIPTS, find, client.recognises, partial(clients.read_session, client)
+    )

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
+from cashew.ingest.off_record import on_record
 from cashew.records import Draft, Message, Session, Skipped, Source
+from cashew.redact import scrub
 from cashew.text.echo import shown_in, without_echoes
 from cashew.text.fields import UNREAD_SPEECH
-from cashew.text.off_record import on_record
-from cashew.text.secrets import scrub
 from cashew.text.sentences import split_long
 from cashew.text.traits import split_speaker
 from cashew.text.words import episode_item, words

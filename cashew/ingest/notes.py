@@ -17,9 +17,9 @@ from cashew.ingest.note_links import NOT_PROSE, SUFFIXES, WIKILINK, links, relat
 from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.privacy import marks_private
 from cashew.records import PRIVATE, Document, Draft, Source, clean_tags
+from cashew.redact import scrub
 from cashew.text.decode import decode
 from cashew.text.markdown import MAX_TITLE, Block, blocks, without_comments
-from cashew.text.secrets import scrub
 from cashew.text.sentences import sentences, split_long
 from cashew.text.words import digest, stands_alone
 

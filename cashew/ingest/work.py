@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from cashew.records import Message
+from cashew.redact import scrub
 from cashew.text import failures
 from cashew.text.display import one_line
-from cashew.text.secrets import scrub
 from cashew.text.work_words import CHANGED, FAILED, PASSED
 
 COMMENTARY_CHARS = 500  # a longer message in the middle of a turn is a finding

@@ -1,1 +1,1 @@
-"""The write path. Everything that enters a brain is redacted, embedded, reconciled and linked here."""
+"""Everything that asks an LLM what to keep."""

@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from cashew.english.statements import statements, worth_keeping
 from cashew.errors import BadInput
-from cashew.learn import distil
-from cashew.learn.remember import template
-from cashew.learn.statements import statements, worth_keeping
-from cashew.learn.sync import Sync
-from cashew.learn.writer import Writer
+from cashew.learn import answers, extraction
 from cashew.llm import Model
 from cashew.records import Document, Draft, Learned, Progress, Source
 from cashew.text.decode import storable
 from cashew.text.words import digest
+from cashew.write.documents import DocumentWriter
+from cashew.write.remember import template
+from cashew.write.writer import Writer
 
 
 def _statements(text: str, about: dict[str, Any]) -> list[Draft]:
@@ -28,13 +28,17 @@ def extract(
     writer: Writer, model: Model | None, text: str, source: str | None, about: dict[str, Any], progress: Progress
 ) -> Learned:
     document = Document(_source(source, text), _statements(text, about), complete=False)
-    return Sync(writer, model, keep=worth_keeping, progress=progress).run([document])
+    return DocumentWriter(writer, extraction.reader_for(writer, model), keep=worth_keeping, progress=progress).run(
+        [document]
+    )
 
 
 def prompt(writer: Writer, text: str, about: dict[str, Any]) -> str:
-    return distil.prompt(_statements(text, about), writer.settings, writer.clock())
+    return extraction.prompt(_statements(text, about), writer.settings, writer.clock())
 
 
 def take_answer(writer: Writer, answer: Any, source: str | None, about: dict[str, Any]) -> Learned:
-    drafts = distil.read_statements(answer, [template(**about)])
-    return Sync(writer).run([Document(_source(source, *(draft.text for draft in drafts)), drafts, complete=False)])
+    drafts = extraction.drafts_from(answers.read(extraction.Statements, answer), [template(**about)])
+    return DocumentWriter(writer).run(
+        [Document(_source(source, *(draft.text for draft in drafts)), drafts, complete=False)]
+    )

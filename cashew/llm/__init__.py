@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 
 from cashew.config import Settings
 from cashew.errors import BadConfig
-from cashew.llm.base import Backend, FunctionBackend, Message, Model, strict_object
+from cashew.llm.base import Backend, FunctionBackend, Message, Model
 
-__all__ = ["Message", "Model", "make_model", "provider_of", "strict_object"]
+__all__ = ["Message", "Model", "make_model", "provider_of"]
 
 DEFAULT_MODELS = {"anthropic": "claude-haiku-5-5", "claude": "haiku"}
 # Ollama's context is 4,096 tokens by default, its chat completions API cannot raise that, and the excess is cut

@@ -8,9 +8,9 @@ from typing import Any, Literal, Protocol, TypedDict
 from cashew.config.schema import Llm
 from cashew.errors import LLMFailure
 from cashew.records import Usage
+from cashew.redact import redact
 from cashew.text.decode import storable
 from cashew.text.display import count_tokens
-from cashew.text.secrets import redact
 
 Schema = dict[str, Any]
 MAX_OUTPUT_TOKENS = 8192
@@ -30,8 +30,11 @@ class Backend(Protocol):
         ...
 
 
-def strict_object(**properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+def count_usage(reported: dict[str, Any], usage: Usage) -> None:
+    """Anthropic reports cached input apart from the rest, and with `claude` that is most of it."""
+    inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    usage.input_tokens += sum(reported.get(name) or 0 for name in inputs)
+    usage.output_tokens += reported.get("output_tokens") or 0
 
 
 def as_one_prompt(messages: Sequence[Message]) -> str:
@@ -102,12 +105,6 @@ class Model:
 
     def text(self, system: str, prompt: str, schema: Schema | None = None) -> str:
         return "".join(self.stream(system, [Message(role="user", content=prompt)], schema)).strip()
-
-    def ask(self, system: str, prompt: str, schema: Schema) -> Any:
-        try:
-            return parse_json(self.text(system, prompt, schema))
-        except ValueError as error:
-            raise LLMFailure(f"{self.name} did not reply with valid JSON.") from error
 
 
 def parse_json(text: str) -> Any:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from cashew.errors import LLMFailure
-from cashew.llm.base import Message, Schema, as_one_prompt
+from cashew.llm.base import Message, Schema, as_one_prompt, count_usage
 from cashew.records import Usage
+from cashew.redact import scrub
 from cashew.text.display import one_line
-from cashew.text.secrets import scrub
 
 _ISOLATED = [
     "-p",
@@ -65,8 +65,7 @@ class ClaudeProgram:
         if done.returncode or result.get("is_error") or result.get("subtype") != "success":
             detail = result.get("result") or result.get("errors") or result.get("subtype")
             raise LLMFailure(f"`claude` failed: {scrub(one_line(str(detail)))[:200]}.")
-        usage.input_tokens += (result.get("usage") or {}).get("input_tokens", 0)
-        usage.output_tokens += (result.get("usage") or {}).get("output_tokens", 0)
+        count_usage(result.get("usage") or {}, usage)
         structured = result.get("structured_output")
         yield str(result.get("result") or "") if structured is None else json.dumps(structured)
 

@@ -1,14 +1,13 @@
 """The chat completions API that OpenAI, Ollama and LM Studio share."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cashew.config.schema import Llm
 from cashew.errors import LLMFailure
 from cashew.llm.base import Message, Schema
+from cashew.llm.openai_client import Unreachable, connect
 from cashew.records import Usage
-from cashew.web import Unreachable, post
 
 _ENDINGS = {"length": "was cut off", "content_filter": "was a refusal", None: "broke off"}
 # Left alone, Ollama samples at full temperature, and a model that can think fills its small context with that.
@@ -21,7 +20,7 @@ class OpenAiApi:
         self._options = _OPTIONS.get(provider, {})
         self._model, self._url, self._key, self._limits = (
             model,
-            base_url.rstrip("/") + "/chat/completions",
+            base_url,
             api_key,
             limits,
         )
@@ -61,12 +60,7 @@ class OpenAiApi:
             raise LLMFailure(f"The reply of {self.name} {_ENDINGS.get(ending, f'ended with {ending}')}.")
 
     def _events(self, body: dict[str, Any]) -> Iterator[Any]:
-        with post(
-            self._url, body, self._key, timeout=self._limits.timeout, retries=self._limits.retries
-        ) as response:
-            if "text/event-stream" not in response.headers.get("content-type", ""):
-                yield json.loads(response.read())
-                return
-            for line in response.iter_lines():
-                if line.startswith("data:") and line[5:].strip() != "[DONE]":
-                    yield json.loads(line[5:])
+        with connect(self._url, self._key, timeout=self._limits.timeout, retries=self._limits.retries) as client:
+            answer = client.chat.completions.create(**body)
+            for event in answer if body.get("stream") else [answer]:
+                yield event.to_dict(warnings=False)

@@ -10,12 +10,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cashew.errors import BrainBusy, NotFound
-from cashew.learn.writer import Writer
 from cashew.records import EVERYTHING, LIVE, Clock, to_json
+from cashew.search.embeddings import Embeddings
 from cashew.sleep.report import Options, Report
 from cashew.sleep.steps import Steps, embed_orphans, generate_dream
-from cashew.space import Space
 from cashew.store import Store, backups, upkeep
+from cashew.write.writer import Writer
 
 __all__ = ["Options", "Report", "embed_orphans", "generate_dream", "run_cycle", "run_on_copy", "run_steps", "undo"]
 
@@ -69,7 +69,7 @@ def run_steps(steps: Steps) -> Report:
         ("Embedding", steps.embed),
         ("Proposing rules", steps.propose),
     ]
-    steps.writer.space.check()
+    steps.writer.embeddings.check()
     with _recorded(steps.store, steps.clock) as report:
         for done, (name, phase) in enumerate(phases):
             steps.options.progress(name, done, len(phases))
@@ -82,8 +82,8 @@ def run_on_copy(writer: Writer, options: Options) -> Report:
     with tempfile.TemporaryDirectory(dir=writer.store.path.parent, prefix=".dry-run-") as folder:
         file = backups.create(writer.store.db, Path(folder), writer.clock())
         with closing(Store.open(file)) as copy:
-            space = Space(copy, lambda _: writer.space.embedder, writer.clock)
-            return run_cycle(Writer(copy, space, writer.settings, writer.clock), replace(options, model=None))
+            embeddings = Embeddings(copy, lambda _: writer.embeddings.embedder, writer.clock)
+            return run_cycle(Writer(copy, embeddings, writer.settings, writer.clock), replace(options, model=None))
 
 
 def undo(store: Store, clock: Clock, expected: int | None = None) -> int:

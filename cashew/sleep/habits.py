@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cashew.embed.base import Matrix
+from cashew.english import lasting, own_words
 from cashew.layers import RECONCILED, RECORDS
-from cashew.learn.writer import Writer
 from cashew.records import EVERYTHING, LIVE, PROPOSAL, Draft, Learned, Memory, Source
-from cashew.text import lasting, own_words
 from cashew.text.words import stems
+from cashew.write.writer import Writer
 
 SESSIONS = 3
 MAX_PROMPTS = 3000  # the newest that may hold a correction
@@ -46,7 +46,7 @@ def _is_known(writer: Writer, text: str, vector: Matrix, project: str | None) ->
     known = [*store.memories.standing(view), *store.memories.newest(replace(view, types=(PROPOSAL,)), -1)]
     store.index.sync()
     cosines = store.index.cosines([memory.num for memory in known], vector[None])
-    return bool((writer.space.profile.closeness(cosines) >= ALIKE).any() or store.memories.worded([text]))
+    return bool((writer.embeddings.profile.closeness(cosines) >= ALIKE).any() or store.memories.worded([text]))
 
 
 def propose_rules(writer: Writer) -> list[str]:
@@ -54,10 +54,14 @@ def propose_rules(writer: Writer) -> list[str]:
     found = list(_corrections(writer))
     if len({c.episode.session for c in found}) < SESSIONS or not writer.store.vectors.model:
         return []
-    if (vectors := writer.space.embed([correction.text for correction in found])) is None:
+    if (vectors := writer.embeddings.embed([correction.text for correction in found])) is None:
         return []
     words, projects = [stems(c.text) - _ANY_ORDER for c in found], [c.episode.project for c in found]
-    closeness, left, report = writer.space.profile.closeness(vectors @ vectors.T), set(range(len(found))), Learned()
+    closeness, left, report = (
+        writer.embeddings.profile.closeness(vectors @ vectors.T),
+        set(range(len(found))),
+        Learned(),
+    )
 
     def group_of(at: int) -> list[int]:
         near = np.flatnonzero(closeness[at] >= ALIKE).tolist()

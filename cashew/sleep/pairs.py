@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cashew.config import Settings
-from cashew.learn import truth
-from cashew.learn.compare import same_fact
-from cashew.learn.identity import fingerprints
+from cashew.english.compare import same_fact
 from cashew.records import LIVE, Clock, Edge, Memory
 from cashew.sleep.groups import components
-from cashew.store import Store
+from cashew.store import Store, merging
+from cashew.write.identity import fingerprints
 
 NEIGHBOURS = 8
 EDGES_PER_COMMIT = 500
@@ -149,7 +148,7 @@ def merge_group(store: Store, clock: Clock, ids: Iterable[str]) -> tuple[str | N
             store.memories.many(ids, LIVE).values(), key=lambda m: (not m.permanent, -m.access_count, m.num)
         )
         for other in group[1:]:
-            truth.merge(store, group[0].id, other.id, "the same fact", clock())
+            merging.merge(store, group[0].id, other.id, "the same fact", clock())
     return (group[0].id, len(group) - 1) if len(group) > 1 else (None, 0)
 
 

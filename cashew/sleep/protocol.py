@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from cashew import paths, privacy
-from cashew.learn.compare import same_values
+from cashew.english.compare import same_values
+from cashew.learn import think
 from cashew.learn.judge import ask_relations
-from cashew.learn.writer import Writer
 from cashew.llm import Model
 from cashew.records import EVERYTHING, LIVE, Edge, Memory
-from cashew.sleep import pairs, strength, think
+from cashew.sleep import pairs, strength
 from cashew.sleep.groups import cliques
 from cashew.sleep.report import Report
 from cashew.sleep.steps import find_similar
 from cashew.sleep.strength import NodeMetrics
+from cashew.write.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def evaluate_permanence(writer: Writer) -> dict[str, Any]:
 
 def _check_vectors(writer: Writer) -> dict[str, Any]:
     store = writer.store
-    missing = writer.space.missing() if store.vectors.enabled else []
+    missing = writer.embeddings.missing() if store.vectors.enabled else []
     faults = store.vectors.faults(missing)
     return {
         "total_embeddings": store.census.flags(EVERYTHING, writer.clock())["embedded"],

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from cashew.learn.writer import Writer
 from cashew.records import Edge
 from cashew.sleep import pairs
 from cashew.sleep.clusters import update_topics
@@ -11,6 +10,7 @@ from cashew.sleep.protocol import CrossLinkCandidate, SleepEvent
 from cashew.sleep.report import Options, Report
 from cashew.sleep.steps import Steps
 from cashew.sleep.strength import NodeMetrics
+from cashew.write.writer import Writer
 
 ModelFn = Callable[[str], str]
 

@@ -7,14 +7,15 @@ from contextlib import closing
 from cashew import privacy
 from cashew.config import Settings
 from cashew.errors import CashewError, LLMFailure
-from cashew.learn.writer import Writer
+from cashew.learn import think
 from cashew.llm import Model
 from cashew.records import LIVE, Clock, Edge, Progress, no_progress
-from cashew.sleep import habits, overlap, pairs, strength, think
+from cashew.search.embeddings import Embeddings
+from cashew.sleep import habits, overlap, pairs, strength
 from cashew.sleep.groups import cliques
 from cashew.sleep.report import Options, Report
-from cashew.space import Space
 from cashew.store import Store
+from cashew.write.writer import Writer
 
 
 class Steps:
@@ -27,7 +28,7 @@ class Steps:
         self.found = pairs.Pairs()
 
     def find_pairs(self, report: Report) -> None:
-        thresholds = self.options.thresholds or default_thresholds(self.store, self.writer.space)
+        thresholds = self.options.thresholds or default_thresholds(self.store, self.writer.embeddings)
         self.found = find_similar(self.store, self.settings, self.clock, thresholds)
         report.note_pairs(self.found)
 
@@ -94,15 +95,15 @@ class Steps:
     def dream_now(self) -> str | None:
         if not self.options.model:
             return None
-        return generate_dream(self.store, self.settings, self.clock, self.writer.space, self.options.model)
+        return generate_dream(self.store, self.settings, self.clock, self.writer.embeddings, self.options.model)
 
     def _dream_in_background(self, model: Model, report: Report) -> None:
         """On a connection of its own, since the cycle's may be closed first."""
         try:
             with closing(Store.open(self.store.path, create=False)) as store:
                 store.journal.cycle = report.cycle
-                space = Space(store, lambda _: self.writer.space.embedder, self.clock)
-                report.dream_id = generate_dream(store, self.settings, self.clock, space, model)
+                embeddings = Embeddings(store, lambda _: self.writer.embeddings.embedder, self.clock)
+                report.dream_id = generate_dream(store, self.settings, self.clock, embeddings, model)
         except CashewError as error:
             report.note_no_dream(error)
         finally:
@@ -110,14 +111,14 @@ class Steps:
 
     def embed(self, report: Report) -> None:
         report.orphans_embedded, report.orphans_left = embed_orphans(
-            self.store, self.settings, self.clock, self.writer.space, self.options.progress
+            self.store, self.settings, self.clock, self.writer.embeddings, self.options.progress
         )
 
 
-def default_thresholds(store: Store, space: Space) -> tuple[float, float]:
+def default_thresholds(store: Store, embeddings: Embeddings) -> tuple[float, float]:
     """The similarities from which a pair is linked, and from which it may be one fact."""
     if store.vectors.enabled:
-        return space.profile.link, space.profile.duplicate
+        return embeddings.profile.link, embeddings.profile.duplicate
     return overlap.LINK, overlap.DUPLICATE
 
 
@@ -127,14 +128,16 @@ def find_similar(store: Store, settings: Settings, clock: Clock, thresholds: tup
     return overlap.find_overlaps(store, settings, clock, thresholds)
 
 
-def generate_dream(store: Store, settings: Settings, clock: Clock, space: Space, model: Model) -> str | None:
-    writer = Writer(store, space, settings, clock)
+def generate_dream(
+    store: Store, settings: Settings, clock: Clock, embeddings: Embeddings, model: Model
+) -> str | None:
+    writer = Writer(store, embeddings, settings, clock)
     strongest = think.bridges(writer, privacy.for_model(LIVE, settings), 1)
     return think.dream(writer, model, strongest[0]) if strongest else None
 
 
 def embed_orphans(
-    store: Store, settings: Settings, clock: Clock, space: Space, progress: Progress = no_progress
+    store: Store, settings: Settings, clock: Clock, embeddings: Embeddings, progress: Progress = no_progress
 ) -> tuple[int, int]:
     """Returns how many memories got a vector, and how many still lack one."""
-    return Writer(store, space, settings, clock).catch_up(progress) if store.vectors.enabled else (0, 0)
+    return Writer(store, embeddings, settings, clock).catch_up(progress) if store.vectors.enabled else (0, 0)

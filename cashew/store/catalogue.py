@@ -26,7 +26,7 @@ class Catalogue:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def page(self, view: View, source: str | None, limit: int, offset: int) -> Page:
+    def page(self, view: View, source: str | None = None, limit: int = 50, offset: int = 0) -> Page:
         """Newest first. With a project in the view, only that project's own."""
         condition = f"{visible(view)} AND {of_own_project(view, 'n')} AND {_FROM_SOURCE if source else '1'}"
         if "forgotten" in view.states:

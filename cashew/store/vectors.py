@@ -101,7 +101,7 @@ class Vectors:
         self._db.run(MARK_CHANGED, (num,))
 
     def discard(self, memory_id: str, num: int) -> None:
-        """Drop the vectors of a text that has changed. `Space.refresh` makes new ones."""
+        """Drop the vectors of a text that has changed. `Embeddings.refresh` makes new ones."""
         self.unindex(num)
         if self.enabled and self._db.run("DELETE FROM embeddings WHERE node_id = ?", (memory_id,)):
             self._db.set_meta("stale_vectors", each([*json.loads(self._db.meta("stale_vectors") or "[]"), num]))

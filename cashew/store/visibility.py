@@ -30,8 +30,6 @@ def visible(view: View, n: str = "n") -> str:
     conditions += [f"NOT {_has_tag(n, tag, nested=True)}" for tag in view.exclude_tags]
     if tagged:
         conditions.append(f"({' OR '.join(tagged)})")
-    if view.only_turns:
-        conditions.append(f"{n}.layer = 'episode'")
     if view.layers:
         conditions.append(_one_of(f"{n}.layer", view.layers))
         if "episode" not in view.layers:  # in the words of the index of statements, so that it can be used

@@ -13,8 +13,8 @@ from cashew.config import Caller, Settings
 from cashew.config.schema import Job
 from cashew.config.values import duration
 from cashew.errors import BadConfig, CashewError
-from cashew.exchange.remote import address_of
 from cashew.programs import locations, script
+from cashew.sync.remote import address_of
 
 SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
 _MONTHS = {name: at for at, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}

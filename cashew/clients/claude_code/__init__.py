@@ -5,16 +5,13 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent, envelope
+from cashew.clients import HookEvent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Mapping
     from typing import Any
 
-    from cashew.clients.protocol import Edit
-    from cashew.config import Caller
-    from cashew.records import Finding, Session
     from cashew.text.jsonl import Event
 
 NAME = "claude-code"
@@ -35,6 +32,12 @@ EVENTS = {
     "SessionEnd": "capture",
 }
 MATCHERS = {"PostToolUseFailure": "Bash"}
+INSTALL = {
+    "files": {"user": "settings.json", "project": ".claude/settings.json", "local": ".claude/settings.local.json"},
+    "timeout": 5,
+    "off_switch": ("disableAllHooks", True),
+    "has_extras": True,
+}
 
 
 def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
@@ -63,10 +66,6 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
         or payload.get("hook_event_name") == "PreCompact"
     )
     return event
-
-
-def render(verb: str, context: str, notice: str = "") -> str:
-    return envelope(next(name for name in EVENTS if EVENTS[name] == verb), context, notice)
 
 
 def home(env: Mapping[str, str]) -> str:
@@ -105,27 +104,3 @@ def is_transcript(file_name: str) -> bool:
 
 def recognises(line: Event) -> bool:
     return line.get("type") in ("user", "assistant") and "message" in line
-
-
-def read_session(lines: Iterator[Event]) -> Session:
-    from cashew.clients.claude_code import transcript
-
-    return transcript.parse(lines)
-
-
-def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
-    from cashew.clients.claude_code import settings
-
-    return settings.install(settings.settings_path(scope, caller), flags, dry_run=dry_run)
-
-
-def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
-    from cashew.clients.claude_code import settings
-
-    return settings.uninstall(settings.settings_path(scope, caller), dry_run=dry_run)
-
-
-def check(caller: Caller) -> Iterator[Finding]:
-    from cashew.clients.claude_code import settings
-
-    return settings.check(caller)

@@ -5,16 +5,13 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent, envelope
+from cashew.clients import HookEvent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Mapping
     from typing import Any
 
-    from cashew.clients.protocol import Edit
-    from cashew.config import Caller
-    from cashew.records import Finding, Session
     from cashew.text.jsonl import Event
 
 NAME = "codex"
@@ -33,6 +30,14 @@ EVENTS = {
     "Stop": "capture",
     "PreCompact": "capture",
     "SessionEnd": "capture",
+}
+MATCHERS: dict[str, str] = {}
+TRUST = "Start Codex, type /hooks and trust Cashew's hooks. Until they are trusted, Codex skips them."
+INSTALL = {
+    "files": {"user": "hooks.json", "project": ".codex/hooks.json"},
+    "timeout": 3,  # seconds, the most that Codex allows at the end of a session
+    "steps": (TRUST,),
+    "has_extras": True,
 }
 
 
@@ -70,10 +75,6 @@ def _rollout_of(session: str, env: Mapping[str, str]) -> str:
     return ""
 
 
-def render(verb: str, context: str, notice: str = "") -> str:
-    return envelope(next(name for name in EVENTS if EVENTS[name] == verb), context, notice)
-
-
 def home(env: Mapping[str, str]) -> str:
     return os.path.abspath(env.get("CODEX_HOME") or os.path.join(paths.user_home(env), ".codex"))
 
@@ -105,27 +106,3 @@ def is_transcript(file_name: str) -> bool:
 def recognises(line: Event) -> bool:
     bare = line.get("type") == "message" and "role" in line and "_text" in str(line.get("content"))[:40]
     return bare or line.get("type") in ("session_meta", "response_item", "event_msg")
-
-
-def read_session(lines: Iterator[Event]) -> Session:
-    from cashew.clients.codex import rollout
-
-    return rollout.parse(lines)
-
-
-def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
-    from cashew.clients.codex import settings
-
-    return settings.install(settings.folder_of(scope, caller), flags, dry_run=dry_run)
-
-
-def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
-    from cashew.clients.codex import settings
-
-    return settings.uninstall(settings.folder_of(scope, caller), dry_run=dry_run)
-
-
-def check(caller: Caller) -> Iterator[Finding]:
-    from cashew.clients.codex import settings
-
-    return settings.check(caller)

@@ -13,12 +13,9 @@ from cashew.clients import HookEvent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Mapping
     from typing import Any
 
-    from cashew.clients.protocol import Edit
-    from cashew.config import Caller
-    from cashew.records import Finding, Session
     from cashew.text.jsonl import Event
 
 NAME = "cursor"
@@ -35,6 +32,14 @@ EVENTS = {
     "stop": "capture",
     "preCompact": "capture",
     "sessionEnd": "capture",
+}
+MATCHERS: dict[str, str] = {}
+INSTALL = {
+    "files": {"user": "hooks.json", "project": ".cursor/hooks.json"},
+    "timeout": 5,
+    "has_groups": False,
+    "mcp_file": "mcp.json",
+    "steps": ("Restart Cursor. It runs a project's hooks only in a trusted workspace.",),
 }
 
 
@@ -55,8 +60,10 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     return event
 
 
-def render(verb: str, context: str, notice: str = "") -> str:
-    """Cursor shows the user a hook's message only when it blocks the prompt, so `notice` is dropped."""
+def render(verb: str, context: str, refusal: str) -> str:
+    """Cursor shows the user a hook's message only when it blocks the prompt, so it gets no notices."""
+    if refusal:
+        return json.dumps({"permission": "deny", "user_message": refusal, "agent_message": refusal})
     reply: dict[str, object] = {"continue": True} if verb == "prompt" else {}
     if context and verb in ("prompt", "session-start"):
         reply["additional_context"] = context
@@ -96,27 +103,3 @@ def recognises(line: Event) -> bool:
     return (
         line.get("role") in ("user", "assistant") and "type" not in line and isinstance(line.get("message"), dict)
     )
-
-
-def read_session(lines: Iterator[Event]) -> Session:
-    from cashew.clients.cursor import transcript
-
-    return transcript.parse(lines)
-
-
-def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
-    from cashew.clients.cursor import settings
-
-    return settings.install(settings.folder_of(scope, caller), flags, dry_run=dry_run)
-
-
-def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
-    from cashew.clients.cursor import settings
-
-    return settings.uninstall(settings.folder_of(scope, caller), dry_run=dry_run)
-
-
-def check(caller: Caller) -> Iterator[Finding]:
-    from cashew.clients.cursor import settings
-
-    return settings.check(caller)

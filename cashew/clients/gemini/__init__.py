@@ -5,16 +5,13 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent, envelope
+from cashew.clients import HookEvent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Mapping
     from typing import Any
 
-    from cashew.clients.protocol import Edit
-    from cashew.config import Caller
-    from cashew.records import Finding, Session
     from cashew.text.jsonl import Event
 
 NAME = "gemini"
@@ -33,6 +30,14 @@ EVENTS = {
     "SessionEnd": "capture",
 }
 MATCHERS = {"PreCompress": "manual"}  # "auto" comes before every request, whether or not anything is compressed
+INSTALL = {
+    "files": {"user": "settings.json", "project": ".gemini/settings.json"},
+    "timeout": 5000,  # milliseconds
+    "mcp_file": "settings.json",
+    "off_switch": ("hooksConfig.enabled", False),
+    "steps": ("When Gemini CLI asks, trust the folders that you work in.",),
+    "allows_comments": True,
+}
 _ATTACHED = "--- Content from referenced files ---"
 
 
@@ -66,21 +71,12 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     return event
 
 
-def render(verb: str, context: str, notice: str = "") -> str:
-    return envelope(next(name for name in EVENTS if EVENTS[name] == verb), context, notice)
-
-
 def home(env: Mapping[str, str]) -> str:
     return os.path.join(env.get("GEMINI_CLI_HOME") or paths.user_home(env), ".gemini")
 
 
 def history(env: Mapping[str, str]) -> str:
     return os.path.join(home(env), "tmp")
-
-
-def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
-    """Gemini runs no plugin of ours."""
-    return False
 
 
 def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
@@ -93,27 +89,3 @@ def is_transcript(file_name: str) -> bool:
 
 def recognises(line: Event) -> bool:
     return "sessionId" in line and "projectHash" in line
-
-
-def read_session(lines: Iterator[Event]) -> Session:
-    from cashew.clients.gemini import transcript
-
-    return transcript.parse(lines)
-
-
-def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
-    from cashew.clients.gemini import settings
-
-    return settings.install(settings.settings_path(scope, caller), flags, dry_run=dry_run)
-
-
-def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
-    from cashew.clients.gemini import settings
-
-    return settings.uninstall(settings.settings_path(scope, caller), dry_run=dry_run)
-
-
-def check(caller: Caller) -> Iterator[Finding]:
-    from cashew.clients.gemini import settings
-
-    return settings.check(caller)

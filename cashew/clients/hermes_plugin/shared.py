@@ -4,11 +4,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING or __name__.startswith("cashew.clients."):
     from cashew.job_folder import JobFolder, write_privately
-    from cashew.retry import MAX_PAUSE, pause_after
-    from cashew.text.secrets import scrub, withholds, without_withheld
+    from cashew.redact import scrub, withholds, without_withheld
 else:
     from .job_folder import JobFolder, write_privately
     from .redaction import scrub, withholds, without_withheld
-    from .retry import MAX_PAUSE, pause_after
 
-__all__ = ["MAX_PAUSE", "JobFolder", "pause_after", "scrub", "withholds", "without_withheld", "write_privately"]
+__all__ = ["JobFolder", "scrub", "withholds", "without_withheld", "write_privately"]

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from .backend import Refused
-from .shared import MAX_PAUSE, JobFolder, pause_after, scrub, withholds, without_withheld
+from .shared import JobFolder, scrub, withholds, without_withheld
 
 log = logging.getLogger(__name__)
 QUEUE_SIZE = 16
 _TEXTS = ("user", "assistant", "new", "old")
+FIRST_PAUSE, MAX_PAUSE = 0.5, 60.0  # seconds, after a failure
 _STOP = None  # the sentinel
 
 
@@ -66,7 +67,7 @@ class Spool:
                 return
             try:
                 if failures:
-                    self._closing.wait(pause_after(failures))
+                    self._closing.wait(min(FIRST_PAUSE * 2 ** min(failures - 1, 10), MAX_PAUSE))
                 elif self._queue.get(timeout=MAX_PAUSE) is _STOP:
                     self._closing.set()
                 while True:

@@ -5,17 +5,14 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent, envelope
+from cashew.clients import HookEvent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Iterator, Mapping
     from pathlib import Path
     from typing import Any
 
-    from cashew.clients.protocol import Edit
-    from cashew.config import Caller
-    from cashew.records import Finding, Session
     from cashew.text.jsonl import Event
 
 NAME = "opencode"
@@ -25,6 +22,15 @@ TRANSCRIPTS = "OpenCode sessions, such as ~/.local/share/opencode/opencode.db"
 SKIPPED_FOLDERS = ("snapshot", "worktree", "repos", "storage")
 RESUME = ("opencode", "--session")
 APPENDS = False
+# The hook's verb for each occasion.
+EVENTS = {
+    "a session's first prompt": "session-start",
+    "each prompt": "prompt",
+    "a subagent's task": "subagent-start",
+    "the end of a turn": "capture",
+}
+MATCHERS: dict[str, str] = {}
+INSTALL = {"files": {"user": "plugins/cashew.js", "project": ".opencode/plugins/cashew.js"}, "is_plugin": True}
 
 
 def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
@@ -41,10 +47,6 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     return event
 
 
-def render(verb: str, context: str, notice: str = "") -> str:
-    return envelope(verb, context, notice)
-
-
 def home(env: Mapping[str, str]) -> str:
     return os.path.join(env.get("XDG_CONFIG_HOME") or os.path.join(paths.user_home(env), ".config"), "opencode")
 
@@ -52,10 +54,6 @@ def home(env: Mapping[str, str]) -> str:
 def history(env: Mapping[str, str]) -> str:
     data = env.get("XDG_DATA_HOME") or os.path.join(paths.user_home(env), ".local", "share")
     return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
-
-
-def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
-    return False
 
 
 def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:
@@ -83,27 +81,3 @@ def stored_lines(file: Path, session: str) -> Iterator[Event]:
     from cashew.clients.opencode import tables
 
     return tables.lines(file, session)
-
-
-def read_session(lines: Iterator[Event]) -> Session:
-    from cashew.clients.opencode import transcript
-
-    return transcript.parse(lines)
-
-
-def install(scope: str, caller: Caller, flags: Sequence[str], *, dry_run: bool) -> Edit:
-    from cashew.clients.opencode import settings
-
-    return settings.install(settings.plugin_path(scope, caller), flags, dry_run=dry_run)
-
-
-def uninstall(scope: str, caller: Caller, *, dry_run: bool) -> Edit:
-    from cashew.clients.opencode import settings
-
-    return settings.uninstall(settings.plugin_path(scope, caller), dry_run=dry_run)
-
-
-def check(caller: Caller) -> Iterator[Finding]:
-    from cashew.clients.opencode import settings
-
-    return settings.check(caller)

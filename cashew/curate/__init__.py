@@ -1,0 +1,1 @@
+"""The user's acts on memories, and taking them back."""

@@ -1,0 +1,1 @@
+"""Every rule about English wording. These are pure functions, and know nothing of the brain."""

@@ -1,1 +1,0 @@
-"""Moving memories between brains, and out to other programs."""

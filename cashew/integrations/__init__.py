@@ -1,1 +1,0 @@
-"""Where release 0.1 kept the entry points. Installed commands and Hermes still import them from here."""

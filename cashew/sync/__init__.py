@@ -1,0 +1,1 @@
+"""Moving memories between brains: exports, merging, backups and the git remote."""

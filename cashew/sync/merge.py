@@ -1,0 +1,252 @@
+"""Merging an export into a brain.
+
+Every rule is a union, a maximum or "the later act wins", so the order of imports does not matter and repeating
+one changes nothing.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from cashew.errors import BadSource
+from cashew.layers import RECORDS, RULE
+from cashew.records import EVERYTHING, PROPOSAL, Agent, Edge, Learned, Progress, Source, no_progress
+from cashew.store import Store, upkeep
+from cashew.sync.parse import Incoming, ProjectNames, SessionDetails, parsed
+from cashew.text.words import wording
+from cashew.write import hiding, scope, tags, truth
+from cashew.write.documents import REPLACED
+from cashew.write.writer import Entry, Writer
+
+BATCH = 256
+_IMPORT = Source("import", "import")
+
+
+def merge(
+    writer: Writer,
+    open_lines: Callable[[], Iterable[str]],
+    progress: Progress = no_progress,
+    ids: dict[str, str] | None = None,
+) -> Learned:
+    """`ids` is filled with the id that each record's memory has here."""
+    store, report = writer.store, Learned()
+    # The whole file is checked before anything is written.
+    fingerprints, projects = [], []
+    for record in parsed(open_lines()):
+        if isinstance(record, Incoming):
+            fingerprints.append(record.fingerprint)
+        elif isinstance(record, ProjectNames):
+            projects.append(record)
+    if not fingerprints:
+        raise BadSource("The file holds no memories. Make one with `cashew export > FILE`.")
+    for project in projects:
+        writer.projects.learn_names(project.id, project.names)
+    writer.reconciled = set(fingerprints)
+    ids = {} if ids is None else ids
+    keepers: dict[str, str] = {}
+    purged = False
+    memories = (item for item in parsed(open_lines()) if isinstance(item, Incoming))
+    while batch := list(islice(memories, BATCH)):
+        progress("Importing", len(ids), len(fingerprints))
+        batch = _as_known_here(writer, batch)
+        erased = store.memories.purged(item.fingerprint for item in batch if item.draft.text)
+        for item in (item for item in batch if item.fingerprint in erased):
+            if item.times["vouched_at"] > erased[item.fingerprint][1]:  # said anew since it was purged here
+                store.memories.update(erased[item.fingerprint][0], fingerprint=None)
+        known = store.memories.matching(item.fingerprint for item in batch)
+        new = {item.fingerprint: _entry(writer, item) for item in batch if item.fingerprint not in known}
+        writer.embed([entry for entry in new.values() if entry.draft.text])
+        with store.writing():
+            writer.commit(list(new.values()), report)
+            known = store.memories.matching(item.fingerprint for item in batch)
+            for item in batch:
+                ids[item.id] = known[item.fingerprint]
+                purged |= _combine(writer, item, ids[item.id], report, fresh=item.fingerprint in new)
+                if item.keeper:
+                    keepers[item.id] = item.keeper
+    others = (item for item in parsed(open_lines()) if not isinstance(item, Incoming))
+    while rest := list(islice(others, 2000)):
+        with store.writing():
+            edges = [
+                replace(e, parent=ids[e.parent], child=ids[e.child])
+                for e in rest
+                if isinstance(e, Edge) and {e.parent, e.child} <= ids.keys()
+            ]
+            report.edges += _add_edges(writer, edges)
+            for agent in (item for item in rest if isinstance(item, Agent)):
+                if agent.name.lower() not in {known_agent.name.lower() for known_agent in store.agents.all()}:
+                    store.agents.add(agent)
+            for session in (item for item in rest if isinstance(item, SessionDetails)):
+                if source := store.sources.find(session.kind, session.locator):
+                    store.sessions.record(source.id, **session.details)
+    with store.writing():
+        store.sessions.record_missing()
+        _apply_corrections(writer, ids, keepers, report)
+        if store.sentences.any():  # a purge must reach the copies that only one of the two brains had
+            pages = (
+                store.memories.pages(EVERYTHING)
+                if purged
+                else [list(store.memories.many(report.added, EVERYTHING).values())]
+            )
+            purged |= hiding.cut_purged(store, (memory for page in pages for memory in page), writer.clock())
+    if purged:
+        upkeep.scrub_file(store)
+    writer.embeddings.refresh()
+    return report
+
+
+def _as_known_here(writer: Writer, batch: list[Incoming]) -> list[Incoming]:
+    """Give each record the fingerprint of the memory that it is here.
+
+    That differs if the project had another id when it was stored, or if the user has moved it in either brain.
+    """
+    memories, found = writer.store.memories, []
+    known = memories.matching(item.fingerprint for item in batch)
+    same_id = memories.fields((item.id for item in batch), "fingerprint", "scoped_at", "wording")
+    for item in batch:
+        ours, moved_at, words = same_id.get(item.id, (None, 0, None))
+        if item.fingerprint in known:
+            found.append(item)
+        elif (
+            ours
+            and (moved_at or item.times["scoped_at"])
+            and (not item.draft.text or words in (None, wording(item.draft.text)))
+        ):
+            found.append(replace(item, fingerprint=ours))
+        elif item.draft.project and memories.matching([here := writer.prepare(item.draft, _IMPORT).fingerprint]):
+            found.append(replace(item, fingerprint=here))
+        else:
+            found.append(item)
+    return found
+
+
+def _entry(writer: Writer, item: Incoming) -> Entry:
+    source, key = item.mentions[0][:2] if item.mentions else (_IMPORT, item.fingerprint)
+    entry = writer.prepare(item.draft, source)
+    entry.fingerprint, entry.item, entry.memory_id = item.fingerprint, key, item.id
+    return entry
+
+
+def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh: bool) -> bool:
+    """Fold a record into the memory that it matches. Returns whether text was erased."""
+    store, now, theirs = writer.store, writer.clock(), item.times
+    before = store.memories.get(id_)
+    ours = dict(zip(theirs, store.memories.fields([id_], *theirs)[id_], strict=True))
+    vouched = max(ours["vouched_at"], theirs["vouched_at"])
+    if not item.draft.text and not fresh and vouched > theirs["state_at"]:
+        report.unchanged += 1  # said anew here since it was purged there
+        return False
+    read_here = store.sources.read_here(id_) if not fresh else []
+    if fresh and (item.mentions or item.withdrawals):
+        store.sources.disown(id_)
+    for source, key, ref, time in item.mentions:
+        store.sources.mention(store.sources.ensure(source), key, id_, said_at=time, ref=ref)
+    # Another brain took back its own copy of a file. The one that was read here still says what it says.
+    withdrawals = [
+        (locator, key, at, max(at, restated) if locator in read_here else restated)
+        for locator, key, at, restated in item.withdrawals
+    ]
+    store.sources.apply_withdrawals(id_, withdrawals)
+    retired = store.sources.first_mention(id_) is None
+    if fresh:
+        store.memories.note_tags(id_, {tag: at for tag, at in item.tag_times.items() if at != tags.LONG_AGO})
+    tags.combine(store, store.memories.get(id_), item.tag_times, now)
+    if theirs["scoped_at"] > ours["scoped_at"]:
+        scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
+    if item.draft.layer == RULE:
+        store.memories.update(
+            id_, layer=RULE, node_type=item.draft.type if before.type == PROPOSAL else before.type
+        )
+    values: dict[str, Any] = {
+        name: max(ours[name], theirs[name])
+        for name in ("said_at", "touched_at", "vouched_at", "scoped_at", "closed_at", "pinned_at")
+    }
+    values |= {
+        "first_said_at": min(ours["first_said_at"], theirs["first_said_at"] or ours["first_said_at"]),
+        "access_count": max(before.access_count, item.uses),
+        "importance": max(before.importance, item.draft.importance or 0),
+        "permanent": int(max((ours["pinned_at"], before.permanent), (theirs["pinned_at"], item.permanent))[1]),
+    }
+    store.memories.update(id_, **values, **({"tier": item.tier} if fresh else {}))
+    forgotten = [
+        at or 1
+        for state, at in ((before.state, ours["state_at"]), (item.state, theirs["state_at"]))
+        if state == "forgotten"
+    ]
+    state, at = before.state, ours["state_at"]
+    if max(forgotten, default=0) > vouched or not (item.draft.text and before.content):
+        state, at = "forgotten", max(forgotten, default=0)
+    elif retired and before.state != "merged":
+        state, at = "superseded", max(ours["state_at"], theirs["state_at"])
+    elif fresh and item.state == "decayed":
+        state, at = item.state, theirs["state_at"]
+    elif before.state == "forgotten" or (before.state == "decayed" and item.state != "decayed"):
+        state = "live"
+    if state != before.state:
+        store.memories.set_state(id_, state, "in an imported brain", now)
+        store.memories.update(id_, state_at=at)
+    if erase := not item.draft.text and bool(before.content or fresh):
+        store.sentences.add(id_, item.sentences)
+        hiding.erase_everywhere(store, before, now)
+    elif state == "forgotten" and before.state != "forgotten":
+        hiding.forget(store, before, now)
+    if item.draft.tags != tuple(before.tags):
+        hiding.keep_private(store, id_, writer.settings, now)
+    if not fresh and store.memories.get(id_) != before:
+        report.reinforced.append(id_)
+    elif not fresh:
+        report.unchanged += 1
+    return erase
+
+
+def _add_edges(writer: Writer, edges: list[Edge]) -> int:
+    store, now = writer.store, writer.clock()
+    rivals = {frozenset((e.parent, e.child)) for e in store.edges.touching({e.parent for e in edges}, "supersedes")}
+    ends = {id_ for edge in edges if edge.kind == "tension" for id_ in (edge.parent, edge.child)}
+    episodes = store.memories.many(ends, EVERYTHING.within(RECORDS))  # format 4 let them be in conflict
+    kept = [
+        edge
+        for edge in edges
+        if edge.kind not in ("supersedes", "tension") or frozenset((edge.parent, edge.child)) not in rivals
+        if edge.kind != "tension" or episodes.keys().isdisjoint((edge.parent, edge.child))
+    ]
+    added = store.edges.add(kept, now)
+    for edge in (edge for edge in kept if edge.kind == "derived"):
+        store.memories.add_tags(edge.child, store.memories.get(edge.parent).tags, now)
+    return added
+
+
+def _apply_corrections(writer: Writer, ids: dict[str, str], keepers: dict[str, str], report: Learned) -> None:
+    store: Store = writer.store
+    now = writer.clock()
+    for theirs, keeper in sorted(keepers.items()):
+        id_, keeper_id = ids[theirs], ids.get(keeper)
+        state, vouched = store.memories.fields([id_], "state", "vouched_at")[id_]
+        if (
+            keeper_id
+            and keeper_id != id_
+            and state == "live"
+            and not vouched
+            and not store.memories.field(keeper_id, "keeper")
+        ):
+            store.memories.set_state(id_, "merged", f"into {keeper_id} in an imported brain", now, keeper=keeper_id)
+            store.memories.add_tags(id_, [*store.memories.get(id_).tags, *store.memories.get(keeper_id).tags], now)
+    edges = store.edges.touching(ids.values(), "supersedes")
+    ends = {id_ for edge in edges for id_ in (edge.parent, edge.child)}
+    times = store.memories.fields(ends, "said_at", "vouched_at")
+    for edge in edges:
+        winner, loser = (
+            (edge.child, edge.parent)
+            if times[edge.child][0] > times[edge.parent][0] and edge.reason != REPLACED
+            else (edge.parent, edge.child)
+        )
+        store.edges.remove([edge])
+        overruled = times[loser][1] > times[winner][0]  # the user restored the loser since
+        if overruled:
+            store.edges.add([Edge(loser, winner, "tension", reason="restored by the user")], now)
+        else:
+            store.edges.add([replace(edge, parent=winner, child=loser)], now)
+            hiding.keep_pair_private(store, (winner, loser), writer.settings, now)
+    report.superseded += truth.settle(store, ends | set(ids.values()), now)
+    store.index.graph_changed()

@@ -1,0 +1,1 @@
+"""A repository's shared file of rules and facts: publishing it and following it."""

@@ -1,0 +1,99 @@
+"""What `cashew team publish` writes: the file as it is, less what the user has taken back, with what is new."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cashew import paths, privacy
+from cashew.config import Settings
+from cashew.layers import RECONCILED, RULE
+from cashew.records import PRIVATE, Memory, View
+from cashew.redact import scrub
+from cashew.store import Store
+from cashew.team import team_file
+from cashew.team.checkout import checkout_of
+from cashew.team.team_file import Entry, in_order, tidy
+from cashew.team.team_stance import PUBLISHED, Stance
+from cashew.text.display import one_line
+from cashew.text.words import wording
+from cashew.write.identity import statement_anchor
+from cashew.write.writer import Writer
+
+LONGEST_HEADING = 100  # a longer part is the cut opening of another memory, which may be made private later
+_HOME_PATH = re.compile(r"(?<![\w.~-])(?:/home/|/Users/|/root/|/mnt/[a-z]/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[\w.]")
+
+
+@dataclass
+class Publication:
+    file: str
+    added: list[Entry] = field(default_factory=list)
+    removed: list[Entry] = field(default_factory=list)
+    kept: list[Entry] = field(default_factory=list, repr=False)
+    rewritten: dict[str, Entry] = field(default_factory=dict)  # new entries whose paths were shortened, by memory
+    left_out: list[str] = field(default_factory=list)  # memories that name somebody's home folder
+
+
+def _shortened(text: str, folders: Sequence[tuple[str, str]]) -> str:
+    for folder, short in folders:
+        text = re.sub(rf"(?<![\w.~-]){re.escape(folder)}(?![\w-]|\.\w)", short, text)
+    return text
+
+
+def _heading(store: Store, memory: Memory) -> str:
+    heading = statement_anchor(memory.content, store.memories.field(memory.id, "heading"), None) or ""
+    return " › ".join(part for part in one_line(heading).split(" › ") if len(part) < LONGEST_HEADING)
+
+
+def _shareable(store: Store, settings: Settings, view: View) -> list[Memory]:
+    """The user's own statements about the project, rules first."""
+    shown = privacy.for_hook(view.within(RECONCILED), settings).without([PRIVATE])
+    own = [
+        memory
+        for page in store.memories.pages(shown)
+        for memory in page
+        if memory.project == view.project and not (memory.from_team or memory.generated or memory.done)
+    ]
+    return sorted(own, key=lambda memory: (memory.layer != RULE, memory.content))
+
+
+def plan(writer: Writer, folder: str, exclude_tags: Iterable[str] = ()) -> Publication:
+    """What would change in the team's file. The project's folders become `.` in it, and the home folder `~`."""
+    store, settings, home = writer.store, writer.settings, paths.user_home(writer.env)
+    top, checkout, project = checkout_of(writer, folder)
+    checkouts = [
+        top,
+        checkout.folder,
+        *(other.folder for other in store.projects.folders() if other.project == project),
+    ]
+    view, file = View(project=project, exclude_tags=tuple(exclude_tags)), Path(top, team_file.NAME)
+    stance, before = Stance(store, settings, view.project or ""), team_file.read(file)
+    folders = dict.fromkeys(checkouts, ".") | dict.fromkeys({os.path.normpath(home), os.path.realpath(home)}, "~")
+    longest_first = sorted(((f, short) for f, short in folders.items() if f != "/"), key=lambda f: -len(f[0]))
+    after = [entry for entry in before if not stance.rejects(entry)]
+    present = {(entry.heading, wording(entry.text)): entry for entry in after}
+    result = Publication(str(file))
+    for memory in _shareable(store, settings, view):
+        whole = tidy(scrub(_heading(store, memory))), tidy(scrub(memory.content))
+        heading, text = (_shortened(part, longest_first) for part in whole)
+        entry, key = Entry(memory.layer, heading, text), (heading, wording(text))
+        if _HOME_PATH.search(f"{heading}\n{text}"):
+            result.left_out.append(memory.id)
+        elif text and (key not in present or entry.layer == RULE != present[key].layer):
+            if key in present:
+                after.remove(present[key])
+            after.append(entry)
+            present[key] = entry
+            if (heading, text) != whole:
+                result.rewritten[memory.id] = entry
+    result.added, result.removed = in_order({*after} - {*before}), in_order({*before} - {*after})
+    result.kept = in_order({*before} & {*after})
+    return result
+
+
+def write(store: Store, publication: Publication) -> None:
+    with store.writing():
+        for memory_id, entry in publication.rewritten.items():
+            store.sources.remember(PUBLISHED, wording(entry.text), memory_id)
+    team_file.write(Path(publication.file), [*publication.kept, *publication.added])

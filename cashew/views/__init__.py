@@ -1,0 +1,1 @@
+"""What a reader is shown of the brain: lists, details, cards and the map."""

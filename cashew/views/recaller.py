@@ -1,0 +1,49 @@
+"""The ways of asking a brain: a search, and the text of `context`."""
+
+from dataclasses import dataclass
+
+from cashew.config import Settings
+from cashew.errors import BadInput
+from cashew.records import Clock, Hit, View
+from cashew.search.embeddings import Embeddings
+from cashew.search.search import search
+from cashew.store import Store
+from cashew.views import overview, present
+from cashew.views.present import Context
+
+RECENT = 3
+PADDING = 0.5  # of the best hit's relevance
+
+
+@dataclass(frozen=True)
+class Recaller:
+    store: Store
+    embeddings: Embeddings
+    settings: Settings
+    clock: Clock
+
+    def hits(self, query: str, view: View, top_k: int | None, floor: float, agent: str | None = None) -> list[Hit]:
+        top_k = self.settings.recall.top_k if top_k is None else top_k
+        if top_k < 1:
+            raise BadInput(f"top_k must be at least 1, not {top_k}.")
+        now = view.as_of or self.clock()
+        return search(self.store, self.embeddings, query, view, self.settings.recall, now, top_k, agent, floor)
+
+    def worth_showing(self, hints: str, view: View, top_k: int | None, floor: float | None) -> list[Hit]:
+        """Beside a good answer, a middling statement is padding. An episode may be part of that answer."""
+        default = self.settings.recall.floor
+        hits = self.hits(hints, view, top_k, default if floor is None else floor)
+        if floor is not None or not default:
+            return hits
+        return [hit for hit in hits if hit.policy.is_record or hit.relevance >= hits[0].relevance * PADDING]
+
+    def as_text(self, hits: list[Hit] | None, view: View, budget: int | None, explain: bool) -> Context:
+        recent = self.store.memories.newest(view, RECENT, stored=not view.as_of)
+        summary = overview.overview(self.store, view)
+        return present.context(summary, recent, hits, budget or self.settings.recall.token_budget, explain)
+
+    def warm_up(self) -> None:
+        """Load the model and the vectors now, so that the first real query does not wait for them."""
+        self.store.index.warm = True
+        self.embeddings.embed(["."])
+        self.hits("warm up", View(), None, 0)
