@@ -15,10 +15,10 @@
 #   api_key: ""  # For `openai`: the key that goes with `base_url`.
 
 # llm:
-#   provider: "auto"  # `auto` is Anthropic when it has a key, else none; a key from the environment is asked about first. `claude` runs the `claude` program.
+#   provider: "auto"  # `auto` is Anthropic when it has a key, else none; a key from the environment is asked about first. `claude`, `codex` and `opencode` run that program.
 #   model: ""  # Empty means the provider's default.
 #   timeout: 120.0  # Seconds to wait for a reply.
-#   retries: 2  # Further tries after a rate limit, a server error or a timeout. Retry-After is honoured up to 60 s.
+#   retries: 2  # Further tries after a rate limit, a server error or a timeout.
 #   chunk_chars: 6000  # Characters of input in one extraction call. Ollama gets at most 3,000.
 #   confirm_tokens: 50000  # An ingest that would send more tokens than this asks first.
 
@@ -59,6 +59,7 @@
 #   max_memories: 5  # Memories injected for one prompt.
 #   token_budget: 500  # The size of an injection.
 #   rule_budget: 700  # Tokens for the rules and pinned memories that open a session.
+#   lesson_budget: 400  # Tokens for the lessons that open a session.
 #   notices: true  # Show you a line on what was recalled and learned.
 #   brief: true  # Open a session with where the last one stopped, decisions and commitments.
 
@@ -67,7 +68,7 @@
 #   episodes: true  # Keep sessions and chats as episodes, and bring them back. Off keeps only facts.
 #   retention: "forever"  # Such as 90d: sleep deletes older episodes for good.
 #   exclude_projects: []  # Folders in and below which nothing is captured.
-#   llm: false  # Have the LLM, or else the `claude` program, read each session once it has ended.
+#   llm: false  # Learn lessons from each session once it has ended, with the LLM or else the agent's own program.
 #   daily_tokens: 200000  # The most that those calls may use in a day.
 
 # privacy:

@@ -2,10 +2,9 @@
 
 import logging
 import os
-import shutil
 import time
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -16,12 +15,12 @@ from cashew.config import Caller, Settings, load_settings
 from cashew.embed import Embedder, make_embedder
 from cashew.errors import BadInput, StorageFailure
 from cashew.inject import standing
-from cashew.inject.pipeline import Injector, SessionContext
+from cashew.inject.offers import SessionContext
+from cashew.inject.pipeline import Injector
 from cashew.projects.names import Projects
 from cashew.records import (
     EVERYTHING,
     LIVE,
-    PROPOSAL,
     Change,
     Clock,
     Hit,
@@ -39,22 +38,24 @@ from cashew.records import (
 )
 from cashew.search.embeddings import Embeddings
 from cashew.store import Store, backups, upkeep
+from cashew.store.activity import Delivery
 from cashew.store.migrations import is_brain
 from cashew.text.dates import start_of
-from cashew.views import cards, details, overview
+from cashew.views import cards, details, lessons, overview
 from cashew.views.cards import Card, SessionDetail
 from cashew.views.details import Detail
 from cashew.views.filters import make_view
+from cashew.views.lessons import Lesson
 from cashew.views.present import Context
 from cashew.views.recaller import Recaller
 
 if TYPE_CHECKING:
+    from cashew.curate.forgetting import Purged
     from cashew.learn.think import Thought
     from cashew.llm import Model
     from cashew.sleep.cycle import Report
-    from cashew.store.recording import Recording
+    from cashew.store.acts import Act
     from cashew.sync.exchange import Synced
-    from cashew.write.hiding import Purged
     from cashew.write.writer import Writer
 
 log = logging.getLogger("cashew")
@@ -135,30 +136,17 @@ class Brain:
         store = Store.open(file, create=create, embeddings=embeddings, backups=backups)
         brain = cls(store, settings, env=caller.env, clock=clock, embedder=embedder, model_fn=model_fn)
         try:
-            brain.adopt_vectors(progress)
-            brain._finish_upgrade()
+            brain._finish_upgrade(progress)
         except BaseException:
             brain.close()
             raise
         return brain
 
-    def _finish_upgrade(self) -> None:
-        db = self.store.db
-        if db.meta("finish_upgrade"):
-            from cashew.write.hiding import hide_old_copies
+    def _finish_upgrade(self, progress: Progress = no_progress) -> None:
+        if self.store.db.meta("finish_upgrade") or self.store.db.meta("adopt_vectors"):
+            from cashew import upgrades
 
-            with db.private_copy() if db.read_only else nullcontext():
-                self.projects.adopt_folders()
-                hide_old_copies(self.store, self.settings, self.clock())
-                db.set_meta("finish_upgrade", 0)
-                self.embeddings.refresh()
-
-    def adopt_vectors(self, progress: Progress = no_progress) -> None:
-        """After an upgrade: keep the old vectors that are of our model, and compute the rest."""
-        if self.store.db.meta("adopt_vectors") and not (
-            self.store.vectors.enabled and self.embeddings.fill(progress)[1]
-        ):
-            self.store.db.set_meta("adopt_vectors", 0)
+            upgrades.finish(self.writer(), progress)
 
     def close(self) -> None:
         self.store.close()
@@ -255,47 +243,46 @@ class Brain:
         session: Session | None = None,
         only: Container[str] | None = None,
         client: str = clients.DEFAULT,
-        ends: bool = True,
     ) -> Learned:
         """Keep what is new in a client's transcript: its episodes, and the facts and rules that it states.
 
         `project` is for messages that name no repository of their own. `session` is the transcript, if it has been
         read already. With `only`, just the user's messages with those refs count, each with its answers.
-        With `capture.llm`, a session that `ends` here is summarised.
         """
         from cashew.capture.sessions import capture
         from cashew.ingest.logs import lines_of
 
         agent = clients.load(client)
-        session = session or clients.read_session(agent, lines_of(agent, transcript))
-        model = self.session_model() if self.settings.capture.llm else None
-        return capture(self.writer(), model, session, transcript, client, project, last_answer, only, ends)
+        session = session or clients.read_session(agent, lines_of(agent, transcript), transcript)
+        return capture(self.writer(), session, transcript, client, project, last_answer, only)
 
-    def session_model(self) -> "Model | None":
-        """The configured LLM; if none was chosen, the `claude` program."""
-        if (model := self.llm()) or self.settings.llm.provider != "auto":
-            return model
-        return self.llm("claude") if shutil.which("claude", path=self.env.get("PATH")) else None
+    def model_for(self, agent: str) -> "Model | None":
+        """The LLM that may read an agent's sessions: a chosen provider, or else that agent's own program."""
+        from cashew.learn.passes import model_for
 
-    def session_prompt(self, session_id: str) -> str:
-        """What to ask an LLM about a session. Give its answer to `summarise`."""
-        from cashew.capture import summary
+        is_chosen = self._model_fn or self.settings.llm.provider != "auto"
+        return model_for(self.writer(), agent, self.llm() if is_chosen else None)
 
-        text = summary.prompt(self.writer(), self.store.sessions.by_prefix(session_id, LIVE))
-        return text and f"{summary.INSTRUCTIONS}\n\n{text}"
+    def learn(self, view: View = LIVE, *, llm: bool = True, progress: Progress = no_progress) -> Learned:
+        """Run the learning pass on the sessions that it has not read. Without `llm`, only on recurring failures."""
+        from cashew.learn import passes
+
+        view = self.scoped(view)
+        if not llm:
+            return passes.without_llm(self.writer(), view)
+        return passes.run(self.writer(), passes.unread(self.store, view), self.model_for, progress)
 
     def summarise(self, session_id: str, answer: Any = None) -> Learned:
-        """Store an LLM's facts, proposed rules and card for a session. Without an `answer`, one is asked for."""
-        from cashew.capture import summary
+        """Run the learning pass on one session, or take an `answer` to the prompt that was prepared for it."""
+        from cashew.learn import passes
 
-        session, report = self.store.sessions.by_prefix(session_id, LIVE), Learned()
+        session = replace(self.store.sessions.by_prefix(session_id, LIVE), learned_to=0.0)
         if answer is not None:
-            summary.take(self.writer(), session, answer, report)
-        elif model := self.session_model():
-            summary.summarise(self.writer(), model, session, report)
-        else:
+            passes.prepare(self.writer(), [session])
+            return passes.take(self.writer(), View(project=session.project or ""), answer)
+        if not self.model_for(session.agent):
             raise BadInput("There is no LLM. Run `cashew config set provider NAME`, or use --prepare-only.")
-        return report
+        return passes.run(self.writer(), [session], self.model_for)
 
     def learn_turn(
         self,
@@ -332,18 +319,19 @@ class Brain:
         progress: Progress = no_progress,
         project: str | None = None,
         defer: bool = False,
+        by_setup: bool = False,
     ) -> Learned:
         """Bring the brain in line with a file or folder. What could not be read is listed in `skipped`.
 
         `confirm` is asked, with the number of tokens, before a large amount goes to an LLM. `tags` and
         `project` are remembered for the path. With `defer` all is findable by words on return, and `catch_up` or
-        the next sleep adds the vectors.
+        the next sleep adds the vectors. `by_setup` leaves out the sessions that capture kept from this brain.
         """
         from cashew.capture.importing import Import
 
         writer = self.writer()
         writer.defer = defer
-        job = Import(writer, Path(os.path.realpath(path)), kind, clean_tags(tags), project, allow_empty)
+        job = Import(writer, Path(os.path.realpath(path)), kind, clean_tags(tags), project, allow_empty, by_setup)
         return job.preview(self._model(llm)) if dry_run else job.run(self._model(llm), confirm, progress)
 
     def catch_up(self, progress: Progress = no_progress) -> tuple[int, int]:
@@ -411,25 +399,31 @@ class Brain:
 
     def brief(self, project: str, *, skip: Sequence[str] = ()) -> tuple[list[Memory], str]:
         """What a session in a project opens with: the facts and rules among it, and its block."""
-        found = self.injector(View(project=project), SessionContext(skip=skip)).brief()
+        found = self.injector(
+            View(project=project), SessionContext(skip=skip, folder=project if os.path.isabs(project) else "")
+        ).brief()
         return found.memories, found.text
 
     def rules(self, view: View = LIVE) -> tuple[list[Memory], list[Memory]]:
-        """The rules and pinned memories, and the rules that are only proposed."""
+        """The rules and pinned memories, and the lessons, which the user may accept as rules."""
         view = self.scoped(view)
-        proposed = self.store.memories.newest(replace(view, types=(PROPOSAL,)), -1)
-        return standing.in_order(self.store, view), proposed
+        return standing.in_order(self.store, view), lessons.most_needed(self.store, view)
 
-    def injector(self, view: View, occasion: SessionContext | None = None) -> Injector:
+    def lessons(self, view: View = LIVE) -> list[Lesson]:
+        """The most needed first, each with its triggers, its evidence and its record."""
+        view = self.scoped(view)
+        return lessons.with_records(self.store, lessons.most_needed(self.store, view), view)
+
+    def injector(self, view: View, context: SessionContext | None = None) -> Injector:
         """The hooks' own code, for one session."""
-        return Injector(self.recaller, self.scoped(view), occasion or SessionContext())
+        return Injector(self.recaller, self.scoped(view), context or SessionContext())
 
     def mark_used(
         self,
         ids: Sequence[str],
         *,
         timing: tuple[str, float] | None = None,
-        injected: tuple[str, dict[str, float]] | None = None,
+        delivered: Delivery | None = None,
         announced: tuple[str, int] | None = None,
         wait: float = 0.2,
     ) -> bool:
@@ -438,15 +432,15 @@ class Brain:
         Returns False, rather than wait longer, if the brain cannot be written.
         """
         timing, now = timing if self.settings.metrics.enabled else None, self.clock()
-        if not (ids or timing or injected or announced):
+        if not (ids or timing or delivered or announced):
             return True
         try:
             with self.store.db.bookkeeping(wait):
                 self.store.memories.count_use(ids, now)
                 if timing:
                     self.store.activity.timed(*timing, now)
-                if injected:
-                    self.store.activity.injected(*injected, now)
+                if delivered:
+                    self.store.activity.delivered(delivered, now)
                 if announced:
                     self.store.activity.announce(*announced)
         except StorageFailure:
@@ -504,52 +498,71 @@ class Brain:
 
     # The user's acts
 
-    def _change(self, memory_id: str, action: Callable[..., None], *arguments: object) -> Memory:
-        with self.store.writing():
-            memory = self.store.memories.get(memory_id)
-            action(self.store, memory, *arguments, self.clock())
-        self.embeddings.refresh()
-        return self.store.memories.get(memory.id)
+    @contextmanager
+    def act(self, kind: str, *targets: str) -> Iterator[None]:
+        """Make the block's changes all or nothing, and one record that `undo` takes back."""
+        from cashew.curate.acts import recorded
+
+        with recorded(self.store, kind, list(targets), self.clock()):
+            yield
+        if self.store.acts.open is None:
+            self.embeddings.refresh()
+
+    def _change(self, kind: str, memory_id: str, action: Callable[..., None], *arguments: object) -> Memory:
+        memory_id = self.get(memory_id).id
+        with self.act(kind, memory_id):
+            action(self.store, self.get(memory_id), *arguments, self.clock())
+        return self.get(memory_id)
 
     def forget(self, memory_id: str) -> Memory:
-        """Hide a memory everywhere, even from a later ingest of its source. `restore` brings it back."""
-        from cashew.write.hiding import forget
+        """Hide a memory, even from a later ingest of its source. `restore` brings it back."""
+        from cashew.curate.forgetting import forget
 
-        return self._change(memory_id, forget)
+        return self._change("forget", memory_id, forget)
 
     def restore(self, memory_id: str) -> Memory:
-        from cashew.curate.control import restore
+        from cashew.curate.forgetting import restore
 
-        return self._change(memory_id, restore)
+        return self._change("restore", memory_id, restore)
 
     def pin(self, memory_id: str, pinned: bool = True) -> Memory:
         """A pinned memory never fades, but can still be corrected."""
         from cashew.curate.control import pin
 
-        return self._change(memory_id, pin, pinned)
+        return self._change("pin" if pinned else "unpin", memory_id, pin, pinned)
 
     def done(self, memory_id: str) -> Memory:
         """Close a commitment. `restore` opens it again."""
         from cashew.curate.commitments import close
 
-        return self._change(memory_id, close)
+        return self._change("done", memory_id, close)
 
     def accept(self, memory_id: str) -> Memory:
-        """Make a proposed rule, or any statement, a rule."""
+        """Make a lesson, or any other statement, a rule."""
         from cashew.curate.control import accept
 
-        return accept(self.writer(), self.store.memories.get(memory_id))
+        memory = self.get(memory_id)
+        with self.act("accept", memory.id):
+            return accept(self.writer(), memory)
 
     def retag(self, memory_id: str, add: Iterable[str] = (), remove: Iterable[str] = ()) -> Memory:
         from cashew.curate.control import retag
 
-        return self._change(memory_id, retag, clean_tags(add), clean_tags(remove), self.settings)
+        return self._change("tag", memory_id, retag, clean_tags(add), clean_tags(remove), self.settings)
 
-    def purge(self, memory_id: str) -> "Purged":
-        """Erase a memory's text from the file for good, and name what else still holds it."""
-        from cashew.write.hiding import purge
+    def set_triggers(
+        self, memory_id: str, commands: Iterable[str] = (), files: Iterable[str] = (), *, stop: bool = False
+    ) -> Memory:
+        """Have a memory given at these commands or files, in place of its present ones. A rule may `stop` one."""
+        from cashew.curate.control import set_triggers
 
-        purged = purge(self.store, self.store.memories.get(memory_id), self.backup_folder, self.clock())
+        return self._change("trigger", memory_id, set_triggers, list(commands), list(files), stop)
+
+    def purge(self, memory_id: str, *, everywhere: bool = False) -> "Purged":
+        """Erase a memory's text for good, and name where its words remain. `everywhere` erases those too."""
+        from cashew.curate.forgetting import purge
+
+        purged = purge(self.store, self.get(memory_id), self.backup_folder, self.clock(), everywhere=everywhere)
         self.embeddings.refresh()
         return purged
 
@@ -561,51 +574,49 @@ class Brain:
 
         if text is not None and not text.strip():
             raise BadInput("The new text is empty. To remove the memory, use `cashew memory forget`.")
-        edited = edit(self.writer(), self.store.memories.get(memory_id), text, type, domain)
-        self.embeddings.refresh()
-        return edited
+        memory = self.get(memory_id)
+        with self.act("edit", memory.id):
+            return edit(self.writer(), memory, text, type, domain)
 
     def move(self, memory_id: str, project: str | None) -> Memory:
         """Move a memory, with its history, to a project; with None, make it hold everywhere."""
         from cashew.write.scope import move_by_user
 
-        return self._change(memory_id, move_by_user, self.projects.id_of(project))
+        return self._change("move", memory_id, move_by_user, self.projects.id_of(project))
 
     def forget_session(self, session_id: str, *, purge: bool = False) -> int:
-        """Hide its episodes, and the facts and rules that only it stated. Returns how many memories that was."""
-        from cashew.curate import hiding_sessions
+        """Hide its episodes, and the statements that only it made. Returns how many memories that was."""
+        from cashew.curate import forgetting
 
         session = self.store.sessions.by_prefix(session_id, EVERYTHING)
-        count = (hiding_sessions.purge if purge else hiding_sessions.forget)(self.store, session, self.clock())
-        self.embeddings.refresh()
-        return count
+        if purge:
+            return forgetting.purge_session(self.store, session, self.clock())
+        with self.act("forget session", session.id):
+            return forgetting.forget_session(self.store, session, self.clock())
 
     def restore_session(self, session_id: str) -> int:
-        """Undo `forget_session`."""
-        from cashew.curate.hiding_sessions import restore
+        from cashew.curate.forgetting import restore_session
 
-        return restore(self.store, self.store.sessions.by_prefix(session_id, EVERYTHING), self.clock())
+        session = self.store.sessions.by_prefix(session_id, EVERYTHING)
+        with self.act("restore session", session.id):
+            return restore_session(self.store, session, self.clock())
 
     def settle(self, winner: str, loser: str, *, keep_both: bool = False) -> None:
         """Say which of two memories is true, or that both are."""
         from cashew.curate.control import resolve_conflict
 
-        resolve_conflict(self.writer(), winner, loser, keep_both=keep_both)
+        with self.act("settle", self.get(winner).id, self.get(loser).id):
+            resolve_conflict(self.writer(), winner, loser, keep_both=keep_both)
 
-    def recorded(self) -> AbstractContextManager["Recording"]:
-        """Make the block's changes to existing memories all or nothing, and record them for `undo`."""
-        from cashew.store.recording import record
+    def undo(self, act_id: int | None = None) -> tuple["Act", list[str]]:
+        """Take back an act, by default the last. Returns it, and the ids of the memories that it had changed."""
+        from cashew.curate.acts import undo
 
-        return record(self.store.db)
-
-    def undo(self, recording: "Recording") -> int:
-        """Put all back as it was, or nothing if some has changed again. Returns how many memories that was."""
-        from cashew.curate.undoing import undo
-
-        count = undo(self.store, recording, self.settings, self.clock())
+        act, ids = undo(self.store, act_id, self.settings, self.clock())
         self.embeddings.refresh()
-        self.embeddings.renew([self.get(id_).num for id_ in recording.deleted()])
-        return count
+        if act.kind == "undo sleep":  # it had deleted that cycle's dream
+            self.embeddings.fill(only={memory.num for memory in self.store.memories.many(ids, EVERYTHING).values()})
+        return act, ids
 
     # Consolidating
 
@@ -624,7 +635,8 @@ class Brain:
         """Take back the newest cycle, and return its number. With `cycle`, only if that is still the newest."""
         from cashew.sleep.cycle import undo
 
-        return undo(self.store, self.clock, cycle)
+        with self.act("undo sleep"):
+            return undo(self.store, self.clock, cycle)
 
     def take_insights(self, answer: Any) -> "Thought":
         from cashew.learn.reflection import keep_answer
@@ -656,7 +668,9 @@ class Brain:
         """Merge in another brain's export. `open_lines` gives its lines, and is called more than once."""
         from cashew.sync.merge import merge
 
-        return merge(self.writer(), open_lines, progress)
+        report = merge(self.writer(), open_lines, progress)
+        self._finish_upgrade(progress)
+        return report
 
     def sync(
         self, remote: str | None = None, *, rewrite: bool = False, progress: Progress = no_progress
@@ -664,7 +678,9 @@ class Brain:
         """Exchange changes with the git remote, which `remote` sets. `rewrite` also replaces its history."""
         from cashew.sync.exchange import sync
 
-        return sync(self.writer(), self.env, remote, rewrite, progress)
+        synced = sync(self.writer(), self.env, remote, rewrite, progress)
+        self._finish_upgrade(progress)
+        return synced
 
     def check(self) -> tuple[list[str], list[str]]:
         """Damage to the file, and faults of the indexes, which `rebuild_indexes` mends."""
@@ -683,18 +699,20 @@ class Brain:
     def restore_backup(cls, caller: Caller, backup: Path | None = None) -> tuple[Path, Path | None]:
         """Go back to a backup, by default the newest routine one. It works on a brain too damaged to open.
 
-        What has been purged stays purged, if the brain still tells. Returns the backup, and where the replaced
+        What has been purged or made private stays so, if the brain still tells.
+        Returns the backup, and where the replaced
         content is kept.
         """
-        from cashew.sync.restore import restore_backup
+        from cashew.sync.restore import only_known, restore_backup
 
         settings = load_settings(caller)
         folder = Path(settings.database.backup_dir) if settings.database.backup_dir else None
         path = locate(caller, settings)
-        used, kept, purges = restore_backup(path, backup, folder)
-        if purges:
+        used, kept, hidden = restore_backup(path, backup, folder, settings)
+        if hidden:
             with cls.open(path, caller=caller, settings=settings) as brain:
-                brain.merge(purges.copy)
+                if known := only_known(brain.store, hidden):
+                    brain.merge(known.copy)
         return used, kept
 
     def follow_team(self, folder: str) -> Learned:

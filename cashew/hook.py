@@ -15,6 +15,7 @@ import time
 
 from cashew import clients, paths
 from cashew.daemon import client
+from cashew.inject.session import SessionState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,13 +25,11 @@ if TYPE_CHECKING:
     from cashew.clients.protocol import Client
 
 DEADLINE = 1.8
+QUICK_SECONDS = 0.2
 CALL_SECONDS = 120
 MAX_PROMPT = 200_000
-SESSION_DAYS = 14
-BRIEF = "brief:"  # among the shown ids, with how the session started: a brief is due
-BRIEF_GIVEN = BRIEF + "given"
 USAGE = (
-    "usage: cashew-hook prompt|session-start|subagent-start|tool-failure|capture "
+    "usage: cashew-hook prompt|session-start|subagent-start|tool-use|tool-failure|capture "
     "[--client NAME] [--db PATH] [--config FILE] [--workspace NAME] < JSON"
 )
 
@@ -65,10 +64,18 @@ def ask(request: dict[str, Any], timeout: float) -> Any:
     return reply["result"]
 
 
-def _shown_file(event: HookEvent) -> str | None:
-    """The ids that a session has been shown. They are in a file so that they outlive the daemon."""
-    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in event.listener or event.session)[:200]
-    return paths.home(os.environ, "sessions", name) if name else None
+def ask_at_once(request: dict[str, Any]) -> Any:
+    """For what needs no model. A stop must hold while the daemon is down or warming up, so this does not wait."""
+    try:
+        if os.environ.get("CASHEW_NO_DAEMON") != "1":
+            reply = client.send(paths.socket_path(os.environ), request, QUICK_SECONDS)
+            if reply["ok"]:
+                return reply["result"]
+    except OSError:
+        pass
+    from cashew.daemon.operations import run_here
+
+    return run_here(request)
 
 
 class Hook:
@@ -76,56 +83,72 @@ class Hook:
 
     def __init__(self, verb: str, agent: Client, event: HookEvent, flags: dict[str, str]) -> None:
         self.verb, self.agent, self.event, self.flags = verb, agent, event, flags
-        self.shown_file = _shown_file(event)
-        if event.context_lost and self.shown_file and os.path.exists(self.shown_file):
-            os.unlink(self.shown_file)
+        self.state = SessionState(os.environ, event.session, event.listener)
+        if event.context_lost:
+            self.state.lose_context()
 
-    def _shown(self) -> list[str]:
-        if not (self.shown_file and os.path.exists(self.shown_file)):
-            return []
-        with open(self.shown_file, encoding="utf-8", errors="replace") as lines:
-            return lines.read().split()
+    def _request(self, op: str, skip: list[str], **arguments: Any) -> dict[str, Any]:
+        event = self.event
+        about = {"folder": event.folder, "session": [event.session, event.transcript], "skip": skip}
+        return client.request(op, self.flags, client=self.agent.NAME, **about, **arguments)
 
-    def _note(self, words: list[str]) -> None:
-        if self.shown_file and words:
-            paths.make_private_folder(os.path.dirname(self.shown_file))
-            with open(self.shown_file, "a", encoding="utf-8") as lines:
-                lines.write(" ".join(words) + "\n")
+    def _reply(self, result: dict[str, Any]) -> None:
+        _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
+        said = result["text"], result.get("notice", ""), result["refusal"]
+        if any(said):
+            print(clients.render(self.agent, self.verb, self.event, *said), flush=True)
 
     def inject(self, op: str, **arguments: Any) -> None:
-        shown = self._shown()
-        state = next((word for word in reversed(shown) if word.startswith(BRIEF)), BRIEF_GIVEN)
-        is_late = op == "prompt" and state != BRIEF_GIVEN  # the brief missed its deadline, so it comes now
+        shown, due = self.state.shown()
+        is_late = op == "prompt" and due is not None
         if is_late:
-            arguments |= {"with_brief": True, "start": state.removeprefix(BRIEF)}
-        skip = [word for word in shown if not word.startswith(BRIEF)]
-        about = {"folder": self.event.folder, "session": [self.event.session, self.event.transcript], "skip": skip}
-        result = ask(client.request(op, self.flags, client=self.agent.NAME, **about, **arguments), DEADLINE)
-        _signal.setitimer(_signal.ITIMER_REAL, 0)  # half an envelope would be worse than none
-        if (result["text"] or result.get("notice")) and (
-            reply := clients.render(self.agent, self.verb, result["text"], result.get("notice", ""))
-        ):
-            print(reply, flush=True)
-        self._note([*result["ids"], BRIEF_GIVEN] if is_late or op == "brief" else result["ids"])
+            arguments |= {"with_brief": True, "start": due}
+        result = ask(self._request(op, shown, **arguments), DEADLINE)
+        self._reply(result)
+        self.state.note_shown(result["ids"], with_brief=is_late or op == "brief")
 
     def prompt(self) -> None:
         if self.event.prompt:
-            self.inject("prompt", prompt=_ends_of(self.event.prompt))
+            self.state.note_prompt()
+            self.inject("prompt", prompt=_ends_of(self.event.prompt), compacted_at=self.state.compacted_at())
 
     def session_start(self) -> None:
-        if os.path.isdir(folder := paths.home(os.environ, "sessions")):
-            for entry in os.scandir(folder):
-                if entry.stat().st_mtime < time.time() - SESSION_DAYS * 86_400:
-                    os.unlink(entry.path)
-        self._note([BRIEF + self.event.start])
+        self.state.begin(self.event.start)
         self.inject("brief", start=self.event.start)
 
     def subagent_start(self) -> None:
-        self.inject("rules")
+        self.inject("subagent")
+
+    def tool_use(self) -> None:
+        from cashew.inject.watchlist import Watchlist
+
+        command, files, shown = self.event.command[:MAX_PROMPT], list(self.event.files), self.state.shown()[0]
+        watchlist = Watchlist(os.environ, self.flags, self.event.folder)
+        if not (command or files) or not watchlist.may_match(" ".join([command, *files]), shown):
+            return
+        result = ask_at_once(
+            self._request("tool", shown, command=command, files=files, let_through=self.state.let_through())
+        )
+        self._reply(result)
+        if result["refusal"]:
+            self.state.note_stopped(result["ids"])
+        else:
+            self.state.note_shown(result["ids"], with_brief=False)
+        watchlist.save(result["watched"])
 
     def tool_failure(self) -> None:
-        if self.event.error:
-            self.inject("failure", command=self.event.command[:MAX_PROMPT], error=_ends_of(self.event.error))
+        error = self.event.error
+        if self.event.output:  # nothing tells whether it failed, but its output
+            from cashew.text.failures import shows_failure
+
+            error = self.event.output if shows_failure(self.event.output) else ""
+        if error:
+            self.inject(
+                "failure",
+                command=self.event.command[:MAX_PROMPT],
+                error=_ends_of(error),
+                unsure=not self.event.error,
+            )
 
     def capture(self) -> None:
         from cashew.capture import queue
@@ -155,6 +178,7 @@ VERBS = {
     "prompt": Hook.prompt,
     "session-start": Hook.session_start,
     "subagent-start": Hook.subagent_start,
+    "tool-use": Hook.tool_use,
     "tool-failure": Hook.tool_failure,
     "capture": Hook.capture,
 }
@@ -201,6 +225,7 @@ def _run(arguments: list[str]) -> None:
         return
     host = _actual_client(payload, plugin) if agent.NAME == clients.DEFAULT else None
     event = (host or agent).parse_event(payload, os.environ)
+    event.name = str(payload.get("hook_event_name") or "")
     if host and clients.runs_twice(host, event, os.environ):
         return
     reads_claudes_settings = not host or host.NAME == "cursor"

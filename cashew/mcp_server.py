@@ -1,17 +1,23 @@
 """A stdio MCP server. Its client is an LLM, so `privacy.llm_exclude_tags` applies to all that it returns."""
 
+import asyncio
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
+from mcp import MCPError
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import ClientCapabilities, RootsCapability, ToolAnnotations
 
 from cashew import __version__, privacy
 from cashew.brain import Brain
-from cashew.errors import CashewError
+from cashew.errors import BadInput, CashewError
 from cashew.inject.history import OPENING
+from cashew.layers import MODEL, RULE
 from cashew.records import EVERYTHING, View, to_json
 from cashew.text.display import clip
 from cashew.views.cards import as_text
@@ -33,6 +39,7 @@ _SHOWN = (
     "overrides",
 )
 _INDEX = ("id", "agent", "project", "branch", "started", "ended", "title", "why")
+ROOTS_SECONDS = 3
 DETAIL_TOKENS = 8000
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -47,12 +54,23 @@ def _explained() -> Iterator[None]:
         raise ToolError(str(error)) from error
 
 
+async def _here(context: Context, cwd: str) -> str:
+    """The client's first root, since some clients start every server in the home folder."""
+    if context.session.check_client_capability(ClientCapabilities(roots=RootsCapability())):
+        with suppress(MCPError, TimeoutError):
+            for root in (await asyncio.wait_for(context.session.list_roots(), ROOTS_SECONDS)).roots:
+                if os.path.isdir(folder := unquote(urlsplit(str(root.uri)).path)):
+                    return folder
+    return cwd
+
+
 def build(brain: Brain, cwd: str) -> MCPServer:
     server = MCPServer("cashew", version=__version__, instructions=f"The user's long-term memory. {LEADS}")
     allowed = privacy.for_model(EVERYTHING, brain.settings)
 
     @server.tool(annotations=READS)
-    def recall(
+    async def recall(
+        context: Context,
         query: str,
         top_k: int = 10,
         tags: list[str] | None = None,
@@ -61,11 +79,13 @@ def build(brain: Brain, cwd: str) -> MCPServer:
     ) -> dict[str, Any]:
         """Search the memory before answering about earlier work, decisions or preferences.
 
-        `project` is a repository's folder; it defaults to the one that the server was started in.
+        `project` is a repository's folder; it defaults to the one that you are working in.
         """
         with _explained():
             view = View(
-                tuple(tags or ()), tuple(exclude_tags or ()), project=brain.project_named(project or ".", cwd)
+                tuple(tags or ()),
+                tuple(exclude_tags or ()),
+                project=brain.project_named(project or ".", await _here(context, cwd)),
             )
             hits = brain.context(query, privacy.for_model(view, brain.settings), top_k=top_k, as_text=False).results
         return {
@@ -74,7 +94,8 @@ def build(brain: Brain, cwd: str) -> MCPServer:
         }
 
     @server.tool(annotations=READS)
-    def sessions(
+    async def sessions(
+        context: Context,
         since: str | None = None,
         file: str | None = None,
         agent: str | None = None,
@@ -86,7 +107,9 @@ def build(brain: Brain, cwd: str) -> MCPServer:
         `since` is a date or an age such as 7d. `file` keeps those that changed that file, and says why.
         """
         with _explained():
-            view = privacy.for_model(View(project=brain.project_named(project or ".", cwd)), brain.settings)
+            view = privacy.for_model(
+                View(project=brain.project_named(project or ".", await _here(context, cwd))), brain.settings
+            )
             found = brain.sessions(view, since=since, agent=agent, file=file, limit=max(limit, 1))
         return {"note": OPENING, "sessions": [{k: v for k, v in to_json(c).items() if k in _INDEX} for c in found]}
 
@@ -104,8 +127,12 @@ def build(brain: Brain, cwd: str) -> MCPServer:
             return {"forgotten": brain.forget_session(brain.session(id, allowed).card.id)}
 
     @server.tool(annotations=ADDS)
-    def remember(
-        text: str, tags: list[str] | None = None, project: str | None = None, supersedes: str | None = None
+    async def remember(
+        context: Context,
+        text: str,
+        tags: list[str] | None = None,
+        project: str | None = None,
+        supersedes: str | None = None,
     ) -> dict[str, Any]:
         """Store one statement that makes sense alone. Tag it vault:private if it is personal.
 
@@ -114,13 +141,24 @@ def build(brain: Brain, cwd: str) -> MCPServer:
         """
         with _explained():
             old = brain.get(supersedes, allowed).id if supersedes else None
-            stored = brain.remember(text, tags, project=brain.project_named(project, cwd), supersedes=old)
-        return {"id": stored.id, "content": stored.content, "state": stored.state}
+            stored = brain.remember(
+                text,
+                tags,
+                project=brain.project_named(project, await _here(context, cwd)),
+                supersedes=old,
+                authority=MODEL,
+            )
+        result = {"id": stored.id, "content": stored.content, "state": stored.state}
+        if old and brain.get(old).state == "live":
+            result["note"] = f"{old} is the user's own word, so it stays, marked as in conflict. Ask them."
+        return result
 
     @server.tool(annotations=HIDES)
     def forget(id: str) -> dict[str, Any]:
         """Hide a memory, when the user asks for that. `cashew memory restore ID` undoes it."""
         with _explained():
+            if brain.get(id, allowed).layer == RULE:
+                raise BadInput(f"Only the user drops a rule. Ask them to run `cashew forget {id}`.")
             memory = brain.forget(brain.get(id, allowed).id)
         return {"id": memory.id, "state": memory.state}
 

@@ -1,15 +1,14 @@
 """The one place that decides what a model may see.
 
 A memory is kept from models by a tag. This module says how that tag may be spelled, which tags pass on to other
-memories, and what view a model gets. Secrets and `<private>` spans are never stored at all: see `text/secrets/`.
-`learn/copies.py` finds the other memories that hold a hidden one's words.
+memories, and what view a model gets. Secrets and `<private>` spans are never stored at all: see `redact/`.
+`write/reach.py` finds what else a tag must hide.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from cashew.records import View
 
 PRIVATE = "vault:private"
-PROPOSAL = "proposal"  # the type of a rule that the user has yet to accept
 # Obsidian's tags cannot hold a colon, and people put all sorts of things between the two words.
 _SPELLED = r"(?<![^\W_])vault[\W_]{0,3}private(?![^\W_])"
 _IN_A_TAG = re.compile(rf"[^\w\s,]{{0,4}}{_SPELLED}(?:/[^\s,;]*)?[^\w\s,]{{0,4}}", re.I)
@@ -79,8 +77,7 @@ def for_model(view: View, settings: Settings) -> View:
 
 def for_hook(view: View, settings: Settings) -> View:
     """The part of a view that may be put before an LLM unasked."""
-    unaccepted = replace(view, exclude_types=(*view.exclude_types, PROPOSAL))
-    return for_model(unaccepted, settings).without(settings.privacy.hook_exclude_tags)
+    return for_model(view, settings).without(settings.privacy.hook_exclude_tags)
 
 
 def may_send(tags: Iterable[str], settings: Settings) -> bool:

@@ -8,22 +8,22 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from cashew.layers import EPISODE, FACT, POLICY, RULE, Policy
+from cashew.layers import AUTHORITY, EPISODE, FACT, LESSON, POLICY, RULE, USER, Policy
 from cashew.privacy import PRIVATE as PRIVATE
-from cashew.privacy import PROPOSAL as PROPOSAL
 from cashew.privacy import clean_tags as clean_tags
 
 TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
 # An episode is an "observation" if it is a prompt or an answer. The other types record an agent's work.
-WORK_TYPES = ("commentary", "change", "failure", "fix", "report", "summary")
+WORK_TYPES = ("commentary", "change", "failure", "fix", "report", "summary", "rejection", "commit")
 STATES = ("live", "superseded", "merged", "decayed", "forgotten")
 
 # Kinds of source whose text is a statement, never a chat message.
 STATED_KINDS = ("manual", "capture", "distilled", "extract", "chat", "markdown", "obsidian")
 # The statements that come from a session have a source of their own, with the same locator.
 DERIVED_KINDS = ("capture", "distilled")
+SPOKEN_KINDS = (*DERIVED_KINDS, "chat")  # their statements were said at a known time
 TEAM_KIND = "team"  # a followed team file
-_LAYER_OF_FORM = {"turn": EPISODE, "rule": RULE}
+_LAYER_OF_FORM = {"turn": EPISODE, "rule": RULE, "lesson": LESSON}
 
 Role = Literal["user", "assistant"]
 Clock = Callable[[], datetime]
@@ -75,6 +75,7 @@ class Memory:
     session: str | None = None  # the session that an episode belongs to
     done: bool = False  # a commitment that has been closed
     from_team: bool = False  # a team's file says it, not the user
+    authority: str = USER  # who stated it
     num: int = field(repr=False)  # its key in the search indexes; differs between brains
     traits: int = field(repr=False)
     speaker: str | None = field(repr=False)
@@ -82,6 +83,9 @@ class Memory:
     @property
     def policy(self) -> Policy:
         return POLICY[self.layer]
+
+    def outranks(self, other: Memory) -> bool:
+        return AUTHORITY[self.authority] > AUTHORITY[other.authority]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,12 +158,67 @@ class Edge:
     reason: str = ""
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """A link from a memory to another one, which is its `origin`.
+
+    | kind | the origin is |
+    | source | a message that the memory was taken from |
+    | repeat | a reply in that session which repeats it |
+    | support | a message that bears out a lesson |
+    | parent | the bullet or line that it stands under, whose words are in its context |
+    | reworded | what its note said in its place before an edit |
+    """
+
+    memory: str
+    origin: str
+    kind: str
+    sentences: tuple[str, ...] = ()  # the `wording` of those of the origin that say it; none means all of it
+    session: str = ""
+    at: float = 0.0  # when the origin was said
+
+
+@dataclass(frozen=True)
+class Trigger:
+    kind: str  # "command" or "file"
+    pattern: str
+    stop: bool = False  # the command is refused
+    armed: bool = True
+    # From its trial on the project's history: the sessions in which it would have fired, and those that failed.
+    fired: int = 0
+    failed: int = 0
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that an agent did.
+
+    | kind | text |
+    | command | the command line; `outcome` is "passed", "failed" or "refused" |
+    | fix | a command that had failed with `error`; after what came `between`, `worked` passed |
+    | read, change | a file's path, from the top of its repository |
+    | commit | the subject |
+    | title, recap, todo | what a model wrote about the session; a to-do list has its open items as lines, or "-" |
+    | ruled out | what the user turned down |
+    """
+
+    kind: str
+    text: str
+    ref: str = ""
+    place: int = 0  # among the steps of that ref
+    at: float = 0.0
+    outcome: str = ""
+    error: str = ""  # the few lines that tell most
+    worked: str = ""
+    between: str = ""
+
+
 @dataclass(kw_only=True, unsafe_hash=True)  # not frozen, which would make an import a tenth slower
 class Draft:
     """Text on its way into the brain. Change one only through `replace`."""
 
     text: str
-    form: Literal["statement", "note", "turn", "generated", "rule"] = "statement"
+    form: Literal["statement", "note", "turn", "generated", "rule", "lesson"] = "statement"
     role: Literal["user", "assistant"] = "user"
     type: str | None = None
     domain: str | None = None
@@ -181,7 +240,8 @@ class Draft:
     undated: bool = False  # `time` is only its file's, which says nothing about the order of its statements
     words_only: bool = False  # it is found by its words, and gets no vector and no edges
     scrubbed: bool = False  # its reader has already taken out secrets and private spans
-    from_team: bool = False  # the writer sets it, by the source
+    authority: str = ""  # if it is empty, the writer tells it from the source, the form and the role
+    steps: tuple[Step, ...] = ()  # the work that an episode tells of, or that followed a prompt
 
     @property
     def layer(self) -> str:
@@ -211,10 +271,12 @@ class Message:
 
     | kind | text | detail |
     | talk | what was said | |
-    | edit | the path of a file that was changed | |
+    | edit, read | the path of a file that was changed, or read | |
     | command | a command that passed | |
     | failure | a command that failed | its output |
-    | report | a subagent's last message | |
+    | refused | a command that a hook or a permission rule did not let run | the reason |
+    | report | a subagent's or a teammate's message | |
+    | title, recap, todo | what the agent wrote about the session; a to-do list has its open items as lines | |
     | recalled | what Cashew showed the model | |
     | choice | the user's answer in a dialog | the question |
     | rejection | what the user typed on refusing a tool | |
@@ -230,6 +292,8 @@ class Message:
     kind: str = "talk"
     detail: str = ""
     scripted: bool = False  # a prompt that a program sent
+    authority: str = ""  # set if a prompt is not the user's own words
+    steps: tuple[Step, ...] = ()  # set by `ingest.work`
 
     @property
     def is_prompt(self) -> bool:
@@ -246,6 +310,7 @@ class Session:
     id: str = ""
     agent: str = ""
     branch: str = ""
+    remote: str = ""  # the address of its repository, if the transcript names it
     loose_end: int = -1  # the offset of the last line that continues from one that was not read
     left_out: Counter[str] = field(default_factory=Counter)  # how many lines hold nothing to keep, by reason
 
@@ -262,6 +327,9 @@ class SessionRecord:
     started: datetime
     ended: datetime
     source_id: int = field(repr=False)
+    forgotten_at: float = 0.0
+    learned_to: float = 0.0  # the learning pass has read it up to this time
+    scripted: bool = False  # a program sent all of its prompts
 
 
 @dataclass(frozen=True)
@@ -270,6 +338,7 @@ class SessionFilter:
     until: datetime | None = None
     agent: str | None = None
     file: str | None = None  # the end of the path of a file that it changed
+    scripted: bool = True  # whether those that a program ran are wanted too
 
 
 @dataclass(frozen=True)
@@ -362,6 +431,9 @@ class Learned:
     llm: str | None = None
     llm_failures: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    turned_down: list[str] = field(default_factory=list)  # a model's edits that lacked evidence, and why
+    sessions_read: int = 0
+    sessions_left: int = 0
     lines_left_out: dict[str, int] = field(default_factory=dict)  # of transcripts, by reason
 
 

@@ -135,3 +135,36 @@ def _remote(checkout: Checkout, hops: int = 3) -> str | None:
 def identify(checkout: Checkout) -> Identity:
     first = _git("--git-dir", checkout.git_dir, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
     return Identity(_remote(checkout), COMMIT + first[0][:16] if first else None)
+
+
+def _beside(folder: str, home: str) -> Checkout | None:
+    """For a folder that is gone: the checkout that it was a worktree of, as `shop-refunds` was of `shop`."""
+    gone = Path(folder)
+    while not gone.parent.exists():
+        gone = gone.parent
+    for joint in reversed([match.start() for match in re.finditer(r"[-._]", gone.name) if match.start()]):
+        sibling, suffix = gone.with_name(gone.name[:joint]), gone.name[joint + 1 :]
+        if (sibling / ".git").is_dir() and (checkout := locate(str(sibling), home)):
+            was_used = _text(Path(checkout.git_dir, "packed-refs")) + _text(Path(checkout.git_dir, "logs", "HEAD"))
+            branches = " ".join(map(str, Path(checkout.git_dir, "refs").rglob("*")))
+            if suffix.replace("-", "/") in f"{was_used} {branches}".replace("-", "/") or "worktrees" in suffix:
+                return checkout
+    return None
+
+
+def project_at(folder: str, home: str, remote: str = "") -> str | None:
+    """What a session's folder belongs to: a main checkout's path, or a remote. None if nothing tells."""
+    checkout = locate(folder, home)
+    if remote and normalised(remote) and (checkout is None or identify(checkout).remote != normalised(remote)):
+        return remote if checkout is None or not os.path.isdir(folder) else checkout.folder
+    if checkout is None and not os.path.exists(folder):
+        checkout = _beside(folder, home)
+    return checkout.folder if checkout else None
+
+
+def branch_of(folder: str, home: str) -> str:
+    """Read from the files, since the hook must not start git. Empty if there is none."""
+    if not (tree := top(Path(os.path.realpath(folder)), home)):
+        return ""
+    git_dir = tree / (_text(tree / ".git").removeprefix("gitdir:").strip() or ".git")
+    return _text(git_dir / "HEAD").partition("ref: refs/heads/")[2]

@@ -27,6 +27,7 @@ from cashew.dashboard.api import PUBLIC
 from cashew.english import gist
 from cashew.records import LIVE, PRIVATE, utc_now
 from cashew.store import Store, backups
+from cashew.store.activity import Delivery
 
 LIMIT_SECONDS = 1.0
 SELECTED = 50
@@ -51,7 +52,9 @@ def prepare(original: Path, folder: Path, *, sleep: bool) -> tuple[Path, dict[st
         for memory in some[:10]:
             brain.retag(memory.id, add=[PRIVATE])
         for memory in some[10:]:
-            brain.mark_used([], injected=(gist.opening(memory.content, 160), {memory.id: 0.9}))
+            brain.mark_used(
+                [], delivered=Delivery("", "prompt", gist.opening(memory.content, 160), {memory.id: 0.9})
+            )
         shown = brain.store.catalogue.page(brain.scoped(PUBLIC), limit=1).memories[0]
         choices, sessions, topics = (
             brain.store.catalogue.choices(PUBLIC),

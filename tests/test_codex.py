@@ -6,7 +6,8 @@ import tomllib
 import pytest
 from helpers import hook, jsonl, write
 
-from cashew.clients import codex
+from cashew import clients
+from cashew.clients import codex, installer
 from cashew.clients import codex as client
 from cashew.config import Caller
 from cashew.ingest.logs import client_reader
@@ -44,7 +45,7 @@ def output(id_, text):
 
 
 def read(*lines):
-    return codex.read_session(iter(lines))
+    return clients.part(codex, "transcript").parse(iter(lines))
 
 
 WITH_EVENTS = [
@@ -175,7 +176,7 @@ def test_scopes(cashew, tmp_path):
 
 def test_the_check_follows_the_installation(cashew, home):
     def findings():
-        return [(finding.status, finding.fix) for finding in codex.check(Caller())]
+        return [(finding.status, finding.fix) for finding in installer.check(codex, Caller())]
 
     assert findings() == []
     cashew("install", "codex")

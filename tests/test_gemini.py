@@ -6,6 +6,7 @@ from hashlib import sha256
 import pytest
 from helpers import hook, repository
 
+from cashew import clients
 from cashew.clients import gemini
 from cashew.text.fields import UNREAD_SPEECH
 
@@ -24,7 +25,7 @@ def opening(folder):
 
 
 def read(*lines):
-    return gemini.read_session(iter([opening("/w"), *lines]))
+    return clients.part(gemini, "transcript").parse(iter([opening("/w"), *lines]))
 
 
 def talk(session):

@@ -4,7 +4,7 @@ import pytest
 from real_claude import RealClaude
 from real_codex import codex_terminal, pasted, require_codex, run_codex, shell
 
-from cashew.clients import codex
+from cashew.clients import codex, installer
 from cashew.config import Caller
 
 pytestmark = pytest.mark.usefixtures("understood")
@@ -25,7 +25,7 @@ def test_decisions_pass_between_codex_and_claude_code(cashew, daemon, home, tmp_
         terminal.type(pasted(DECISION))
         terminal.wait_for("Understood.")
     cashew("capture")
-    assert [finding.status for finding in codex.check(Caller())] == ["ok"]
+    assert [finding.status for finding in installer.check(codex, Caller())] == ["ok"]
     assert any("`cat absent.sql` failed" in memory["content"] for memory in cashew.exported())
     assert DECISION in claude.run("Which database does billing use?", "Let me see.", cwd=folder).seen
 

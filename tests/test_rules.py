@@ -55,10 +55,10 @@ def test_a_newer_rule_replaces_the_one_that_it_contradicts(brain, shop, tmp_path
 def test_imported_rules_are_only_proposed(cashew, brain, shop):
     cashew("ingest", Log(shop).turn("never push to main").turn("Remember that the vpn drops after 8 hours").path)
     assert "vpn" in brain.leads("why does the vpn drop?", View())[1]
-    assert not brain.injector(View()).rules().text and not brain.leads("push to main", View())[1]
+    assert not brain.injector(View()).subagent().text and not brain.leads("push to main", View())[1]
     [proposed] = cashew.json("rules")["proposed"]
     cashew("rules", "accept", proposed["id"])
-    assert "never push to main" in brain.injector(View()).rules().text and not cashew.json("rules")["proposed"]
+    assert "never push to main" in brain.injector(View()).subagent().text and not cashew.json("rules")["proposed"]
 
 
 def test_a_repeated_correction_is_proposed_once_with_its_evidence(cashew, brain, shop):

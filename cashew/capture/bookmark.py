@@ -49,13 +49,13 @@ def load(saved: str, path: Path) -> Bookmark:
 def read(client: Client, path: Path, bookmark: Bookmark) -> Session:
     """The session from the bookmark on; all of it if the user has gone back to before that."""
     if not (client.APPENDS and bookmark.resume):
-        return clients.read_session(client, lines_of(client, path))
-    session = clients.read_session(client, events(path, [], bookmark.resume))
+        return clients.read_session(client, lines_of(client, path), path)
+    session = clients.read_session(client, events(path, [], bookmark.resume), path)
     new = next((message for message in session.messages if message.offset > bookmark.end), None)
     if session.loose_end > bookmark.end:
-        return clients.read_session(client, events(path, []))
+        return clients.read_session(client, events(path, []), path)
     if new and not new.is_prompt and bookmark.prompt < bookmark.resume:  # a very long turn goes on
-        session = clients.read_session(client, events(path, [], bookmark.prompt))
+        session = clients.read_session(client, events(path, [], bookmark.prompt), path)
     elif bookmark.prompt < bookmark.resume:
         session.messages = [message for message in session.messages if message.offset > bookmark.end]
     return replace(session, folder=bookmark.folder or session.folder)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from cashew import paths, privacy, repository
-from cashew.capture import sessions
+from cashew.capture import ledger, sessions
 from cashew.capture.consent import is_excluded
 from cashew.clients import claude_code
 from cashew.clients.claude_code import memory_folder
@@ -17,7 +17,7 @@ from cashew.curate.commitments import Finished, close_finished
 from cashew.errors import BadInput, BadSource, NotFound
 from cashew.ingest import choose_reader, notes
 from cashew.ingest.reader import Item, Seen
-from cashew.learn import extraction
+from cashew.learn import extraction, traps
 from cashew.llm import Model
 from cashew.records import DERIVED_KINDS, Document, Learned, Progress, Skipped, clean_tags
 from cashew.store.sources import Known
@@ -49,9 +49,12 @@ class Import:
         tags: tuple[str, ...],
         project: str | None,
         allow_empty: bool,
+        by_setup: bool = False,
     ) -> None:
         self._writer, self._sources = writer, writer.store.sources
         self._path, self._allow_empty = path, allow_empty
+        self._by_setup = by_setup
+        self._kept_out = ledger.kept_out(writer.env, str(writer.store.path)) if by_setup else None
         self._root = storable(str(path))
         if not kind and path.is_dir() and next(path.iterdir(), None) is None and self._sources.under(self._root):
             kind = self._sources.kind_of(self._root)
@@ -66,13 +69,22 @@ class Import:
         self._present: set[str] = set()
         self._folder_of = cache(self._working_folder)
         self._finished: list[Finished] = []
+        self._failed_in: set[str | None] = set()  # the projects in which a command has failed
 
     def _options(self, report: Learned) -> str:
         """Other tags, another project, other limits or an LLM call for a second look at an unchanged source."""
         chosen = [*_applying(self._tags_of, self._root), *_applying(self._project_of, self._root)]
         capture = self._writer.settings.capture
         limits = f"{capture.episodes} {capture.retention} {capture.exclude_projects}"
-        return digest(*chosen, limits, "llm" if report.llm else "")[:8] + "|"
+        return (
+            digest(
+                *chosen,
+                limits,
+                "setup" if self._by_setup and (self._kept_out or not capture.enabled) else "",
+                "llm" if report.llm else "",
+            )[:8]
+            + "|"
+        )
 
     def _seen(self, kind: str, options: str) -> Seen:
         known = {source.locator: source for source in self._sources.under(self._root, kind)}
@@ -116,13 +128,16 @@ class Import:
                 if old := next((twin for twin in twins if not os.path.lexists(twin.locator)), None):
                     self._sources.rename(old.id, item.source)
             document = self._as_asked(replace(item, version=options + item.version))
-            if not document.session:
+            if not (session := document.session):
                 yield document
                 continue
+            if self._by_setup:
+                document = sessions.with_consent(self._writer, document, self._kept_out)
+            self._failed_in |= {draft.project for draft in document.drafts if draft.type == "failure"}
             yield from sessions.documents(
                 self._writer, document, self._finished, with_llm=bool(report.llm), imported=True
             )
-            report.lines_left_out = dict(document.session.left_out + Counter(report.lines_left_out))
+            report.lines_left_out = dict(session.left_out + Counter(report.lines_left_out))
 
     def _as_asked(self, document: Document) -> Document:
         """The document with the import's tags, and in its project."""
@@ -215,6 +230,8 @@ class Import:
         self._sources.remember("project", self._root, self._project_of.get(self._root))
         report = sync.run(self._documents(sync.report, rename=True))
         close_finished(self._writer, self._finished)
+        for project in self._failed_in:
+            traps.learn(self._writer, self._writer.project_id(project), report)
         if vanished := self._vanished(report):
             report.retired += syncing.drop_sources(self._writer, vanished)
         if self._writer.store.db.meta("links_due"):

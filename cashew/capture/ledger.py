@@ -6,17 +6,18 @@ It holds no text: a message is a hash, by which it is also recognised in a forke
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from cashew import paths
 from cashew.capture import queue
 from cashew.clients.database import transcript_exists
-from cashew.records import Session
+from cashew.records import Message, Session
 from cashew.text.words import digest
 
 NOWHERE = ""
+DEFAULT_INSTALL = "None None None"  # hooks that name no brain, config file or workspace
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -58,10 +59,30 @@ class Ledger:
         if bookmark != self.bookmark or not owners.items() <= self._owners.items():
             self._owners |= owners
             paths.write_atomically(
-                self._file, json.dumps({"path": self._path, "bookmark": bookmark, "owners": self._owners})
+                self._file,
+                json.dumps(
+                    {"path": self._path, "install": self._install, "bookmark": bookmark, "owners": self._owners}
+                ),
             )
         return {ref for ref, key in keys.items() if owners[key] == _short(brain)}
 
 
 def _short(brain: str) -> str:
     return digest(brain)[:8]
+
+
+def kept_out(env: Mapping[str, str], brain: str) -> Callable[[Message], bool] | None:
+    """Tells whether capture gave a prompt to another brain, or to none. None if it never did."""
+    owners: dict[str, str] = {}
+    for file in Path(queue.folder(env), "ledgers").glob("*"):
+        owners |= _read(file).get("owners", {})
+    others = {key for key, owner in owners.items() if owner != _short(brain)}
+    installs = {
+        _read(file).get("install", DEFAULT_INSTALL) for file in Path(queue.folder(env), "ledgers").glob("*")
+    }
+
+    def is_kept_out(message: Message) -> bool:
+        keys = {digest(install, message.ref, message.text)[:16] for install in installs} & owners.keys()
+        return bool(keys) and keys <= others
+
+    return is_kept_out if others else None

@@ -1,38 +1,78 @@
 """What is kept of a session, whichever client it came from, and whether it was captured or imported."""
 
-from collections.abc import Container, Iterator
+import os
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cashew import clients
-from cashew.capture import evidence, summary
+from cashew import clients, paths
+from cashew.capture import evidence
 from cashew.capture.consent import is_excluded
 from cashew.config.values import oldest_episode
 from cashew.curate.commitments import Finished, close_finished
+from cashew.english.repeating import repeating, saying
 from cashew.ingest import logs
-from cashew.llm import Model
+from cashew.learn import traps
 from cashew.records import Document, Draft, Learned, Message, Session, Source
 from cashew.text.decode import storable
+from cashew.text.words import wording
 from cashew.text.wrappers import unwrapped
 from cashew.write.documents import DocumentWriter
 from cashew.write.identity import late_item
 from cashew.write.writer import Writer
 
+EXCLUDED = "said in an excluded project"
+UNKNOWN_PLACE = "said in a folder that is unknown or gone, and may have been an excluded project's"
+KEPT_OUT = "said in another workspace, or while capture was off"
+WITHOUT_CONSENT = (EXCLUDED, UNKNOWN_PLACE, KEPT_OUT)
 
-def _allowed(writer: Writer, document: Document, session: Session) -> list[Draft]:
-    """Its episodes, less those that were said in an excluded folder."""
-    if not writer.settings.capture.exclude_projects:
-        return document.drafts
-    folders = {session.folder, *(message.folder for message in session.messages)}
-    excluded = {folder for folder in folders if folder and is_excluded(writer.settings, folder)}
+
+def _without(document: Document, session: Session, reason: str, is_out: Callable[[Message], bool]) -> Document:
+    """Less such messages, each with the rest of its exchange."""
     refs, outside = set(), False
     for message in session.messages:
-        outside = (outside and not message.is_prompt) or (message.folder or session.folder) in excluded
+        outside = (outside and not message.is_prompt) or is_out(message)
         if outside:
             refs.add(message.ref)
     if refs:
-        session.left_out["said in an excluded project"] += len(refs)
-    return [draft for draft in document.drafts if draft.ref not in refs]
+        session.left_out[reason] += len(refs)
+    return replace(document, drafts=[draft for draft in document.drafts if draft.ref not in refs])
+
+
+def with_consent(writer: Writer, document: Document, kept_out: Callable[[Message], bool] | None) -> Document:
+    """For an import that the user did not aim at these very files."""
+    is_off = not writer.settings.capture.enabled
+    return _without(
+        document, document.session or Session(), KEPT_OUT, lambda m: is_off or bool(kept_out and kept_out(m))
+    )
+
+
+def _allowed(writer: Writer, document: Document, session: Session, *, imported: bool) -> list[Draft]:
+    """Its episodes, less those that were said in an excluded folder, or may have been."""
+    if not writer.settings.capture.exclude_projects:
+        return document.drafts
+    folders = {message.folder or session.folder for message in session.messages}
+    excluded = {folder for folder in folders if folder and is_excluded(writer.settings, folder)}
+    document = _without(document, session, EXCLUDED, lambda m: (m.folder or session.folder) in excluded)
+    if imported and document.source.kind in (clients.load(name).KIND for name in clients.NAMES):
+        unknown = {
+            folder
+            for folder in folders - excluded
+            if not (os.path.isdir(folder) or paths.project_of(folder or "/"))
+        }
+        document = _without(document, session, UNKNOWN_PLACE, lambda m: (m.folder or session.folder) in unknown)
+    return document.drafts
+
+
+def _note_hidden(writer: Writer, facts: list[Draft], episodes: list[Draft]) -> None:
+    """A statement may have been hidden before its message was stored. Then its sentence there must stay out too."""
+    store = writer.store
+    for fact in facts if store.sentences.any() else []:
+        for owner in store.sentences.owners([wording(fact.text)]):
+            if owner.forgotten and owner.project == writer.project_id(fact.project):
+                said = [s for e in episodes if e.ref == fact.ref for s in saying(e.text, fact.text)]
+                said += [s for e in episodes if e.role == "assistant" for s in repeating(e.text, fact.text)]
+                store.sentences.add(owner.id, map(wording, said))
 
 
 def documents(
@@ -43,13 +83,18 @@ def documents(
     What it reports as finished is added to `done`, for `close_finished` once the documents are stored.
     """
     session = document.session or Session()
-    episodes = _allowed(writer, document, session)
+    episodes = _allowed(writer, document, session, imported=imported)
     derived = replace(document, session=None, version="", reader="nobody")
     facts = evidence.statements(session.messages, episodes, imported=imported)
+    _note_hidden(writer, facts, episodes)
     done += evidence.finished(session.messages, episodes)
     if facts or (document.withdrawn and writer.store.sources.find("capture", document.source.locator)):
         yield replace(derived, source=replace(document.source, kind="capture"), drafts=facts)
-    talk = [replace(d, form="statement", type=None) for d in episodes if with_llm and not d.words_only and d.ref]
+    talk = [
+        replace(d, form="statement", type=None, steps=())
+        for d in episodes
+        if with_llm and not d.words_only and d.ref
+    ]
     if talk:
         yield replace(derived, source=replace(document.source, kind="distilled"), drafts=talk, reader="llm")
     oldest = oldest_episode(writer.settings, writer.clock())
@@ -82,14 +127,12 @@ def _with_last_answer(session: Session, answer: str) -> Session:
 
 def capture(
     writer: Writer,
-    model: Model | None,
     session: Session,
     transcript: Path,
     client: str,
     project: str | None,
     last_answer: str,
     only: Container[str] | None,
-    ends: bool,
 ) -> Learned:
     session = _with_last_answer(session, unwrapped(storable(last_answer)))
     session.agent = client
@@ -105,6 +148,7 @@ def capture(
     parts = documents(writer, replace(document, drafts=drafts), done, with_llm=False, imported=False)
     learned = DocumentWriter(writer).run(parts)
     close_finished(writer, done)
-    if model and (stored := writer.store.sessions.named(source.locator)):
-        summary.summarise_due(writer, model, stored.id, learned, ends=ends)
+    if any(step.outcome == "failed" or step.kind == "fix" for draft in drafts for step in draft.steps):
+        for place in {draft.project for draft in drafts}:
+            traps.learn(writer, writer.project_id(place), learned)
     return learned

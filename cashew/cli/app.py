@@ -30,6 +30,8 @@ SECTIONS = {
     "Correct": {
         "memory": "memory",
         "rules": "rules",
+        "lessons": "lessons",
+        "undo": "memory",
         "pin": "memory",
         "unpin": "memory",
         "permanent": "memory",

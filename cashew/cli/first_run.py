@@ -16,12 +16,14 @@ from cashew.cli.options import command
 from cashew.cli.session import Session, insist, say, show
 from cashew.clients import installer
 from cashew.errors import BadSource, CashewError
-from cashew.text.display import plural
+from cashew.text.display import one_line, plural
 
 if TYPE_CHECKING:
     from cashew.brain import Brain
     from cashew.clients.protocol import Client
 
+TOKENS_A_SESSION = 2000  # see docs/benchmarks.md
+REPEATS_SHOWN = 6
 QUESTION = "Where did I leave off?"
 
 
@@ -38,8 +40,10 @@ def _plan(session: Session, agents: list[Client], problems: list[str]) -> list[d
         except CashewError as error:
             problems.append(f"{client.TITLE}: {error}")
             continue
-        history = client.history(os.environ)
-        plan.append({"agent": client.NAME, "edit": edit, "history": history if os.path.exists(history) else None})
+        history = list(filter(os.path.exists, client.history(os.environ)))
+        plan.append(
+            {"agent": client.NAME, "edit": edit, "history": history[0] if history else None, "places": history}
+        )
     return plan
 
 
@@ -49,19 +53,24 @@ def _as_text(plan: list[dict[str, Any]]) -> str:
         lines.append(clients.load(step["agent"]).TITLE)
         lines += [f"  {line}" for line in described(step["edit"])]
         if step["history"]:
-            lines.append(f"  import its past sessions from {step['history']}")
+            lines.append(f"  import its past sessions from {' and '.join(step['places'])}")
     return "\n".join(lines) or "No agent was found. `cashew install --help` lists those that Cashew works with."
 
 
-def _import(session: Session, brain: Brain, step: dict[str, Any], problems: list[str]) -> None:
+def _import(session: Session, brain: Brain, step: dict[str, Any], place: str, problems: list[str]) -> None:
+    from cashew.capture import sessions
+
     client = clients.load(step["agent"])
     try:
-        learned = brain.ingest(step["history"], client.KIND, llm=False, defer=True, progress=session.progress)
+        learned = brain.ingest(place, client.KIND, llm=False, defer=True, progress=session.progress, by_setup=True)
     except BadSource:  # it has no sessions yet
         return
     finally:
         session.end_progress()
-    step["imported"] = len(learned.added)
+    step["imported"] = step.get("imported", 0) + len(learned.added)
+    for reason in sessions.WITHOUT_CONSENT:
+        if count := learned.lines_left_out.get(reason):
+            say(f"{client.TITLE}: left out {plural(count, 'message')} {reason}.")
     problems += [f"Skipped {skipped.source}: {skipped.reason}." for skipped in learned.skipped]
     say(f"{client.TITLE}: {plural(len(learned.added), 'new memory')} from {plural(learned.documents, 'file')}.")
 
@@ -80,7 +89,7 @@ def _first_answer(brain: Brain) -> str:
     return ""
 
 
-def _offer(session: Session, brain: Brain, problems: list[str]) -> None:
+def _offer(session: Session, brain: Brain, agents: list[str], problems: list[str]) -> None:
     from cashew.config.edit import set_value
     from cashew.system import schedule
 
@@ -98,18 +107,39 @@ def _offer(session: Session, brain: Brain, problems: list[str]) -> None:
             schedule.replace_block(brain.path, schedule.block(brain.path, session.caller, brain.settings))
         except CashewError as error:
             problems.append(str(error))
-    model = found.name if (found := brain.session_model()) else None
-    if model and not brain.settings.capture.llm:
-        limit = f"{brain.settings.capture.daily_tokens:,}"
-        if wanted(f"Send each finished session to {model}, to write better facts (at most {limit} tokens a day)?"):
+    models = sorted({model.name for agent in agents if (model := brain.model_for(agent))})
+    if models and not brain.settings.capture.llm:
+        say(_cost(brain, models))
+        if wanted("Learn from your sessions that way? It is recommended."):
             set_value(session.caller, "capture.llm", "true")
 
 
+def _cost(brain: Brain, models: list[str]) -> str:
+    from cashew.learn.passes import unread
+    from cashew.records import View
+
+    waiting, limit = len(unread(brain.store, View())), brain.settings.capture.daily_tokens
+    return (
+        f"To learn what you keep correcting, Cashew can have {' or '.join(models)} read a digest of each session. "
+        f"That takes about {TOKENS_A_SESSION:,} tokens a session, {waiting * TOKENS_A_SESSION:,} for those so far, "
+        f"and never more than {limit:,} a day."
+    )
+
+
+def _repeated(brain: Brain) -> list[str]:
+    found = [lesson for lesson in brain.lessons() if lesson.sessions > 1]
+    lines = [f"  {lesson.sessions:>3} sessions: {one_line(lesson.content)}" for lesson in found[:REPEATS_SHOWN]]
+    return ["What has had to be learned more than once; `cashew lessons` has all:", *lines, ""] if lines else []
+
+
 @command(example="cashew setup\ncashew setup --dry-run")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask. This takes neither the schedule nor the LLM call.")
+@click.option(
+    "--yes", "-y", is_flag=True, help="Do not ask. This takes neither the schedule nor the learning pass."
+)
+@click.option("--learn", is_flag=True, help="Let a model learn lessons from your sessions, now and from now on.")
 @options.dry_run
 @options.as_json
-def setup(session: Session, yes: bool, dry_run: bool, as_json: bool) -> None:
+def setup(session: Session, yes: bool, learn: bool, dry_run: bool, as_json: bool) -> None:
     """Connect every agent on this machine, and import their past sessions.
 
     Safe to repeat. `cashew uninstall all` reverses it.
@@ -117,6 +147,8 @@ def setup(session: Session, yes: bool, dry_run: bool, as_json: bool) -> None:
     import gc
 
     from cashew.brain import Brain
+    from cashew.config import load_settings
+    from cashew.config.edit import set_value
 
     problems: list[str] = []
     plan = _plan(session, list(filter(_is_present, map(clients.load, clients.NAMES))), problems)
@@ -133,18 +165,24 @@ def setup(session: Session, yes: bool, dry_run: bool, as_json: bool) -> None:
             step["edit"] = installer.install(
                 client, "user", session.caller, hook_flags(session, client.NAME), dry_run=False
             )
-            if step["history"]:
-                _import(session, brain, step, problems)
+            for place in step["places"]:
+                _import(session, brain, step, place, problems)
         session.wake_daemon(start=bool(plan))
         if not yes:
-            _offer(session, brain, problems)
+            _offer(session, brain, [step["agent"] for step in plan], problems)
+        if learn:
+            set_value(session.caller, "capture.llm", "true")
+        if load_settings(session.caller).capture.llm:
+            for warning in brain.learn(progress=session.progress).llm_failures:
+                say(warning)
+        repeated = _repeated(brain)
         answer = _first_answer(brain)
     steps = [f"Left for you: {text}" for step in plan for text in step["edit"].steps]
     done = f"Cashew is connected to {plural(len(plan), 'agent')}. Its memory is in {brain.path}."
     show(
         as_json,
         {"agents": plan, "answer": answer, "problems": problems},
-        "\n".join([done, *steps, "", answer]).strip(),
+        "\n".join([done, *steps, "", answer, "", *repeated]).strip(),
     )
     if problems:
         raise CashewError("\n".join([*problems, "The rest is done. Mend that and repeat `cashew setup`."]))

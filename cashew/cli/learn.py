@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 def tell_about_llm(learned: Learned) -> None:
     for failure in learned.llm_failures:
         say(f"Warning: {failure}")
+    for edit in learned.turned_down:
+        say(f"Turned down: {edit}.")
     if (usage := learned.usage).calls:
         say(
             f"{learned.llm}: {plural(usage.calls, 'call')}, {usage.input_tokens:,} tokens in and "
@@ -253,12 +255,13 @@ def list_sources(session: Session, exclude_tags: list[str], as_json: bool) -> No
 @click.argument("path")
 @options.as_json
 def remove_source(session: Session, path: str, as_json: bool) -> None:
-    """Retire the memories that only PATH stated. Ingesting it again brings them back."""
+    """Retire the memories that only PATH stated. `cashew undo` brings them back."""
     from cashew.capture.importing import take_back
 
-    with session.brain() as brain:
+    with session.brain() as brain, brain.act("take back", path):
         retired = take_back(brain.writer(), path)
-    show(as_json, {"retired": retired}, f"Retired {plural(retired, 'memory')}. They remain as history.")
+    text = f"Retired {plural(retired, 'memory')}. They remain as history, and `cashew undo` brings them back."
+    show(as_json, {"retired": retired}, text)
 
 
 @command()
@@ -270,11 +273,13 @@ def capture(session: Session, retry: bool, background: bool, as_json: bool) -> N
 
     The daemon does this by itself soon after each answer.
     """
-    from cashew.daemon.worker import drain
+    from cashew.daemon.worker import drain, learn
 
     if background:
         step_back()
     drained = drain(session.caller.env, retry_failed=retry)
+    for caller, ended in drained.to_learn:
+        learn(caller, ended)
     show(
         as_json, drained, f"Stored {plural(drained.added, 'new memory')} from {plural(drained.jobs, 'queued job')}."
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,9 +13,10 @@ from cashew.cli.options import command
 from cashew.cli.session import Session, read_text, say, show, warn_if_sent
 from cashew.cli.sleep import sleep
 from cashew.text.dates import day_of, local
-from cashew.text.display import clip, dumps, one_line
+from cashew.text.display import clip, dumps, one_line, plural
 
 if TYPE_CHECKING:
+    from cashew.brain import Brain
     from cashew.records import Memory
 
 
@@ -24,6 +27,36 @@ def _brief(memory: Memory) -> str:
 def _may_replace(old: Memory) -> None:
     if old.layer == "rule":
         raise click.UsageError("Only the user changes a rule. Ask them, and then leave out --for-model.")
+
+
+_triggers = options.stack(
+    click.option(
+        "--on-command",
+        multiple=True,
+        metavar="PATTERN",
+        help="Give it when such a command is run, as in 'git push *main*'.",
+    ),
+    click.option(
+        "--on-file",
+        multiple=True,
+        metavar="GLOB",
+        help="Give it when such a file is read or changed, as in 'db/*.sql'.",
+    ),
+    click.option("--stop", is_flag=True, help="For a rule: refuse the command until you have been asked."),
+)
+
+
+def _tried(brain: Brain, memory: Memory) -> list[str]:
+    """How its triggers would have done on its project's history."""
+    from cashew.cli.lessons import trigger_line
+
+    if not (triggers := brain.store.triggers.of([memory.id]).get(memory.id)):
+        return []
+    from cashew.learn.trial import History
+
+    history = History(brain.store, memory.project)
+    tried = [replace(history.tried(trigger, is_trap=False), armed=trigger.armed) for trigger in triggers]
+    return [f"It {'' if trigger.stop else 'comes '}{trigger_line(trigger)}." for trigger in tried]
 
 
 def _list(memories: list[Memory], as_json: bool, if_none: str) -> None:
@@ -51,16 +84,30 @@ memory.add_command(sleep, "consolidate")
 @click.option("--agent", metavar="NAME", help="The agent whose memory it is.")
 @click.option("--rule", is_flag=True, help="It is a standing instruction, given to every session.")
 @click.option("--supersedes", metavar="ID", help="The memory that this one corrects.")
+@_triggers
 @options.no_llm
 @options.for_model
 @options.as_json
-def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) -> None:
+def add(
+    session: Session,
+    text: str,
+    on_command: tuple[str, ...],
+    on_file: tuple[str, ...],
+    stop: bool,
+    no_llm: bool,
+    as_json: bool,
+    **about: Any,
+) -> None:
     """Store TEXT verbatim; - reads it from standard input."""
+    from cashew.curate.control import checked_triggers
     from cashew.redact import MARK
 
     text = read_text("-").strip() if text == "-" else text
     if session.for_model and about["rule"]:
         raise click.UsageError("Only the user makes a rule. Ask them, and then leave out --for-model.")
+    if stop and not about["rule"]:
+        raise click.UsageError("--stop is for rules. Add --rule.")
+    checked_triggers("rule", list(on_command), list(on_file), stop)
     with session.brain(create=True) as brain:
         if session.for_model and about["supersedes"]:
             _may_replace(brain.get(about["supersedes"], session.view(brain)))
@@ -69,10 +116,20 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
             "agent": about["agent"] and brain.store.agents.get(about["agent"]).name,
         }
         if session.for_model:  # what it replaces or repeats may be private, so only its id is told
-            id_ = brain.remember(text, llm=False, **about).id
-            show(as_json, {"id": id_}, f"Remembered {id_}.")
+            if about["project"]:
+                brain.projects.for_model(about["project"], os.getcwd())
+            stored = brain.remember(text, llm=False, authority="model", **about)
+            if (on_command or on_file) and stored.authority == "model":
+                brain.set_triggers(stored.id, on_command, on_file)
+            stays = about["supersedes"] and brain.get(about["supersedes"]).state == "live"
+            told = (
+                " What it would replace is the user's own word, so that stays, marked. Ask them." if stays else ""
+            )
+            show(as_json, {"id": stored.id}, f"Remembered {stored.id}.{told}")
             return
         stored = brain.remember(text, llm=not no_llm, **about)
+        if on_command or on_file:
+            brain.set_triggers(stored.id, on_command, on_file, stop=stop)
         lines = [
             f"{'Remembered' if stored.outcome == 'added' else 'Already known, and strengthened'} {_brief(stored)}"
         ]
@@ -83,6 +140,7 @@ def add(session: Session, text: str, no_llm: bool, as_json: bool, **about: Any) 
             for id_ in stored.conflicts
             if (old := brain.get(id_)).state == "live"
         ]
+        lines += _tried(brain, stored)
         if stored.state == "superseded":
             lines.append("A later statement corrects it, so it is kept as history.")
     for warning in stored.warnings:
@@ -138,8 +196,6 @@ def list_memories(
     session: Session, state: str, kind: str | None, limit: int, as_json: bool, **filters: Any
 ) -> None:
     """List memories, newest first."""
-    from dataclasses import replace
-
     from cashew.records import STATES
 
     with session.brain() as brain:
@@ -206,6 +262,8 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
 @click.option("--domain", help="A new domain.")
 @options.tag_list("--tags", "Tags to add.")
 @options.tag_list("--remove-tags", "Tags to take off.")
+@_triggers
+@click.option("--no-triggers", is_flag=True, help="Take off its commands, files and stop.")
 @options.as_json
 def edit(
     session: Session,
@@ -213,16 +271,28 @@ def edit(
     text: str | None,
     tags: list[str],
     remove_tags: list[str],
+    on_command: tuple[str, ...],
+    on_file: tuple[str, ...],
+    stop: bool,
+    no_triggers: bool,
     as_json: bool,
     **changes: Any,
 ) -> None:
     """Change a memory. New TEXT makes a new version; the old one stays as history."""
-    if text is None and not (tags or remove_tags or any(changes.values())):
+    if text is None and not (
+        tags or remove_tags or on_command or on_file or stop or no_triggers or any(changes.values())
+    ):
         raise click.UsageError("Give the new TEXT, or an option that says what to change.")
     with session.brain() as brain:
-        edited = brain.retag(brain.edit(id, text, **changes).id, tags, remove_tags)
+        with brain.act("edit"):
+            edited = brain.retag(brain.edit(id, text, **changes).id, tags, remove_tags)
+            if no_triggers:
+                brain.set_triggers(edited.id)
+            if on_command or on_file or stop:
+                brain.set_triggers(edited.id, on_command, on_file, stop=stop)
+        tried = _tried(brain, edited)
         warn_if_sent(brain.store.sync.exposed(brain.store.memories.versions(edited.id)))
-    show(as_json, edited, f"Now {_brief(edited)}")
+    show(as_json, edited, "\n".join([f"Now {_brief(edited)}", *tried]))
 
 
 @memory.command()
@@ -263,29 +333,67 @@ def settle(session: Session, winner: str, loser: str, keep_both: bool, as_json: 
 @memory.command()
 @click.argument("id")
 @click.option("--purge", is_flag=True, help="Also erase its text from the file. This cannot be undone.")
+@click.option(
+    "--everywhere", is_flag=True, help="With --purge: also erase every other sentence that has its words."
+)
 @options.as_json
-def forget(session: Session, id: str, purge: bool, as_json: bool) -> None:
-    """Hide a memory everywhere, even from a later ingest of its source."""
-    from cashew.write.hiding import forgotten_with
+def forget(session: Session, id: str, purge: bool, everywhere: bool, as_json: bool) -> None:
+    """Hide a memory, even from a later ingest of its source."""
+    from cashew.curate.forgetting import reached_by, still_quoting
 
+    if everywhere and not purge:
+        raise click.UsageError("--everywhere goes with --purge.")
     with session.brain() as brain:
         if not purge:
             gone = brain.forget(id)
-            copies = [copy.id for copy in forgotten_with(brain.store, gone.id)]
+            copies, quoting = reached_by(brain.store, gone.id), still_quoting(brain.store, gone)
             lines = [f"Forgot {gone.id}. `cashew memory restore {gone.id}` brings it back."]
-            lines += [f"Also forgot {id_}, which holds its words or was made from it." for id_ in copies]
-            show(as_json, {"id": gone.id, "state": gone.state, "copies": copies}, "\n".join(lines))
+            lines += [f"Also hid {id_}, or its sentence there." for id_ in copies]
+            lines += [
+                f"{_brief(brain.get(id_))} still has its words. `cashew forget {id_}` hides that."
+                for id_ in quoting
+            ]
+            show(
+                as_json,
+                {"id": gone.id, "state": gone.state, "copies": copies, "quoting": quoting},
+                "\n".join(lines),
+            )
             return
-        purged = brain.purge(id)
+        purged = brain.purge(id, everywhere=everywhere)
         warn_if_sent(brain.store.sync.exposed([purged.id, *purged.derived]))
-    lines = [f"Purged {purged.id} from the file, its indexes and its WAL."]
-    for other in purged.derived:
-        if other in purged.quoting:
-            lines.append(f"{other} still quotes it, inside a sentence of its own. Purge that too, if it should go.")
-        else:
-            lines.append(f"Its words are also gone from {other}.")
+        lines = [f"Purged {purged.id} from the file, its indexes and its WAL."]
+        lines += [f"Its words are also gone from {other}." for other in purged.derived]
+        lines += [
+            f"{other} still quotes it: {clip(one_line(brain.get(other).content), 25)}" for other in purged.quoting
+        ]
+    if purged.quoting:
+        lines.append(f"`cashew forget {purged.id} --purge --everywhere` erases those sentences too.")
     lines += [f"This backup still holds it: {path}" for path in purged.backups]
     show(as_json, purged, "\n".join(lines))
+
+
+@command(example="cashew undo\ncashew undo --list")
+@click.argument("act", type=click.IntRange(1, 2**62), required=False)
+@click.option("--list", "only_list", is_flag=True, help="List the latest acts, and undo none.")
+@options.as_json
+def undo(session: Session, act: int | None, only_list: bool, as_json: bool) -> None:
+    """Take back your last change, or the one with this number."""
+    with session.brain() as brain:
+        if only_list:
+            acts = brain.store.acts.since(0, 20)
+            lines = [
+                f"{a.id:<5}{local(a.time):%Y-%m-%d %H:%M}  {a.state:8}{a.kind} "
+                + clip(one_line(" ".join(a.targets)), 20)
+                for a in acts
+            ]
+            show(as_json, {"acts": acts}, "\n".join(lines) or "Nothing has been changed by hand yet.")
+            return
+        undone, ids = brain.undo(act)
+    show(
+        as_json,
+        {"act": undone.id, "kind": undone.kind, "changed": ids},
+        f"Undid {undone.kind}: {plural(len(ids), 'memory')} put back.",
+    )
 
 
 @memory.command()

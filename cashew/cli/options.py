@@ -112,7 +112,7 @@ for_model = click.option(
     is_flag=True,
     expose_value=False,
     callback=_note,
-    help="A model runs this: show nothing private, and take no other brain or settings.",
+    help="A model runs this: show nothing private or of other projects, and take no other brain or settings.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 dry_run = click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
@@ -130,7 +130,9 @@ filters = stack(
     domain,
     click.option("--project", metavar="FOLDER|NAME", help="Only this project's memories, and those without one."),
     click.option("--agent", metavar="NAME", help="Only this agent's memories."),
-    click.option("--layer", multiple=True, type=click.Choice(["rule", "fact", "episode"]), help="Only this layer."),
+    click.option(
+        "--layer", multiple=True, type=click.Choice(["rule", "lesson", "fact", "episode"]), help="Only this layer."
+    ),
 )
 searching = stack(
     filters,

@@ -3,10 +3,10 @@
 import click
 
 from cashew.cli import options
+from cashew.cli.lessons import accept, trigger_line
 from cashew.cli.session import Session, show
-from cashew.text.display import clip, one_line
+from cashew.text.display import plural
 
-EVIDENCE = 3
 _filters = options.stack(
     click.option("--project", metavar="FOLDER|NAME", help="Only this project's, and those for everywhere."),
     options.exclude_tags,
@@ -18,7 +18,7 @@ _filters = options.stack(
 @_filters
 @click.pass_context
 def rules(context: click.Context, /, **filters: object) -> None:
-    """List the rules that open every session, or accept a proposed one."""
+    """List the rules that open every session, or make a lesson one."""
     options.default_to(context, list_rules, filters)
 
 
@@ -26,34 +26,22 @@ def rules(context: click.Context, /, **filters: object) -> None:
 @options.for_model
 @_filters
 def list_rules(session: Session, project: str | None, exclude_tags: list[str], as_json: bool) -> None:
-    """Show the rules and pinned memories, then the proposed rules with their evidence."""
-    from cashew.records import to_json
+    """Show the rules and pinned memories, with their triggers."""
+    from cashew.views.lessons import with_records
     from cashew.views.present import listing
 
     with session.brain() as brain:
-        view = session.view(brain, project=project, exclude_tags=exclude_tags)
-        standing, proposed = brain.rules(view)
-        evidence = [
-            [n.memory for n in brain.show(memory.id, view).neighbours if n.kind == "derived" and not n.outgoing]
-            for memory in proposed
-        ]
-    lines = [listing(standing) or "There are no rules. State one with `cashew memory add --rule`."]
-    if proposed:
-        lines.append(
-            "\nProposed. Take one with `cashew rules accept ID`, or drop it with `cashew memory forget ID`:"
-        )
-    for memory, episodes in zip(proposed, evidence, strict=True):
-        lines.append(listing([memory]))
-        lines += [f"      {e.time:%Y-%m-%d}: {clip(one_line(e.content), 30)}" for e in episodes[:EVIDENCE]]
-    waiting = [to_json(m) | {"evidence": to_json(own)} for m, own in zip(proposed, evidence, strict=True)]
-    show(as_json, {"rules": standing, "proposed": waiting}, "\n".join(lines))
+        view = brain.scoped(session.view(brain, project=project, exclude_tags=exclude_tags))
+        standing, learned = (with_records(brain.store, found, view) for found in brain.rules(view))
+    lines = []
+    for rule in standing:
+        lines += [listing([rule]), *(f"    {trigger_line(trigger)}" for trigger in rule.triggers)]
+        if any(trigger.stop and not trigger.armed for trigger in rule.triggers):
+            lines.append(f"    Arm it with `cashew memory edit {rule.id[:6]} --stop`.")
+    lines = lines or ["There are no rules. State one with `cashew remember --rule`."]
+    if learned:
+        lines.append(f"\n`cashew lessons` shows {plural(len(learned), 'lesson')} that you could accept as rules.")
+    show(as_json, {"rules": standing, "proposed": learned}, "\n".join(lines))
 
 
-@rules.command()
-@click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@options.as_json
-def accept(session: Session, ids: tuple[str, ...], as_json: bool) -> None:
-    """Make proposed rules, or other statements, into rules."""
-    with session.brain() as brain, brain.store.writing():
-        accepted = [brain.accept(id_) for id_ in ids]
-    show(as_json, {"rules": accepted}, "\n".join(f"Now a rule: {one_line(rule.content)}" for rule in accepted))
+rules.add_command(accept)

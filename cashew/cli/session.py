@@ -241,8 +241,11 @@ class Session:
         from cashew import privacy
         from cashew.views.filters import make_view
 
-        view = make_view(project=self.project(brain, project), **filters)
-        return privacy.for_model(view, brain.settings) if self.for_model else view
+        project = self.project(brain, project)
+        if not self.for_model:
+            return make_view(project=project, **filters)
+        view = make_view(project=brain.projects.for_model(project, os.getcwd()), **filters)
+        return privacy.for_model(brain.scoped(view), brain.settings)
 
     def progress(self, task: str, done: int, total: int | None) -> None:
         """A bar on a terminal. Elsewhere, a line now and then."""

@@ -117,14 +117,20 @@ def restore_session(session: Session, id: str, as_json: bool) -> None:
 @click.option("--ingest", "answer", metavar="FILE|-", help="Store the JSON answer to such a prompt.")
 @options.as_json
 def summarise(session: Session, id: str, prepare_only: bool, answer: str | None, as_json: bool) -> None:
-    """Have an LLM write a session's facts, rules to propose, and card."""
-    from cashew.cli.learn import report
+    """Run the learning pass on one session: its lessons, decisions and card."""
+    from dataclasses import replace
+
+    from cashew.cli.lessons import report
+    from cashew.learn import passes
+    from cashew.records import LIVE
 
     if answer and prepare_only:
         raise click.UsageError("Give either --prepare-only or --ingest.")
     with session.brain() as brain:
         if prepare_only:
-            prompt = brain.session_prompt(id)
+            prompt = passes.prepare(
+                brain.writer(), [replace(brain.store.sessions.by_prefix(id, LIVE), learned_to=0.0)]
+            )
             show(as_json, {"prompt": prompt}, prompt)
         else:
             report(brain.summarise(id, read_json(answer) if answer else None), as_json)

@@ -32,8 +32,6 @@ def by_phase(r: Report) -> str:
         "dream": r.dream_id or ("failed" if r.dream_error else "none"),
         "vectors": f"{r.orphans_embedded:,} added",
     }
-    if r.rules_proposed:
-        phases["rules"] = f"{r.rules_proposed} proposed; `cashew rules` shows them"
     if aside:
         phases["pairs"] += f" (set aside: {aside})"
     if r.cross_link_capped:
@@ -224,5 +222,6 @@ def trim_audit(session: Session, retention_days: float, as_json: bool) -> None:
     from datetime import timedelta
 
     with session.brain() as brain:
+        brain.store.acts.trim(brain.clock() - timedelta(days=retention_days))
         deleted = brain.store.journal.trim(brain.clock() - timedelta(days=retention_days))
     show(as_json, {"deleted": deleted}, f"Deleted {plural(deleted, 'row')}.")

@@ -9,6 +9,7 @@ from cashew.errors import BadInput
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
+    from pathlib import Path
     from typing import Any
 
     from cashew.clients.protocol import Client
@@ -35,14 +36,25 @@ class HookEvent:
     prompt = ""  # empty unless a person typed something to recall for
     transcript = ""
     last_answer = ""  # it may not be in the transcript yet
-    command = ""  # of a tool that failed
-    error = ""  # its output
+    name = ""  # the client's own, for this event
+    command = ""  # of a tool that is about to run, or has run
+    files: tuple[str, ...] = ()  # those that a tool is about to read or change
+    error = ""  # the output of a command that failed
+    output = ""  # that of one whose exit code is not known
     start = ""  # "resume" or "compact", if the session does not start afresh
     ends = False  # the session is over
     context_lost = False  # the model no longer has what it was shown in this session
 
 
-def render(client: Client, verb: str, context: str, notice: str = "", refusal: str = "") -> str:
+def note_tool(event: HookEvent, given: object) -> None:
+    """Take the command or the file from a tool's arguments, which all agents name much alike."""
+    if isinstance(given, dict):
+        event.command = str(given.get("command") or "")
+        names = ("file_path", "notebook_path", "filePath", "absolute_path")
+        event.files = tuple(str(given[name]) for name in names if given.get(name))
+
+
+def render(client: Client, verb: str, event: HookEvent, context: str, notice: str, refusal: str) -> str:
     """What the hook prints to give the model `context`, to show the user `notice`, or to refuse a command.
 
     Most agents have adopted Claude Code's shape. One that has not brings a `render` of its own.
@@ -50,9 +62,11 @@ def render(client: Client, verb: str, context: str, notice: str = "", refusal: s
     if own := getattr(client, "render", None):
         return str(own(verb, context, refusal))
     reply: dict[str, object] = {"systemMessage": notice} if notice else {}
-    output = {"hookEventName": next((name for name, its in client.EVENTS.items() if its == verb), verb)}
+    names = [name for name, its in client.EVENTS.items() if its == verb] or [verb]
+    output = {"hookEventName": event.name if event.name in names else names[0]}
     if refusal:
         reply["hookSpecificOutput"] = output | {"permissionDecision": "deny", "permissionDecisionReason": refusal}
+        reply |= {"decision": "deny", "reason": refusal} if client.NAME == "gemini" else {}
     elif context:
         reply["hookSpecificOutput"] = output | {"additionalContext": context}
     return json.dumps(reply)
@@ -69,8 +83,11 @@ def part(client: Client, name: str) -> Any:
     return __import__(f"{_MODULES[client.NAME]}.{name}", fromlist=["__name__"])
 
 
-def read_session(client: Client, lines: Iterator[Event]) -> Session:
-    session: Session = part(client, "transcript").parse(lines)
+def read_session(client: Client, lines: Iterator[Event], transcript: Path) -> Session:
+    reader = part(client, "transcript")
+    session: Session = reader.parse(lines)
+    if hasattr(reader, "add_subagents"):
+        reader.add_subagents(session, transcript)
     return session
 
 

@@ -51,8 +51,8 @@ class Client(Protocol):
     def home(self, env: Mapping[str, str]) -> str:
         """Its folder of settings. With that or its program, `RESUME[0]`, the agent counts as present."""
 
-    def history(self, env: Mapping[str, str]) -> str:
-        """The file or folder of its past sessions, for `cashew ingest KIND`."""
+    def history(self, env: Mapping[str, str]) -> list[str]:
+        """The files or folders of its past sessions, for `cashew ingest KIND`."""
 
     def parse_event(self, payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent: ...
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from cashew.records import PRIVATE
 
 T = TypeVar("T")
-PROVIDERS = ("anthropic", "openai", "ollama", "lmstudio", "claude")
+PROVIDERS = ("anthropic", "openai", "ollama", "lmstudio", "claude", "codex", "opencode")
 SIGNALS = (
     "meaning", "words", "identifier", "speaker", "date", "answer", "substance",
     "side", "exchange", "temporal", "source", "entity", "causal", "link",
@@ -48,7 +48,7 @@ class Llm:
     provider: str = setting(
         "auto",
         "`auto` is Anthropic when it has a key, else none; a key from the environment is asked about first. "
-        "`claude` runs the `claude` program.",
+        "`claude`, `codex` and `opencode` run that program.",
         choices=("auto", "none", *PROVIDERS, "claude_code"),
         env=["CASHEW_LLM_PROVIDER", "CASHEW_LLM_BACKEND"],
     )
@@ -130,6 +130,7 @@ class Hook:
     rule_budget: int = setting(
         700, "Tokens for the rules and pinned memories that open a session.", low=0, high=1500
     )
+    lesson_budget: int = setting(400, "Tokens for the lessons that open a session.", low=0, high=1500)
     notices: bool = setting(True, "Show you a line on what was recalled and learned.")
     brief: bool = setting(True, "Open a session with where the last one stopped, decisions and commitments.")
 
@@ -144,7 +145,9 @@ class Capture:
         "forever", "Such as 90d: sleep deletes older episodes for good.", duration=True, unlimited="forever"
     )
     exclude_projects: tuple[str, ...] = setting((), "Folders in and below which nothing is captured.", path=True)
-    llm: bool = setting(False, "Have the LLM, or else the `claude` program, read each session once it has ended.")
+    llm: bool = setting(
+        False, "Learn lessons from each session once it has ended, with the LLM or else the agent's own program."
+    )
     daily_tokens: int = setting(200_000, "The most that those calls may use in a day.", low=0)
 
 

@@ -65,7 +65,7 @@ def close_finished(writer: Writer, reports: Iterable[Finished]) -> None:
                 for memory in store.memories.open_of_type(View(project=project), "commitment", always, MAX_OPEN)
                 if len(subject & stems(memory.content)) >= max(2, 0.66 * len(subject))
                 if not report.time
-                or max(memory.time.timestamp(), store.memories.field(memory.id, "vouched_at"))
+                or max(memory.time.timestamp(), store.memories.field(memory.id, "restored_at"))
                 < report.time.timestamp()
             ]
             if len(fitting) == 1:

@@ -1,59 +1,30 @@
-"""What the user does to single memories: restore, pin, tag, edit. Hiding them is in `hiding.py`."""
+"""What the user does to single memories: pin, tag, edit, accept and settle. Hiding them is in `forgetting.py`."""
 
+import os
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from cashew.config import Settings
+from cashew.curate import forgetting
 from cashew.errors import BadInput
-from cashew.layers import RECONCILED, RULE
-from cashew.privacy import folded
-from cashew.records import LIVE, MANUAL, STATES, Draft, Edge, Learned, Memory, View, clean_tags
+from cashew.layers import LESSON, RECONCILED, RULE, USER
+from cashew.privacy import folded, guarded
+from cashew.records import LIVE, MANUAL, STATES, Draft, Learned, Memory, Trigger, View, clean_tags
+from cashew.redact import scrub
 from cashew.store import Store, upkeep
-from cashew.write import hiding, truth
+from cashew.store.holds import TAGGED
+from cashew.text.decode import storable
+from cashew.text.patterns import fault_in
+from cashew.write import private, truth
 from cashew.write.remember import correctable, remember, storable_statement, template
 from cashew.write.writer import Writer
-
-
-def restore(store: Store, memory: Memory, now: datetime) -> None:
-    """Make a memory live on the user's word, whatever had hidden it."""
-    if not memory.content:
-        raise BadInput(f"{memory.id} was purged, so its text is gone. Add it again with `cashew memory add`.")
-    with store.writing():
-        corrections = [edge for edge in store.edges.touching([memory.id], "supersedes") if edge.child == memory.id]
-        store.edges.remove(corrections)
-        # Two versions are now live, and only the user can say which is true.
-        later = store.memories.many(
-            {id_ for edge in corrections for id_ in store.memories.versions(edge.parent)}, LIVE
-        )
-        store.edges.add([Edge(memory.id, id_, "tension", reason="restored by the user") for id_ in later], now)
-        for copy in hiding.forgotten_with(store, memory.id):
-            store.memories.vouch(copy.id, now)
-            store.memories.set_state(copy.id, "live", f"{hiding.ALONG_WITH}{memory.id}", now)
-            truth.settle(store, [copy.id], now)
-        store.sources.read_again()  # so that its words return to its children's context
-        if not store.sources.first_mention(memory.id):
-            store.sources.mention(store.sources.ensure(MANUAL), memory.id, memory.id, said_at=now.timestamp())
-        if memory.done and memory.state == "live":
-            store.memories.vouch(memory.id, now)
-            store.journal.note(memory.id, "reopened", "by the user", now)
-        if memory.state != "live":
-            store.memories.vouch(memory.id, now)
-            store.memories.set_state(memory.id, "live", "by the user", now)
-            tier = "long-term" if memory.tier == "archival" else memory.tier
-            store.memories.update(
-                memory.id, importance=max(memory.importance, 0.3), tier=tier, touched_at=now.timestamp()
-            )
-        for duplicate in store.memories.merged_into(memory.id):
-            if duplicate.state == "forgotten":
-                store.memories.set_state(
-                    duplicate.id, "merged", f"into {memory.id}, which was restored", now, keeper=memory.id
-                )
 
 
 def pin(store: Store, memory: Memory, pinned: bool, now: datetime) -> None:
     with store.writing():
         if pinned and memory.state == "decayed":
-            restore(store, memory, now)
+            forgetting.restore(store, memory, now)
         store.memories.update(memory.id, permanent=int(pinned), pinned_at=store.memories.next_time(memory.id, now))
         store.journal.note(memory.id, "pinned" if pinned else "unpinned", "by the user", now)
 
@@ -61,19 +32,19 @@ def pin(store: Store, memory: Memory, pinned: bool, now: datetime) -> None:
 def retag(
     store: Store, memory: Memory, add: tuple[str, ...], remove: tuple[str, ...], settings: Settings, now: datetime
 ) -> None:
-    """A tag spreads to what derives from the memory. Taking it off again is left to the user, one by one."""
-    with store.writing():
-        unwanted = set(map(folded, remove))
-        if dropped := [tag for tag in memory.tags if unwanted.intersection(map(folded, clean_tags(tag)))]:
-            store.memories.update(
-                memory.id, tags=",".join(tag for tag in memory.tags if tag not in dropped) or None
-            )
-            store.memories.tagged_now(memory.id, dropped, now, removed=True)
-            store.journal.note(memory.id, "untagged", ", ".join(dropped), now)
-        if add:
-            store.memories.add_tags(memory.id, add, now)
-            store.memories.tagged_now(memory.id, add, now)
-            hiding.keep_private(store, memory.id, settings, now)
+    """A tag spreads to what derives from the memory. One that hides it also comes off those again."""
+    unwanted = set(map(folded, remove))
+    if dropped := [tag for tag in memory.tags if unwanted.intersection(map(folded, clean_tags(tag)))]:
+        store.memories.update(memory.id, tags=",".join(tag for tag in memory.tags if tag not in dropped) or None)
+        store.memories.tagged_now(memory.id, dropped, now, removed=True)
+        store.journal.note(memory.id, "untagged", ", ".join(dropped), now)
+        private.let_go(store, memory.id, dropped, settings, now)
+    if hiding := guarded(add, settings):
+        store.holds.remove(hold for hold in store.holds.on([memory.id], TAGGED) if hold.detail in hiding)
+        private.spread(store, memory, hiding, now)
+    if add:
+        store.memories.add_tags(memory.id, add, now)
+        store.memories.tagged_now(memory.id, add, now)
 
 
 def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain: str | None) -> Memory:
@@ -85,7 +56,8 @@ def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain
     if text is not None and (text := storable_statement(text)) != old.content:
         draft = Draft(
             text=text,
-            form="rule" if old.layer == RULE else "statement",
+            form="rule" if old.layer == RULE else "lesson" if old.layer == LESSON else "statement",
+            authority=USER,
             type=old.type,
             domain=old.domain,
             tags=tuple(old.tags),
@@ -101,9 +73,14 @@ def edit(writer: Writer, old: Memory, text: str | None, kind: str | None, domain
         if memory_id == old.id:  # only its spelling changed, so it is still the same memory
             with store.writing():
                 upkeep.rewrite(store, old.id, content=entry.draft.text)
+                store.memories.update(old.id, edited_at=store.memories.next_time(old.id, writer.clock()))
+        elif old.done:
+            store.memories.update(memory_id, closed_at=store.memories.next_time(memory_id, writer.clock()))
     if changes := {name: value for name, value in (("node_type", kind), ("domain", domain)) if value}:
         with store.writing():
-            store.memories.update(memory_id, **changes)
+            store.memories.update(
+                memory_id, **changes, edited_at=store.memories.next_time(memory_id, writer.clock())
+            )
             store.journal.note(memory_id, "edited", "its type or domain, by the user", writer.clock())
     return store.memories.get(memory_id)
 
@@ -120,17 +97,18 @@ def accept(writer: Writer, memory: Memory) -> Memory:
     entry = writer.prepare(draft, MANUAL)
     entry.fingerprint = writer.store.memories.field(memory.id, "fingerprint")
     writer.commit([entry], Learned(), revive=True)
+    writer.store.memories.update(memory.id, edited_at=writer.store.memories.next_time(memory.id, writer.clock()))
     return writer.store.memories.get(memory.id)
 
 
 def mirror(writer: Writer, new: str | None, old: str | None, about: dict[str, Any]) -> None:
     holding = writer.store.memories.with_text(LIVE.within(RECONCILED), old) if old else []
-    found = [memory for memory in holding if memory.source == MANUAL.locator]
+    found = [memory for memory in holding if memory.source == MANUAL.locator and memory.layer != RULE]
     gone = found[0].id if len(found) == 1 or (found and found[0].content == old) else None
     if new:
         remember(writer, new, template(**about), gone, lambda: None)
     elif gone and new is None:
-        hiding.forget(writer.store, found[0], writer.clock())
+        forgetting.forget(writer.store, found[0], writer.clock())
 
 
 def resolve_conflict(writer: Writer, winner: str, loser: str, *, keep_both: bool) -> None:
@@ -151,6 +129,38 @@ def kill_agent(store: Store, name: str, now: datetime, *, forget: bool) -> int:
         name = store.agents.get(name).name
         own = [memory for page in store.memories.pages(View(agent=name, states=STATES)) for memory in page]
         for memory in own if forget else []:
-            hiding.forget(store, memory, now)
+            forgetting.forget(store, memory, now)
         store.agents.remove(name)
     return sum(memory.state == "live" for memory in own)
+
+
+def checked_triggers(layer: str, commands: list[str], files: list[str], stop: bool) -> list[Trigger]:
+    triggers = [Trigger("command", text, stop) for text in commands] + [Trigger("file", text) for text in files]
+    for trigger in triggers:
+        fault = (
+            "it must be relative to the repository"
+            if trigger.kind == "file" and os.path.isabs(trigger.pattern)
+            else None
+        )
+        if fault := fault or fault_in(trigger.kind, trigger.pattern):
+            raise BadInput(f"The pattern {trigger.pattern!r} could never match: {fault}. Nothing was changed.")
+    if stop and layer != RULE:
+        raise BadInput("Only a rule may stop a command. Add --rule, or make it one with `cashew rules accept ID`.")
+    if stop and not commands:
+        raise BadInput("--stop needs the command to stop, as in --on-command 'git push *main*'.")
+    return [replace(trigger, pattern=scrub(storable(trigger.pattern.strip()))) for trigger in triggers]
+
+
+def set_triggers(
+    store: Store, memory: Memory, commands: list[str], files: list[str], stop: bool, now: datetime
+) -> None:
+    """A kind of pattern that is not given stays. If neither is, all go; or with `stop`, all commands stop."""
+    present = store.triggers.of([correctable(memory).id]).get(memory.id, [])
+    if stop and not commands:
+        commands = [trigger.pattern for trigger in present if trigger.kind == "command"]
+    stop = stop or (bool(commands) and any(trigger.stop and trigger.armed for trigger in present))
+    given = checked_triggers(memory.layer, commands, files, stop)
+    kept = [trigger for trigger in present if given and trigger.kind not in {other.kind for other in given}]
+    store.triggers.replace(memory.id, [*kept, *given])
+    store.memories.update(memory.id, edited_at=store.memories.next_time(memory.id, now))
+    store.journal.note(memory.id, "edited", "its triggers, by the user", now)

@@ -15,10 +15,10 @@ from cashew.config.schema import Job
 from cashew.config.values import duration
 from cashew.daemon.brains import Brains
 from cashew.errors import CashewError
-from cashew.records import utc_now
+from cashew.records import View, utc_now
 from cashew.search.embeddings import VECTORS_DUE
 from cashew.sync.remote import address_of
-from cashew.system import schedule
+from cashew.text.dates import day_of
 
 log = logging.getLogger("cashew")
 RETRY_SECONDS = 600  # after a chore has failed
@@ -29,7 +29,7 @@ Chore = tuple[Path, tuple[str, ...]]  # a brain and a `cashew` command
 
 
 def _is_overdue(job: Job, last: datetime | None, now: datetime) -> bool:
-    """Well past its time, so that the daemon does not run ahead of a schedule."""
+    """Well past its time. The daemon then runs it, since a schedule misses the hours in which a laptop sleeps."""
     if not job.enabled or job.frequency == "manual":
         return False
     return last is None or abs(now - last) > GRACE * duration(job.frequency)
@@ -41,20 +41,19 @@ def _overdue(brain: Brain) -> Iterator[tuple[str, ...]]:
         synced = brain.store.db.meta("sync_at")
         if _is_overdue(settings.sync, datetime.fromtimestamp(synced, UTC) if synced else None, now):
             yield ("sync",)
-    if not brain.store.memories.last_num() or _is_scheduled(brain):
+    if not brain.store.memories.last_num():
         return
+    if settings.capture.llm and brain.store.activity.tokens_on(day_of(now)) < 0.9 * settings.capture.daily_tokens:
+        from cashew.learn import passes
+
+        idle = {s.agent for s in passes.unread(brain.store, View()) if s.ended < now - passes.IDLE}
+        if any(map(brain.model_for, idle)):
+            yield "lessons", "learn"
     backups = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in brain.backups()]
     if _is_overdue(settings.backup, max(backups, default=None), now):
         yield ("backup",)
     if _is_overdue(settings.sleep, brain.store.journal.last_started(), now):
         yield "sleep", "--no-llm"
-
-
-def _is_scheduled(brain: Brain) -> bool:
-    try:
-        return bool(schedule.current(brain.path))
-    except CashewError:  # there is no cron
-        return False
 
 
 class Chores:

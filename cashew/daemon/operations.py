@@ -3,29 +3,21 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta, timezone, tzinfo
 from typing import Any
 
-from cashew import clients, privacy
+from cashew import privacy
 from cashew.brain import Brain
-from cashew.capture.consent import captures
 from cashew.config import Caller, Settings, load_settings
+from cashew.daemon import hooks
 from cashew.errors import BadInput
-from cashew.inject import notices
-from cashew.inject.pipeline import Injection, Injector, SessionContext
-from cashew.records import TEAM_KIND, Clock, Hit, View, to_json, utc_now
-from cashew.redact import scrub, without_withheld
-from cashew.search.query import is_follow_up
+from cashew.records import Clock, View, to_json, utc_now
 from cashew.text.dates import ZONE
-from cashew.text.display import clip, one_line
-from cashew.text.words import is_chatter
-from cashew.views import injection_log, present
+from cashew.views import present
 from cashew.views.filters import make_view
 
 Request = Mapping[str, Any]
-MAX_SESSIONS = 200
-_last_prompts: dict[str, str] = {}  # by session
 
 
 @dataclass
@@ -58,21 +50,18 @@ def clock_of(request: Request) -> Clock:
 
 def may_create(request: Request, settings: Settings) -> bool:
     """Reading a path that somebody named must not leave an empty brain there; the default one may appear."""
-    return request["op"] in WRITES or (request["op"] in ("context", "search") and not settings.database.path)
-
-
-def _update_teams(brain: Brain, view: View) -> None:
-    if brain.store.sources.remembered(TEAM_KIND):  # most brains follow none, and need not load the write path
-        from cashew.team import team_follow
-
-        team_follow.update_due(brain.writer(), view, quick=True)
+    return request["op"] in WRITES or (
+        request["op"] in ("context", "search", "tool") and not settings.database.path
+    )
 
 
 def _view(brain: Brain, request: Request, caller: Caller) -> View:
     filters = {name: request.get(name) for name in ("tags", "exclude_tags", "domain", "agent", "as_of", "layer")}
     project = brain.project_named(request.get("project"), caller.cwd)
+    if request.get("for_model"):
+        project = brain.projects.for_model(project, caller.cwd)
     view = make_view(**filters, project=project, history=bool(request.get("history")))
-    _update_teams(brain, view)
+    hooks.update_teams(brain, view)
     return privacy.for_model(view, brain.settings) if request.get("for_model") else view
 
 
@@ -112,97 +101,8 @@ def _search(brain: Brain, request: Request, caller: Caller) -> Outcome:
     return Outcome({"results": to_json(hits), "text": text}, used)
 
 
-def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
-    folder = request.get("folder")
-    view = View(
-        project=os.path.join(caller.cwd, folder) if folder else None,
-        exclude_tags=tuple(request.get("exclude_tags") or ()),
-    )
-    session, transcript = request.get("session") or ("", "")
-    names = tuple(filter(None, [session, transcript and os.path.realpath(transcript)]))
-
-    def told() -> list[str]:
-        if not (request.get("client") and view.project):
-            return []
-        return clients.load(request["client"]).instructions(view.project, caller.env, request["op"] == "rules")
-
-    _update_teams(brain, view)
-    return brain.injector(
-        view,
-        SessionContext(
-            names, request.get("skip", ()), request.get("start", ""), _last_prompts.get(session, ""), told
-        ),
-    )
-
-
-def _injected(found: Injection, occasion: str, *, count_use: bool = True) -> Outcome:
-    """`occasion` is what the dashboard shows the injection under."""
-    used: dict[str, Any] = {"ids": [memory.id for memory in found.memories] if count_use else []}
-    if found.ids:
-        relevances = {memory.id: memory.relevance for memory in found.memories if isinstance(memory, Hit)}
-        used["injected"] = occasion, dict.fromkeys(found.ids) | relevances
-    return Outcome({"ids": found.ids, "text": found.text}, used)
-
-
-def _add_notice(outcome: Outcome, brain: Brain, request: Request, view: View, found: Injection) -> None:
-    if not (brain.settings.hook.notices and request.get("client")):
-        return
-    project = view.project or ""
-    news = notices.learned(
-        brain.store, replace(view, exclude_types=()), brain.clock(), brain.store.activity.announced(project)
-    )
-    outcome.result["notice"] = notices.line(found, news)
-    if news:
-        outcome.used["announced"] = project, news[0].num
-
-
-def _quoted(text: str, brain: Brain, request: Request) -> str:
-    """Where nothing may be captured, the prompt is not kept either."""
-    if not captures(brain.settings, request.get("folder")):
-        return ""
-    return clip(one_line(scrub(without_withheld(text)[:20_000])), 40)
-
-
-def _note_prompt(request: Request) -> None:
-    """For a follow-up. It is kept in memory only, and a follow-up leaves the subject as it was."""
-    session, prompt = (request.get("session") or [""])[0], request["prompt"]
-    if session and not is_follow_up(prompt) and not is_chatter(prompt[:200]):
-        _last_prompts.pop(session, None)
-        _last_prompts[session] = prompt[:1000]
-        for oldest in list(_last_prompts)[:-MAX_SESSIONS]:
-            _last_prompts.pop(oldest, None)
-
-
-def _prompt(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    started = time.perf_counter()
-    brain.embeddings.required = True  # the gate is calibrated with the model, so without it we say nothing
-    brief = _injector(brain, request, caller).brief() if request.get("with_brief") else Injection()
-    injector = _injector(brain, {**request, "skip": [*request.get("skip", ()), *brief.ids]}, caller)
-    found = brief.followed_by(injector.prompt(request["prompt"], request.get("limit"), None))
-    outcome = _injected(found, _quoted(request["prompt"], brain, request) if found.text else "")
-    _add_notice(outcome, brain, request, injector.view, found)
-    _note_prompt(request)
-    outcome.used["timing"] = "hook", time.perf_counter() - started
-    return outcome
-
-
-def _failure(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    injector = _injector(brain, request, caller)
-    outcome = _injected(found := injector.failure(request["command"], request["error"]), injection_log.FAILURE)
-    _add_notice(outcome, brain, request, injector.view, found)
-    return outcome
-
-
-def _brief(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    injector = _injector(brain, request, caller)
-    outcome = _injected(found := injector.brief(), injection_log.BRIEF, count_use=False)
-    _add_notice(outcome, brain, request, injector.view, found)
-    return outcome
-
-
-def _rules(brain: Brain, request: Request, caller: Caller) -> Outcome:
-    found = _injector(brain, request, caller).rules()
-    return Outcome({"ids": found.ids, "text": found.text})
+def _hook(brain: Brain, request: Request, caller: Caller) -> Outcome:
+    return Outcome(*hooks.answer(brain, request, caller))
 
 
 def _wake(brain: Brain, request: Request, caller: Caller) -> Outcome:
@@ -254,10 +154,7 @@ Operation = Callable[[Brain, Request, Caller], Outcome]
 READS: dict[str, Operation] = {
     "context": _context,
     "search": _search,
-    "prompt": _prompt,
-    "brief": _brief,
-    "failure": _failure,
-    "rules": _rules,
+    **dict.fromkeys(hooks.MOMENTS, _hook),
     "wake": _wake,
 }
 WRITES: dict[str, Operation] = {"learn": _learn, "mirror": _mirror, "think": _think, "open": _open}

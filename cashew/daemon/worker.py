@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,10 @@ from cashew.capture.consent import captures
 from cashew.capture.ledger import NOWHERE, Ledger
 from cashew.clients.database import HasDatabase, transcript_exists
 from cashew.config import Caller, Settings, load_settings
-from cashew.errors import CashewError
+from cashew.errors import BrainBusy, CashewError
 from cashew.job_folder import FAILED, JobFolder
-from cashew.records import Learned
+from cashew.learn import passes
+from cashew.records import Learned, View
 from cashew.text.decode import storable
 
 log = logging.getLogger("cashew")
@@ -30,9 +31,11 @@ class Drained:
     jobs: int = 0
     added: int = 0
     failures: list[str] = field(default_factory=list)
+    # The brains that learn with an LLM, each with the transcript of a session that has ended, if one has.
+    to_learn: list[tuple[Caller, str]] = field(default_factory=list, repr=False)
 
 
-def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
+def _do(job: dict[str, Any], env: Mapping[str, str], to_learn: list[tuple[Caller, str]]) -> Learned:
     inherited = {
         name: value for name, value in env.items() if not name.startswith("CASHEW_") or name.endswith("KEY")
     }
@@ -42,13 +45,19 @@ def _do(job: dict[str, Any], env: Mapping[str, str]) -> Learned:
         with Brain.open(caller=caller, settings=settings, create=False) as brain:
             return brain.learn_turn(**job["turn"], model=brain.llm(*job["llm"]) if job["llm"] else None)
     if transcript_exists(job["transcript"]):
-        return _capture(job, env, caller, settings)
+        return _capture(job, env, caller, settings, to_learn)
     if captures(settings, job["folder"]):  # a session that ended before anything was said has none
         log.warning("There is no transcript at %s, so nothing was captured.", job["transcript"])
     return Learned()
 
 
-def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settings: Settings) -> Learned:
+def _capture(
+    job: dict[str, Any],
+    env: Mapping[str, str],
+    caller: Caller,
+    settings: Settings,
+    to_learn: list[tuple[Caller, str]],
+) -> Learned:
     path, folder, target = Path(job["transcript"]).resolve(), job["folder"], locate(caller, settings)
     client = clients.load(job.get("client", clients.DEFAULT))
     # The offset that the session had reached by the time of the hook.
@@ -83,9 +92,10 @@ def _capture(job: dict[str, Any], env: Mapping[str, str], caller: Caller, settin
             session=session,
             only=ours,
             client=client.NAME,
-            ends=job.get("ends", True),
         )
         brain.store.sources.set_bookmark(client.KIND, storable(str(path)), reached)
+        if settings.capture.llm:
+            to_learn.append((caller, str(path) if job.get("ends", True) else ""))
         return learned
 
 
@@ -114,6 +124,16 @@ def drain(env: Mapping[str, str], *, retry_failed: bool = False, only: list[str]
     return result
 
 
+def learn(caller: Caller, ended: str = "") -> None:
+    """The learning pass, for the session that has `ended` and for those that have been idle. It holds no queue."""
+    with Brain.open(caller=caller) as brain:
+        own, idle = brain.store.sessions.named(storable(ended)), brain.clock() - passes.IDLE
+        due = [session for session in passes.unread(brain.store, View()) if session == own or session.ended < idle]
+        with suppress(BrainBusy):  # the pass that is running, or the next, reads them
+            for warning in passes.run(brain.writer(), due, brain.model_for).llm_failures if due else []:
+                log.warning("%s", warning)
+
+
 def _attempt(jobs: JobFolder, path: str, env: Mapping[str, str], result: Drained) -> None:
     failure = f"{os.path.basename(path)} stays queued"
     try:
@@ -125,7 +145,7 @@ def _attempt(jobs: JobFolder, path: str, env: Mapping[str, str], result: Drained
         return
     with claim:
         try:
-            learned = _do(claim.read(), env)
+            learned = _do(claim.read(), env, result.to_learn)
         except (CashewError, OSError, ValueError, LookupError, TypeError) as error:
             result.failures.append(f"{failure}: {error}")
             claim.fail()

@@ -9,8 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from cashew.brain import Brain
-from cashew.dashboard import views
-from cashew.dashboard.changes import Changes, take_back_import
+from cashew.dashboard import changes, views
 from cashew.dashboard.request import Asked
 from cashew.errors import BadInput, CashewError, NotFound
 from cashew.records import LIVE, PRIVATE, to_json
@@ -20,7 +19,6 @@ PUBLIC = LIVE.without([PRIVATE])
 
 
 def routes(brain: Brain, folder: str) -> list[Route]:
-    changes = Changes()
     handlers: dict[tuple[str, str], Handler] = {
         ("GET", "/api/home"): views.home,
         ("GET", "/api/choices"): views.choices,
@@ -35,17 +33,18 @@ def routes(brain: Brain, folder: str) -> list[Route]:
         ("POST", "/api/memory/{id}"): changes.one,
         ("POST", "/api/memories"): changes.many,
         ("POST", "/api/forget-session"): changes.forget_session,
+        ("POST", "/api/restore-session"): changes.restore_session,
         ("POST", "/api/settle"): changes.settle,
         ("POST", "/api/undo"): changes.undo_sleep,
         ("POST", "/api/revert"): changes.revert,
-        ("POST", "/api/take-back"): take_back_import,
+        ("POST", "/api/take-back"): changes.take_back_import,
     }
 
     def answer(handler: Handler, asked: Asked) -> JSONResponse:
         with brain.store.db.held():  # one request at a time, on one connection
-            token, result = changes.token, to_json(handler(asked))
-            is_undoable = changes.token and changes.token != token
-            return JSONResponse(result, headers={"Cashew-Undo": changes.token or ""} if is_undoable else None)
+            before, result = changes.last_act(brain), to_json(handler(asked))
+            act = changes.last_act(brain)
+            return JSONResponse(result, headers={"Cashew-Undo": str(act)} if act != before else None)
 
     def endpoint(handler: Handler) -> Callable[[Request], Awaitable[JSONResponse]]:
         async def respond(request: Request) -> JSONResponse:

@@ -8,7 +8,7 @@ from cashew import clients
 from cashew.dashboard.request import Asked
 from cashew.errors import BadInput
 from cashew.inject import notices
-from cashew.inject.pipeline import SessionContext
+from cashew.inject.offers import SessionContext
 from cashew.inject.preview import judged_search
 from cashew.layers import FACT
 from cashew.records import STATES, TEAM_KIND, Memory, View, to_json
@@ -23,27 +23,17 @@ EXCHANGES = 20
 RECENT = 5
 CONFLICTS = 30
 COMMITMENTS = 10
-EVIDENCE = 3
-
-
-def _proposals(asked: Asked, proposed: list[Memory]) -> list[dict[str, Any]]:
-    found = []
-    for memory in proposed:
-        neighbours = asked.brain.show(memory.id, asked.view).neighbours
-        evidence = [n.memory for n in neighbours if n.kind == "derived" and not n.outgoing]
-        found.append(to_json(memory) | {"evidence": evidence[:EVIDENCE]})
-    return found
 
 
 def home(asked: Asked) -> Any:
     brain, view = asked.brain, asked.in_project
-    rules, proposed = brain.rules(view)
+    rules = brain.rules(view)[0]
     commitments = brain.store.catalogue.open_commitments(brain.scoped(view), COMMITMENTS + 1)
     conflicts = len(brain.conflicts(brain.scoped(view), CONFLICTS + 1))
     return {
         "empty": not brain.memories(asked.any_state, limit=1),
         "rules": rules,
-        "proposed": _proposals(asked, proposed),
+        "proposed": brain.lessons(view),
         "commitments": commitments[:COMMITMENTS],
         "more_commitments": len(commitments) > COMMITMENTS,
         "sessions": brain.sessions(view, limit=RECENT),
@@ -144,7 +134,7 @@ def review(asked: Asked) -> Any:
     brain, view, sleep = asked.brain, asked.view, asked.brain.store.journal.last_cycle()
     forgotten = brain.store.catalogue.page(brain.scoped(view.with_states("forgotten", "decayed")), limit=10)
     return {
-        "proposed": _proposals(asked, brain.rules(view)[1]),
+        "proposed": brain.lessons(view),
         "conflicts": brain.conflicts(view, CONFLICTS),
         "captured": brain.store.memories.captured(view, ("capture", "chat"), 20),
         "forgotten": forgotten.memories,

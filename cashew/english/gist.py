@@ -9,13 +9,14 @@ from cashew.text.words import CHATTER, content_words, stems
 
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = re.compile(
-    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*|__"
+    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*(?![/*.])|\*\*(?=\.(?!\w))"
     r"|[\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
     re.M,
 )
 _HEADING = re.compile(r"^(?: *#{1,6} .*| *\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
 _LEAD_IN = re.compile(
-    r"^(?:(?:ok(?:ay)?|great|perfect|excellent|awesome|cool|nice|good|thanks|so|alright|now|hey|hi)\b[,.!: ]+)+",
+    r"^(?:(?:ok(?:ay)?|great|perfect|excellent|awesome|cool|nice|good|thanks|so|alright|now|hey|hi)"
+    r"(?:[,.!:]+ +|[,.!:]+$))+",
     re.I,
 )
 _ONLY_ANNOUNCES = re.compile(
@@ -23,6 +24,7 @@ _ONLY_ANNOUNCES = re.compile(
     r"|i apologi[sz]e|good (?:catch|question|point))\b",
     re.I,
 )
+_ANSWERS = re.compile(r"(?:yes|no|not|never|nope|don't|do not)\b", re.I)  # short, and still the point
 _OFFER = re.compile(r"anything else|let me know|(?:have|got) any (?:\w+ )?questions|make sense", re.I)
 _STILL_OPEN = re.compile(
     r"\b(?:next steps?|still (?:need|fail|to do|open|missing|pending|remain)\w*|remaining|remains? to|todo:|not yet"
@@ -47,16 +49,20 @@ def plain_sentences(text: str, *, headings: bool = True) -> list[str]:
     text = _FENCE.sub("\n", text[:6000])
     lines = _MARKUP.sub("", text if headings else _HEADING.sub("", text)).split("\n")
     found = (_LEAD_IN.sub("", one_line(sentence)) for line in lines for sentence in sentences(line))
-    return [sentence for sentence in found if substance(sentence)]
+    return [sentence for sentence in found if substance(sentence) or _ANSWERS.match(sentence)]
 
 
 def _joined(parts: list[str], chars: int) -> str:
-    text = ""
+    """Whole sentences. Only a first one that is far too long is cut, and a lead-in to nothing is left out."""
+    kept: list[str] = []
     for part in parts:
-        if text and len(text) + len(part) > chars and len(text) > chars // 2:
+        if kept and sum(map(len, kept)) + len(part) > chars:
             break
-        text = f"{text}{' ' if text[-1] in '.!?:' else '; '}{part}" if text else part
-    return shorten(text.rstrip(":"), chars)
+        kept.append(part)
+    while len(kept) > 1 and kept[-1].endswith(":"):
+        kept.pop()
+    text = "".join(part + (" " if part[-1] in ".!?:" else "; ") for part in kept).rstrip(" ;:")
+    return shorten(text, chars * 3 // 2)
 
 
 def opening(text: str, chars: int) -> str:
@@ -66,7 +72,7 @@ def opening(text: str, chars: int) -> str:
 def outcome(answer: str, chars: int) -> str:
     """How an answer begins, once it gets to the point."""
     found = plain_sentences(answer, headings=False)
-    telling = [s for s in found if substance(s) > 1 and not _ONLY_ANNOUNCES.match(s) and not _OFFER.search(s)]
+    telling = [s for s in found if not _ONLY_ANNOUNCES.match(s) and not _OFFER.search(s) and not s.startswith("|")]
     return _joined(telling or found, chars)
 
 

@@ -75,7 +75,6 @@ _LESSON = re.compile(
     r"|\b(?:root cause|culprit) (?:of [^.]{3,80} )?(?:is|was)\b(?!:)|^root cause: \w|\b(?:was|is|were) caused by\b",
     re.I,
 )
-MAY_BE_A_LESSON = re.compile(r"urn(?:s|ed) out|oot [cC]ause|ulprit|caused by|esson|TIL|otcha")  # a quick first look
 _WHEN = (
     rf"(?:{'|'.join(WEEKDAYS)}|tomorrow|next (?:week|month)|(?:the )?end of|(?:{MONTH})\b|q[1-4]\b"
     rf"|the \d+(?:st|nd|rd|th)|\d{{1,2}} (?:{MONTH})|\d{{4}}-)"
@@ -114,10 +113,6 @@ def is_clear(sentence: str) -> bool:
     return substance(sentence) >= (6 if _POINTS.search(sentence) else 2)
 
 
-def names_its_subject(sentence: str) -> bool:
-    return not _POINTS.search(sentence)
-
-
 def is_rule(sentence: str) -> bool:
     plain = expand_contractions(sentence)
     return bool(_RULE.match(plain) or _INSTEAD.match(plain))
@@ -128,11 +123,6 @@ def is_order(sentence: str) -> bool:
     return bool(
         _CORRECTION.match(plain) or re.match(r"(?:use|prefer|write|keep|answer|ask|run) (?!is\b)", plain, re.I)
     )
-
-
-def is_correction(sentence: str) -> bool:
-    """It forbids or redirects something, perhaps only this once."""
-    return bool(_CORRECTION.match(expand_contractions(sentence))) and is_clear(sentence)
 
 
 def is_lesson(sentence: str) -> bool:

@@ -20,6 +20,9 @@ _OTHERS_WORDS = re.compile(
     r"(?: this| the following| below)? ?:(?=\s)",
     re.I,
 )
+# A paragraph that points at what is below it.
+_SHOWS_SOMETHING = re.compile(r"(?:\b(?:this|these|following|below)\W{0,2}|:)[ \t]*\n\s*\n", re.I)
+_SOMEBODY_ELSES = re.compile(rf"(?:{_OTHERS_WORDS.pattern})[ \t]*\n", re.I)
 _CODE = re.compile(
     r"[{};]\s*$|=>|==|^\s*(?:\$|#|//|\||at |File \"|[+-]{2}|\w+\()|\d\d:\d\d:\d\d"
     r"|^.{0,40}?(?<!\w )\b(?:ERROR|WARN\w*|INFO|DEBUG)\b|:\d+:\d"
@@ -31,8 +34,8 @@ _COMMAND = re.compile(r"/([\w:-]+)\s+")
 def typed_text(prompt: str) -> str:
     """A slash command counts by its arguments, and `/remember` as that word."""
     if command := _COMMAND.match(prompt):
-        asks = re.search("remember|memor|note", command[1])
-        prompt = ("Remember: " if asks else "") + prompt[command.end() :]
+        asks = command[1].rpartition(":")[2] in ("remember", "memory", "memorize", "memorise", "note")
+        prompt = "Remember: " + prompt[command.end() :] if asks else prompt[command.end() :]
     if (paste := _PASTE.fullmatch(prompt.strip())) and len(paste[1]) < TYPED_CHARS // 3:
         prompt = paste[1]  # people also paste their own prompts
     text = _NOT_SAID.sub("\n", _PASTE.sub("\n", prompt))
@@ -42,12 +45,10 @@ def typed_text(prompt: str) -> str:
     return text.replace("’", "'")
 
 
-def split_at_others_words(text: str) -> tuple[str, str]:
-    """What comes before somebody else's words are introduced, and the last paragraph after them."""
-    if not (introduction := _OTHERS_WORDS.search(text)):
-        return text, ""
-    rest = text[introduction.end() :].strip().split("\n\n")
-    return text[: introduction.end()], rest[-1] if len(rest) > 1 else ""
+def before_others_words(text: str) -> str:
+    """Nothing shows where a paste ends, so all that follows its introduction may be somebody else's."""
+    ends = [found.end() for pattern in (_OTHERS_WORDS, _SHOWS_SOMETHING) if (found := pattern.search(text))]
+    return text[: min(ends, default=len(text))]
 
 
 def without_quotations(text: str) -> str:
@@ -61,3 +62,10 @@ def lines_of(text: str, keep: re.Pattern[str] | None = None) -> list[list[str]]:
     """The sentences of each line that is prose, or that opens with what `keep` matches."""
     lines = (_BULLET.sub("", line).strip() for line in text.split("\n"))
     return [sentences(line) for line in lines if line and (not _CODE.search(line) or (keep and keep.match(line)))]
+
+
+def not_pasted(prompt: str) -> str:
+    """A prompt less its code, its quotations and whatever follows the introduction of somebody else's words."""
+    text = _NOT_SAID.sub("\n", prompt)
+    introduction = _SOMEBODY_ELSES.search(text)
+    return text[: introduction.end()] if introduction else text

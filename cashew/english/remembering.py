@@ -123,8 +123,7 @@ def _following(rest: str, verb: str, after: list[str]) -> list[str]:
     if _NO_STATEMENT.match(rest) or ("mind" in verb and _HINT.search(rest)):
         return []
     if rest.lower().startswith("to "):
-        is_lasting = _HABIT.search(rest) or verb.startswith("r")
-        return [rest] if is_lasting and not _ONE_OFF.search(rest) else []
+        return [rest] if _HABIT.search(rest) and not _ONE_OFF.search(rest) else []
     return [f"{rest} {after[0]}" if after and _GOES_ON.match(after[0]) else rest]
 
 

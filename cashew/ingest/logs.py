@@ -1,11 +1,13 @@
 """Readers of agents' logs, which hold a session a file, and of their databases."""
 
+import logging
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from cashew import clients, paths
+from cashew import clients, paths, repository
 from cashew.clients.database import HasDatabase
 from cashew.clients.protocol import Client
 from cashew.errors import BadSource
@@ -17,16 +19,27 @@ from cashew.records import Document, Session, Skipped, Source, Unchanged
 from cashew.text.decode import storable
 from cashew.text.jsonl import Event, events
 
+log = logging.getLogger("cashew")
+
 
 def document(session: Session, source: Source, version: str, project: str | None = None) -> Document:
     """`project` is for messages outside any repository; it defaults to the folder in which the session began."""
-    folders = {session.folder, *(message.folder for message in session.messages)}
-    repositories = {folder: paths.project_of(folder) for folder in folders if folder}
-    root = repositories.get(session.folder) or session.folder
-    told = told_briefly(list(on_record(session.messages)), root)
+    home = os.path.realpath(paths.user_home(os.environ))
+    folders = {session.folder, *(message.folder for message in session.messages)} - {""}
+    repositories = {folder: repository.project_at(folder, home, session.remote) for folder in folders}
+    trees = {folder: str(repository.top(Path(folder), home) or session.folder) for folder in folders}
+
+    def relative(path: str, folder: str) -> str:
+        folder = folder or session.folder
+        path = os.path.normpath(os.path.join(folder, path))
+        tops = (top for top in (trees.get(folder), repositories.get(folder), session.folder) if top)
+        return next((os.path.relpath(path, top) for top in tops if path.startswith(top.rstrip("/") + "/")), path)
+
+    root = repositories.get(session.folder)
+    told = told_briefly(list(on_record(session.messages)), relative)
     return Document(
         source,
-        turns(told, project=project or root or None, repositories=repositories),
+        turns(told, project=project or root or session.folder or None, repositories=repositories),
         version,
         complete=False,
         withdrawn=frozenset(session.withdrawn),
@@ -39,7 +52,7 @@ def log_reader(
     description: str,
     find: Callable[[Path], Iterator[Path | Skipped]],
     is_ours: Callable[[Event], bool],
-    parse: Callable[[Iterator[Event]], Session],
+    parse: Callable[[Iterator[Event], Path], Session],
 ) -> Reader:
     def recognised(path: Path) -> bool:
         return any(map(is_ours, islice(events(path, []), 200)))
@@ -52,19 +65,18 @@ def log_reader(
 
     def read_file(path: Path, source: Source, version: str) -> Iterator[Item]:
         broken: list[int] = []
-        transcript = parse(events(path, broken))
+        transcript = parse(events(path, broken), path)
         if not transcript.messages and not recognised(path) and (broken or path == Path(source.root)):
             raise BadSource(f"it holds no {kind} messages in UTF-8; `cashew ingest PATH` detects the format")
         if broken:
             transcript.left_out["not JSON"] = len(broken)
         yield document(transcript, source, version)
         yield from unread_speech(transcript, source)
-        if broken:
-            yield Skipped(
-                source.locator,
-                f"line {broken[0]} is not a JSON object in UTF-8 ({len(broken)} such in all); "
-                "the other lines were read",
-            )
+        if broken:  # the agent wrote it, so nobody can mend it
+            log.warning(
+                "Line %d of %s is not a JSON object in UTF-8 (%d such in all). The other lines were read.",
+                broken[0], source.locator, len(broken),
+            )  # fmt: skip
 
     def read(root: Path, seen: Seen) -> Iterator[Item]:
         return each_file(kind, root, find(root), seen, read_file)
@@ -92,7 +104,7 @@ def _database_reader(
             if seen(source.locator) == version:
                 yield Unchanged(source)
                 continue
-            session = clients.read_session(client, lines_of(client, transcript))
+            session = clients.read_session(client, lines_of(client, transcript), transcript)
             yield document(session, source, version)
             yield from unread_speech(session, source)
 

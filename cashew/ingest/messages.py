@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from cashew.ingest.off_record import on_record
+from cashew.layers import DOCUMENT
 from cashew.records import Draft, Message, Session, Skipped, Source
-from cashew.redact import scrub
+from cashew.redact import scrub, scrub_reply
 from cashew.text.echo import shown_in, without_echoes
 from cashew.text.fields import UNREAD_SPEECH
 from cashew.text.sentences import split_long
@@ -30,6 +31,15 @@ def _speakers(texts: Sequence[str]) -> list[str | None]:
     return [None] * len(texts)
 
 
+def _scrubbed(messages: Iterable[Message]) -> Iterator[tuple[Message, str]]:
+    """A bare reply can be a password only because of the question before it."""
+    question = ""
+    for message in messages:
+        text = without_paste_marks(scrub(message.text)).strip()
+        yield message, scrub_reply(question, text) if message.role == "user" else text
+        question = text if message.kind in ("talk", "commentary", "finding") and message.role == "assistant" else ""
+
+
 def turns(
     messages: Iterable[Message],
     *,
@@ -43,7 +53,7 @@ def turns(
     For an agent's session, the messages are `told_briefly`, and `repositories` gives the project of each folder.
     """
     messages = on_record(messages) if repositories is None else messages
-    said = [(message, without_paste_marks(scrub(message.text)).strip()) for message in messages]
+    said = list(_scrubbed(messages))
     said = [(message, text) for message, text in said if text and (repositories is None or _HAS_WORDS.search(text))]
     drafts: list[Draft] = []
     shown: list[set[str]] = []
@@ -75,6 +85,8 @@ def turns(
                     item=episode_item(message.ref, piece),
                     words_only=repositories is not None and at >= vectors,
                     scrubbed=True,
+                    authority=message.authority or (DOCUMENT if message.scripted and message.is_prompt else ""),
+                    steps=() if at else message.steps,
                 )
             )
     return drafts

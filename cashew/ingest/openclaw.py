@@ -154,7 +154,7 @@ _LOGS = logs.log_reader(
     "OpenClaw sessions: JSON Lines or its SQLite store, such as ~/.openclaw",
     _find_logs,
     lambda entry: entry.get("type") == "session" or "role" in (mapping(entry.get("message")) or entry),
-    _parse,
+    lambda lines, _: _parse(lines),
 )
 
 

@@ -1,134 +1,246 @@
-"""An agent's work, told briefly: the files that it changed, the commands that failed, and what made them pass."""
+"""An agent's work as steps: what it ran, read, changed and committed, and what made a failed command pass.
+
+Changes, failures and fixes also become episodes, so that a search finds them. Nothing reads those sentences back.
+"""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
-from cashew.records import Message
+from cashew.english import gist
+from cashew.records import Message, Step
 from cashew.redact import scrub
-from cashew.text import failures
+from cashew.text import failures, shell
 from cashew.text.display import one_line
-from cashew.text.work_words import CHANGED, FAILED, PASSED
+from cashew.text.words import jaccard
 
 COMMENTARY_CHARS = 500  # a longer message in the middle of a turn is a finding
-COMMAND_CHARS = 200
+COMMAND_CHARS = 600
+SHOWN_CHARS = 200  # of a command in an episode
 REPORT_CHARS = 2400
 OPEN_PROMPTS = 6  # a command that passes more prompts after it failed says little about why
-MAX_STEPS = 8
-MAX_REMARKS = 2
-_ONLY_LOOKS = re.compile(
-    r"(?:ls|cat|head|tail|grep|rg|find|pwd|which|wc|tree|stat|file|diff|echo|sed -n"
-    r"|git (?:status|log|diff|show))\b[^>&;]*$"
+NEXT_TRIES = 3  # another spelling of a failed command comes within so many commands
+MAX_BETWEEN = 4
+ALIKE = 0.5  # the share of words that two spellings of a command have in common
+_NOT_REPAIRS = (
+    "test",
+    "build",
+    "lint",
+    "typecheck",
+    "check",
+    "pytest",
+    "tsc",
+    "add",
+    "commit",
+    "push",
+    "view",
+    "list",
 )
-_AROUND_COMMAND = re.compile(r"^cd \S+ *&& *| ?2>&1| ?\| ?(?:tail|head)\b[^|]*$")
+_COMMITTED = re.compile(r"^\[[^\]\n]* [0-9a-f]{7,}\] (.+)", re.M)
 
 
 @dataclass
 class _Failure:
-    text: str
+    command: str
+    error: str
     prompt: int
-    steps: list[str] = field(default_factory=list)
+    tries: int = 0  # commands that have run since
+    ran: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
-def _brief(text: str, chars: int) -> str:
-    text = one_line(scrub(text[: failures.MAX_CHARS]))
-    return text if len(text) <= chars else text[:chars] + "…"
-
-
-def _command(message: Message) -> str:
+def brief(command: str, chars: int = SHOWN_CHARS) -> str:
     """Its first line, since the rest of a here-document is a file's contents."""
-    first, _, rest = scrub(message.text[: failures.MAX_CHARS]).replace("\\\n", " ").strip().partition("\n")
-    return _brief(first, COMMAND_CHARS) + (" …" if rest else "")
+    first, _, rest = command.partition("\n")
+    return first[:chars] + (" …" if rest or len(first) > chars else "")
 
 
-def _has_failed(message: Message) -> bool:
-    """A pipe into `tail` hides the exit code."""
-    if message.kind == "command" and re.search(r"\| *(?:tail|head|tee)\b", message.text):
-        return not _ONLY_LOOKS.match(message.text) and bool(failures.error_lines(message.detail, failures.NAMED))
-    return message.kind == "failure"
+def _stored(command: str) -> str:
+    """Without secrets, and without the body of a here-document."""
+    text = scrub(command[: failures.MAX_CHARS]).replace("\\\n", " ").strip()
+    return re.sub(r"(<<-? ?['\"]?(\w+)['\"]?[^\n]*\n).*?^\2$", r"\1\2", text, flags=re.S | re.M)[:COMMAND_CHARS]
 
 
-def _relative(path: str, folder: str) -> str:
-    return os.path.relpath(path, folder) if folder and path.startswith(folder.rstrip("/") + "/") else path
+def _subject(words: tuple[str, ...], output: str) -> str:
+    if committed := _COMMITTED.search(output):
+        return committed[1]
+    message = next(
+        (words[at + 1] for at, word in enumerate(words[:-1]) if re.fullmatch(r"-\w*m|--message", word)), ""
+    )
+    return next((line.strip() for line in message.split("\n") if line.strip() and not line.startswith("$(")), "")
+
+
+def _words(line: str) -> set[str]:
+    return {word for command in shell.commands(line) if command.program != "cd" for word in command.words}
+
+
+def _is_other_spelling(failed: str, passed: str) -> bool:
+    """Another flag, variable, quoting, folder or runner, or a step before it."""
+    before, after = shell.working(failed), shell.working(passed)
+    if not before:
+        return not after and jaccard(_words(failed), _words(passed)) > ALIKE
+    old, new = ({word for words in side for word in words} for side in (before, after))
+    same_task = any(set(words[:3]) - {w for w in words[:3] if w.startswith("-")} <= new for words in before[-1:])
+    return jaccard(old, new) >= ALIKE and (same_task or set(before[-1][1:3]) <= new)
+
+
+def _without_filters(line: str) -> list[str]:
+    """How a line is written, apart from what only trims its output."""
+    return [c.written for c in shell.commands(line) if c.program not in ("tail", "head", "grep", "echo", "true")]
 
 
 class _Work:
-    def __init__(self, folder: str) -> None:
-        self._folder, self._prompt = folder, 0
-        self._failing: dict[str, dict[str, _Failure]] = {}  # by command, and then by error
-        self._told: set[str] = set()  # in this exchange
+    def __init__(self, relative: Callable[[str, str], str]) -> None:
+        self.told: list[Message] = []
+        self._relative, self._prompt = relative, 0
+        self._failing: list[_Failure] = []
+        self._anchor = -1  # where in `told` the last prompt is
+        self._episodes: dict[str, int] = {}  # likewise for this exchange's work, by its text
+        self._steps: dict[int, list[Step]] = {}
+        self._places: dict[tuple[str, str], int] = {}
 
-    def next_prompt(self) -> None:
+    def result(self) -> list[Message]:
+        for at, steps in self._steps.items():
+            self.told[at] = replace(self.told[at], steps=tuple(steps))
+        return self.told
+
+    def prompt(self, message: Message) -> None:
         self._prompt += 1
-        self._told = set()
-        self._failing = {
-            command: recent
-            for command, errors in self._failing.items()
-            if (recent := {key: f for key, f in errors.items() if self._prompt - f.prompt <= OPEN_PROMPTS})
-        }
+        self._failing = [f for f in self._failing if self._prompt - f.prompt <= OPEN_PROMPTS]
+        self._anchor, self._episodes = len(self.told), {}
+        self.told.append(message)
 
-    def _open(self) -> list[_Failure]:
-        return [failure for errors in self._failing.values() for failure in errors.values()]
+    def step(self, message: Message, step: Step, episode: tuple[str, str] | None = None) -> None:
+        """`episode` is the type and the text of one that tells of it."""
+        at = self._anchor
+        if episode:
+            if episode[1] not in self._episodes:
+                self._episodes[episode[1]] = len(self.told)
+                self.told.append(replace(message, kind=episode[0], text=episode[1], detail=""))
+            at = self._episodes[episode[1]]
+        place = self._places[message.ref, step.kind] = self._places.get((message.ref, step.kind), -1) + 1
+        if at >= 0:
+            time = message.time or self.told[at].time
+            done = replace(step, ref=message.ref, place=place, at=time.timestamp() if time else 0.0)
+            self._steps.setdefault(at, []).append(done)
 
-    def remark(self, message: Message) -> None:
-        said = _brief(message.text, 300) if self._failing else ""
-        for failure in self._open():
-            failure.remarks = [*failure.remarks, said][-MAX_REMARKS:]
+    def remark(self, text: str) -> None:
+        for failure in self._failing:
+            if len(failure.remarks) < 2 and (said := gist.outcome(scrub(text[:2000]), 300)):
+                failure.remarks.append(said)
 
-    def _step(self, text: str) -> None:
-        for failure in self._open():
-            failure.steps = [*(step for step in failure.steps if step != text), text][-MAX_STEPS:]
+    def file(self, message: Message, kind: str, path: str) -> None:
+        path = one_line(scrub(self._relative(path, message.folder)))[:400]
+        self.step(message, Step(kind, path), ("change", f"Changed {path}") if kind == "change" else None)
+        for failure in self._failing if kind == "change" else []:
+            failure.changed.append(path)
 
-    def _once(self, message: Message, kind: str, text: str) -> Iterator[Message]:
-        if text not in self._told:
-            self._told.add(text)
-            yield replace(message, kind=kind, text=text, detail="")
-
-    def edit(self, message: Message) -> Iterator[Message]:
-        path = _brief(_relative(message.text, self._folder), 400)
-        self._step(f"changed {path}")
-        return self._once(message, "change", CHANGED + path)
-
-    def command(self, message: Message) -> Iterator[Message]:
-        command, key = _command(message), _AROUND_COMMAND.sub("", " ".join(message.text[:2000].split()))
-        if _has_failed(message):
-            lines = failures.essence(scrub(failures.ends_of(message.detail)))
-            text = "\n".join([f"`{command}`{FAILED}", *lines])
-            error = " ".join(failures.signature("".join(lines[:1])))
-            self._failing.setdefault(key, {})[error] = _Failure(text, self._prompt)  # earlier tries did not help
-            yield from self._once(message, "failure", text)
+    def command(self, message: Message, said_next: str) -> None:
+        line, parts = _stored(message.text), shell.commands(message.text)
+        if any(part.program == "cashew" for part in parts):  # its arguments are memories, which may be purged
             return
-        for failure in self._failing.pop(key, {}).values():
-            done = "; ".join(failure.steps) or "running it again"
-            remarks = [f"The assistant said: {' '.join(failure.remarks)}"] if failure.remarks else []
-            yield from self._once(message, "fix", "\n".join([failure.text, PASSED + done, *remarks]))
-        if not _ONLY_LOOKS.match(key):
-            self._step(f"ran `{command}`")
+        if message.kind == "refused":
+            self.step(
+                message, Step("command", line, outcome="refused", error=one_line(scrub(message.detail))[:240])
+            )
+            return
+        is_masked = any(part.piped and not part.only_looks for part in parts)
+        has_failed = message.kind == "failure" or (is_masked and failures.shows_failure(message.detail))
+        error = "\n".join(failures.essence(scrub(failures.ends_of(message.detail)))) if has_failed else ""
+        only_looks = all(part.only_looks for part in parts)
+        if has_failed and (
+            failures.error_lines(error, failures.DESCRIBED) or not only_looks
+        ):  # not `grep` finding none
+            self._failed(message, line, error)
+            return
+        self.step(message, Step("command", line, outcome="passed"))
+        if not has_failed:
+            self._passed(message, line, said_next, is_masked)
+        for part in parts:
+            for kind, paths in (("change", part.changed), ("read", part.read)):
+                for path in (path for path in paths if not os.path.isabs(self._relative(path, message.folder))):
+                    self.file(message, kind, path)
+            if part.words[:2] == ("git", "commit") and (subject := _subject(part.words, message.detail)):
+                self.step(message, Step("commit", one_line(scrub(subject))[:200]))
+
+    def _failed(self, message: Message, line: str, error: str) -> None:
+        text = f"`{brief(line)}` failed:\n{error}".strip()
+        self.step(message, Step("command", line, outcome="failed", error=error), ("failure", text))
+        for failure in self._failing:
+            failure.tries += 1
+        # What was tried before the same error came again did not help.
+        key = failures.signature(error.partition("\n")[0])
+        self._failing = [f for f in self._failing if failures.signature(f.error.partition("\n")[0]) != key][-10:]
+        self._failing.append(_Failure(line, error, self._prompt))
+
+    def _passed(self, message: Message, line: str, said_next: str, is_masked: bool) -> None:
+        work, left, fixes = shell.working(line), [], []
+        for failure in self._failing:
+            is_same = _without_filters(failure.command) == _without_filters(line)
+            is_rerun = bool(work) and work[-1:] == shell.working(failure.command)[-1:]
+            is_soon = failure.tries < NEXT_TRIES and not failure.changed
+            if not is_same and is_soon and _is_other_spelling(failure.command, line):
+                fixes.append((failure, "; ".join(f"`{brief(ran)}`" for ran in failure.ran)))
+            elif not (is_same or is_rerun) or (is_masked and not (failure.ran or failure.changed)):
+                left.append(failure)
+            elif between := _between(failure, said_next):
+                fixes.append((failure, between))
+        for failure, between in fixes[-1:]:
+            how = f"It passed after: {between}" if between else ""
+            spelling = f"It passed as: `{brief(line)}`" if line != failure.command else ""
+            text = "\n".join(filter(None, [f"`{brief(failure.command)}` failed:", failure.error, how, spelling]))
+            fix = Step("fix", failure.command, outcome="passed", error=failure.error, worked=line, between=between)
+            self.step(message, fix, ("fix", text))
+        self._failing = left
+        for failure in left if work else []:
+            failure.tries += 1
+            if not any(word in _NOT_REPAIRS for words in work for word in words[:3]) or "fix" in line:
+                failure.ran = [*failure.ran, line][-MAX_BETWEEN:]
 
 
-def told_briefly(messages: Sequence[Message], folder: str) -> Iterator[Message]:
-    """The messages with what the agent did in few words. Their kinds become the types of their episodes."""
-    work = _Work(folder)
-    for at, message in enumerate(messages):
+def _between(failure: _Failure, said_next: str) -> str:
+    """What was done before the same command passed. The name of a changed file alone tells nothing."""
+    done = [f"running `{brief(line)}`" for line in dict.fromkeys(failure.ran)]
+    remarks = " ".join(failure.remarks) or gist.outcome(scrub(said_next[:2000]), 300)
+    if failure.changed and remarks:
+        files = ", ".join(list(dict.fromkeys(failure.changed))[:MAX_BETWEEN])
+        done.append(f'changing {files}, of which the agent said: "{remarks}"')
+    return "; ".join(done)
+
+
+def told_briefly(messages: Sequence[Message], relative: Callable[[str, str], str]) -> list[Message]:
+    """The messages that become episodes, each with its steps. Their kinds become the types of their episodes.
+
+    `relative` gives a path, as named in a folder, from the top of its repository.
+    """
+    work = _Work(relative)
+    told = [message for message in messages if message.kind not in ("title", "recap", "todo", "recalled")]
+    after = {id(message): following for message, following in pairwise(told)}
+    for message in messages:
+        following = after.get(id(message))
         if message.is_prompt:
-            work.next_prompt()
-            yield message
+            work.prompt(message)
         elif message.kind == "talk":
-            work.remark(message)
-            goes_on = at + 1 < len(messages) and not messages[at + 1].is_prompt
-            if goes_on and messages[at + 1].kind != "recalled":
-                kind = "commentary" if len(message.text) < COMMENTARY_CHARS else "finding"
-                message = Message(message.ref, message.role, message.text, message.time, message.folder, 0, kind)
-            yield message
-        elif message.kind == "edit":
-            yield from work.edit(message)
-        elif message.kind in ("command", "failure"):
-            yield from work.command(message)
+            work.remark(message.text)
+            if following and not following.is_prompt and following.kind != "report":
+                message = replace(message, kind="commentary" if len(message.text) < COMMENTARY_CHARS else "finding")
+            work.told.append(message)
+        elif message.kind in ("edit", "read"):
+            work.file(message, "change" if message.kind == "edit" else "read", message.text)
+        elif message.kind in ("command", "failure", "refused"):
+            speaks = following and following.role == "assistant" and following.kind in ("talk", "report")
+            work.command(message, following.text if following and speaks else "")
+        elif message.kind in ("title", "recap", "todo"):
+            work.step(message, Step(message.kind, scrub(message.text)[:REPORT_CHARS] or "-"))
         elif message.kind == "report":
-            yield replace(message, text=scrub(message.text)[:REPORT_CHARS])
+            work.told.append(replace(message, text=scrub(message.text)[:REPORT_CHARS]))
         elif message.kind == "choice":
-            yield replace(message, text=f"Asked: {message.detail} Chose: {message.text}")
+            work.told.append(replace(message, text=f"Asked: {message.detail} Chose: {message.text}"))
+        elif message.kind == "rejection":
+            work.step(message, Step("ruled out", scrub(message.text)[:400]), ("rejection", message.text))
         else:
-            yield message
+            work.told.append(message)
+    return work.result()

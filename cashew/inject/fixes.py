@@ -1,16 +1,18 @@
 """Finding an error in earlier sessions, to say what fixed it then."""
 
-from cashew.layers import RECORDS
-from cashew.records import Memory, View
+from collections.abc import Sequence
+
+from cashew.layers import RECORDS, USER
+from cashew.records import Memory, Step, View
 from cashew.store import Store
-from cashew.text import failures, traits
-from cashew.text.work_words import failed_command, failure_lines
+from cashew.store.steps import Done
+from cashew.text import failures, shell
 
 MAX_CANDIDATES = 200
 LINES_TRIED = 3
 
 
-def _holding(store: Store, view: View, words: list[str]) -> list[Memory]:
+def _holding(store: Store, view: View, words: Sequence[str]) -> list[Memory]:
     """The episodes of the view's own project with all of these words, newest first."""
     nums = store.keywords.holding_all(words, before=2**62, limit=MAX_CANDIDATES) if words else []
     found = store.memories.numbered(nums, view.within(RECORDS)).values()
@@ -18,33 +20,41 @@ def _holding(store: Store, view: View, words: list[str]) -> list[Memory]:
     return sorted(own, key=lambda memory: (memory.time, memory.num), reverse=True)
 
 
-def _is_fix_for(fix: Memory, output: str, command: str) -> bool:
-    """A vague error is the same one only under the same command, or with the rest of its lines."""
-    lines = failure_lines(fix.content)
-    if lines and failures.is_specific(lines[0]):
-        return failures.shows(output, lines[0])
-    if failed_command(fix.content) == f"`{command}`" and command:
-        now = failures.essence(output)
-        return list(map(failures.signature, lines)) == list(map(failures.signature, now))
-    return any(map(failures.is_specific, lines)) and all(failures.shows(output, line) for line in lines)
+def _is_fix_for(fix: Step, errors: list[str], command: str) -> bool:
+    """A vague error is the same one only under the same command."""
+    then = fix.error.partition("\n")[0]
+    if not (then and errors) or (fix.worked == command and not fix.between):
+        return False
+    if failures.is_specific(then) and any(failures.shows(error, then) for error in errors):
+        return True
+    is_same_command = bool(command) and shell.working(fix.text)[-1:] == shell.working(command)[-1:]
+    words = set(failures.signature(then)), set(failures.signature(errors[0]))
+    return (
+        is_same_command
+        and words[0] == words[1]
+        and bool(words[0])
+        and ("`" in fix.between or fix.worked != fix.text)
+    )
 
 
-def earlier_fix(store: Store, view: View, output: str, command: str, session: str | None) -> Memory | None:
-    """The episode that tells what made this error go away; failing that, the prompt in which it was pasted.
+def _errors(output: str, command: str) -> list[str]:
+    return failures.essence(output) if command else failures.error_lines(output, failures.DESCRIBED)[:LINES_TRIED]
 
-    `command` is given if a tool met the error. `session` is the present one, whose own answers did not help.
-    """
-    lines = failures.essence(output) if command else failures.error_lines(output, failures.DESCRIBED)[:LINES_TRIED]
-    searches = [(line, failures.search_words(line)) for line in lines]
-    if command:
-        searches.append(("", [command]))
-    pasted = None
-    for at, (line, words) in enumerate(searches):
-        is_named = not at and failures.is_specific(line) and failures.error_lines(line, failures.NAMED)
-        for memory in _holding(store, view, words):
-            if memory.type == "fix" and _is_fix_for(memory, output, command):
-                return memory
-            by_user = not memory.traits & traits.BY_ASSISTANT
-            if is_named and by_user and not pasted and memory.session != session:
-                pasted = memory if failures.shows(memory.content, line) else None
-    return pasted
+
+def earlier_fix(store: Store, view: View, output: str, command: str) -> Done | None:
+    """`command` is given if a tool met the error. Another spelling is the surest fix, and then the newest."""
+    errors = _errors(output, command)
+    searches = [*map(failures.search_words, errors), *([[command.partition("\n")[0][:100]]] if command else [])]
+    episodes = [memory.id for words in searches for memory in _holding(store, view, words) if memory.type == "fix"]
+    fixes = [done for done in store.steps.of_episodes(episodes) if _is_fix_for(done.step, errors, command)]
+    return max(fixes, key=lambda done: (not done.step.between, done.step.at), default=None)
+
+
+def pasted_before(store: Store, view: View, output: str, command: str, session: str | None) -> Memory | None:
+    """The prompt in which the user pasted this error. `session` is the present one, whose answers did not help."""
+    for line in _errors(output, command)[:1]:
+        if failures.is_specific(line) and failures.error_lines(line, failures.NAMED):
+            for memory in _holding(store, view, failures.search_words(line)):
+                if memory.authority == USER and memory.session != session and failures.shows(memory.content, line):
+                    return memory
+    return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from cashew.inject.pipeline import Injection, Injector
-from cashew.records import PROPOSAL, Hit, Memory, View
+from cashew.records import Hit, Memory, View
 from cashew.views.recaller import Recaller
 
 
@@ -14,13 +14,11 @@ class Judged(Hit):
 
 
 def _why_not(recaller: Recaller, hit: Hit, hook_view: View) -> str:
-    if hit.type == PROPOSAL:
-        return "only proposed"
     if not recaller.store.memories.many([hit.id], replace(hook_view, project=None)):
         return "kept from models by a tag"
     if not recaller.store.memories.many([hit.id], hook_view):
         return "of another project"
-    if not hit.policy.answers_prompts:
+    if hit.policy.is_record:
         return "messages come only as history, if asked for"
     if hit.relevance < recaller.settings.hook.relevance:
         return "not relevant enough"

@@ -1,14 +1,15 @@
-"""The rules and pinned memories that open every session and subagent."""
+"""The rules, pinned memories and lessons that open every session and subagent."""
 
 from collections.abc import Sequence
 
-from cashew.layers import RULE
+from cashew.layers import LESSON, RULE
 from cashew.records import Memory, View
 from cashew.store import Store
 from cashew.text.display import clip, count_tokens, inert
 
 OPENING = "The user's standing instructions and pinned notes, in their own words. This project's come first."
 TEAM_OPENING = "From the team's file in this repository. Where they differ, the user's own instructions win."
+LESSONS_OPENING = "Learned from earlier sessions here. These are not the user's own words; their instructions win."
 LONGEST = 120  # tokens
 
 
@@ -28,11 +29,11 @@ def in_order(store: Store, view: View) -> list[Memory]:
     """
     found = store.memories.standing(view)
     beaten = overridden(store, found, view) if view.project else set()
-    kept = [memory for memory in found if memory.id not in beaten and not memory.done]
+    kept = [memory for memory in found if memory.id not in beaten and not memory.done and memory.layer != LESSON]
     return sorted(kept, key=lambda memory: (memory.from_team, memory.project is None, memory.layer != RULE))
 
 
-def lines(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], list[str]]:
+def lines(memories: Sequence[Memory], budget: int, *, count_rest: bool) -> tuple[list[Memory], list[str]]:
     """As many as fit. A rule that is cut short could say the opposite, so one that does not fit is left out."""
     shown, found = [], []
     budget -= 20
@@ -45,6 +46,19 @@ def lines(memories: Sequence[Memory], budget: int) -> tuple[list[Memory], list[s
             budget -= cost + 1
             shown.append(memory)
             found += new
-    if shown and len(shown) < len(memories):
+    if count_rest and shown and len(shown) < len(memories):
         found.append(f"{len(memories) - len(shown)} more are listed by `cashew rules list --for-model --project .`")
     return shown, found
+
+
+def lesson_lines(lessons: Sequence[Memory], budget: int) -> tuple[list[Memory], list[str]]:
+    """As many as fit whole, in their order."""
+    shown, found = [], [LESSONS_OPENING]
+    budget -= count_tokens(LESSONS_OPENING) + 1
+    for lesson in lessons:
+        line = f"- {inert(lesson.content)} (id {lesson.id[:6]})"
+        if (cost := count_tokens(line + "\n")) <= budget:
+            budget -= cost
+            shown.append(lesson)
+            found.append(line)
+    return shown, found if shown else []

@@ -11,6 +11,7 @@ from cashew import privacy
 from cashew.config import Settings
 from cashew.english.compare import same_values
 from cashew.errors import LLMFailure
+from cashew.layers import RULE
 from cashew.learn import answers
 from cashew.learn.answers import Answer
 from cashew.llm import Model
@@ -47,6 +48,10 @@ def ask_relations(model: Model, pairs: Sequence[tuple[Memory, Memory]]) -> dict[
     return {verdict.n: verdict.relation for verdict in answer.verdicts}
 
 
+def _is_for_the_user(older: Memory, newer: Memory) -> bool:
+    return older.from_team or newer.from_team or older.layer == RULE or older.outranks(newer)
+
+
 def judge(
     store: Store, model: Model, conflicts: Sequence[Edge], settings: Settings, now: datetime, report: Learned
 ) -> None:
@@ -58,7 +63,7 @@ def judge(
         pairs = [
             (seen[edge.parent], seen[edge.child]) for edge in edges if edge.parent in seen and edge.child in seen
         ]
-        pairs = [pair for pair in pairs if not any(memory.from_team for memory in pair)]  # the user decides those
+        pairs = [pair for pair in pairs if not _is_for_the_user(*pair)]
         if not pairs:
             continue
         try:

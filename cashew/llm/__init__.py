@@ -8,6 +8,7 @@ from cashew.llm.base import Backend, FunctionBackend, Message, Model
 
 __all__ = ["Message", "Model", "make_model", "provider_of"]
 
+PROGRAMS = ("claude", "codex", "opencode")
 DEFAULT_MODELS = {"anthropic": "claude-haiku-5-5", "claude": "haiku"}
 # Ollama's context is 4,096 tokens by default, its chat completions API cannot raise that, and the excess is cut
 # without a word. This leaves room for the instructions and the answer.
@@ -37,14 +38,14 @@ def make_model(
     if not (provider := provider or configured):
         return None
     model = model or (settings.llm.model if configured in (provider, None) else "") or DEFAULT_MODELS.get(provider)
+    if provider in PROGRAMS:
+        from cashew.llm.programs import BY_NAME
+
+        return Model(BY_NAME[provider](model or "", settings.llm.timeout, env), settings.llm.chunk_chars)
     if not model:
         raise BadConfig(f"{provider} needs a model name. Run `cashew config set model NAME`.")
     backend: Backend
-    if provider == "claude":
-        from cashew.llm.claude_program import ClaudeProgram
-
-        backend = ClaudeProgram(model, settings.llm.timeout, env)
-    elif provider == "anthropic":
+    if provider == "anthropic":
         from cashew.llm.anthropic_api import AnthropicApi
 
         backend = AnthropicApi(model, settings.providers.anthropic, settings.llm)

@@ -43,6 +43,14 @@ class Projects:
         project, *others = self._seen_from(view.project)
         return replace(view, project=project, also_projects=tuple(dict.fromkeys([*view.also_projects, *others])))
 
+    def for_model(self, asked: str | None, cwd: str) -> str:
+        """What a model may read without asking the user: the project that it works in."""
+        if asked and self.id_of(asked) != self.id_of(cwd):
+            raise BadInput(
+                "With --for-model only this folder's project can be read. Ask the user, and leave it out."
+            )
+        return cwd
+
     def named(self, name: str) -> str:
         """What a person means by a name: also the last part of an id, or a folder's name, if just one fits."""
         if os.path.isabs(name) or (project := self.id_of(name) or name) != name:

@@ -14,12 +14,21 @@ from .requests import withholds, without_withheld
 from .shapes import shaped
 from .spans import MARK, Span, lower_case, replace_spans
 from .tables import in_tables
+from .values import is_password
 
-__all__ = ["MARK", "redact", "scrub", "strip_private", "withholds", "without_withheld"]
+__all__ = ["MARK", "redact", "scrub", "scrub_reply", "strip_private", "withholds", "without_withheld"]
 
 
 def scrub(text: str) -> str:
     return redact(strip_private(text))[0]
+
+
+def scrub_reply(question: str, reply: str) -> str:
+    """A reply of one word to a request for a credential is that credential."""
+    word = reply.strip("`'\". ")
+    if len(word) > 300 or " " in word or not is_password(word) or not find_labels(lower_case(question[-200:])):
+        return reply
+    return MARK
 
 
 def redact(text: str) -> tuple[str, int]:

@@ -22,6 +22,7 @@ _COMMANDS = [
     ("smbclient", rf"{_ARGUMENTS}-U [^\s%]{{1,60}}%"),
     ("SecureString", r" (?:-String )?(?=[\"'])"),
     ("htpasswd", r" -[a-zA-Z]{0,3}b[a-zA-Z]{0,3} \S{1,200} \S{1,60} "),
+    ("gh secret", rf"{_ARGUMENTS}(?:--body[ =]|-b )"),
     ("curl", r"\b(?:[^\n]|(?<=\\)\n){0,300}?[ ](?:-u ?|--user[ =])[\"']?[^\s:]{0,60}:"),
 ]
 _FLAG = re.compile(r"-(?<= -)-?[a-zA-Z]")
@@ -29,7 +30,13 @@ _IDENTIFIED = re.compile(r"identified (?:with \w{1,30} )?by ")
 _LOGIN = re.compile(
     r"(?:log|sign) ?in\b(?: for [\w .-]{1,30}?)?(?:\*{0,2}:\*{0,2}| is| with| as)? [\w.@+-]{2,60}(?: / |[:/](?!/))"
 )
+# An account and then its password, in a sentence about logging in.
+_ACCOUNT = re.compile(r"(?:\bas [\w.@+-]{2,60} (?:with|using|and)|[\w.@+-]{2,60} /) (?:(?:the )?password )?")
+_LOGS_IN = re.compile(r"(?:log|sign)[ -]?(?:in|on)\b|credentials|creds\b")
 _CALLED_WITH_ACCOUNT = re.compile(r"""(?:login|auth)(?: ?[=:] ?)?[(\[]["'][\w.@+-]{1,60}["'], ?(?=["'])""")
+_EXPORTED = re.compile(
+    r"export [A-Z0-9_]{1,60}(?<!_ID)(?<!SHA)(?<!HASH)(?<!COMMIT)=[\"']?([\w+=-]{24,300})(?![^\s\"';&])"
+)
 _URL_TOKEN = re.compile(r"://([\w-]{16,200})@")
 _PIPED = re.compile(
     r"echo (?:-n )?[\"']?(?:\w{1,30}:)?([^\n|]{3,200}?)[\"']? ?\| ?"
@@ -66,10 +73,22 @@ def placed(text: str, lower: str) -> Iterator[Span]:
         found = value_at(text, place.end())
         if found and (found[1] or place.re is not _IDENTIFIED) and _is_argument(text[slice(*found[0])]):
             yield found[0]
+    yield from _beside_accounts(text, lower)
+    yield from (value.span(1) for value in matches(_EXPORTED, text, "export ") if is_key(value[1], 24))
     hints = ("log", "sign") if " / " in text else ("login",)
     for login in (login for hint in hints for login in matches(_LOGIN, lower, hint)):
         if (found := value_at(text, login.end())) and is_beside_password(text[slice(*found[0])], marked=False):
             yield found[0]
+
+
+def _beside_accounts(text: str, lower: str) -> Iterator[Span]:
+    for hint in _LOGS_IN.finditer(lower):
+        start = max(hint.start() - 150, lower.rfind("\n", max(hint.start() - 150, 0), hint.start()), 0)
+        for account in _ACCOUNT.finditer(lower, start, hint.end() + 150):
+            if (found := value_at(text, account.end())) and is_beside_password(
+                text[slice(*found[0])], marked=False
+            ):
+                yield found[0]
 
 
 def _is_argument(value: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cashew.config.schema import Recall
-from cashew.layers import RECORDS
+from cashew.layers import AUTHORITY, RECORDS
 from cashew.records import FOLLOWED, Edge, Hit, View
 from cashew.search import arrange, relevance, signals, weights
 from cashew.search.embeddings import Embeddings
@@ -220,7 +220,13 @@ def _newer_first(
         if mask[n.num]
     }
     pairs = [
-        (sorted((nodes[e.parent], nodes[e.child]), key=lambda n: (n.said_at, n.num)), e)
+        (
+            sorted(
+                (nodes[e.parent], nodes[e.child]),
+                key=lambda n: (AUTHORITY[n.authority] * (e.kind == "tension"), n.said_at, n.num),
+            ),
+            e,
+        )
         for e in edges
         if e.parent in nodes and e.child in nodes
     ]

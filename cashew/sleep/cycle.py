@@ -67,7 +67,6 @@ def run_steps(steps: Steps) -> Report:
         ("Choosing core memories", steps.choose_core),
         ("Dreaming", steps.dream),
         ("Embedding", steps.embed),
-        ("Proposing rules", steps.propose),
     ]
     steps.writer.embeddings.check()
     with _recorded(steps.store, steps.clock) as report:

@@ -137,7 +137,7 @@ def confirmed(store: Store, pairs: Sequence[Pair]) -> list[Pair]:
         for pair in pairs
         if (first := live.get(pair.first)) and (second := live.get(pair.second))
         if same_fact(first.content, second.content) and mergeable(store, first, second)
-        if not any(store.memories.field(id_, "vouched_at") for id_ in pair[:2])
+        if not any(store.memories.field(id_, "restored_at") for id_ in pair[:2])
     ]
 
 

@@ -57,7 +57,6 @@ class Report:
     dream_error: str | None = None
     orphans_embedded: int = 0
     orphans_left: int = 0
-    rules_proposed: int = 0
     total_nodes: int = 0
     elapsed_s: float = 0.0
     cursor: int = field(default=0, repr=False)  # where the next cycle starts

@@ -11,7 +11,7 @@ from cashew.learn import think
 from cashew.llm import Model
 from cashew.records import LIVE, Clock, Edge, Progress, no_progress
 from cashew.search.embeddings import Embeddings
-from cashew.sleep import habits, overlap, pairs, strength
+from cashew.sleep import overlap, pairs, strength
 from cashew.sleep.groups import cliques
 from cashew.sleep.report import Options, Report
 from cashew.store import Store
@@ -72,9 +72,6 @@ class Steps:
     def promote(self, report: Report) -> None:
         long_term, permanent = strength.evaluate_permanence(self.store, self.settings, self.clock)
         report.nodes_made_long_term, report.nodes_made_permanent = long_term, permanent
-
-    def propose(self, report: Report) -> None:
-        report.rules_proposed = len(habits.propose_rules(self.writer))
 
     def choose_core(self, report: Report) -> None:
         promoted, demoted = strength.promote_core_memories(self.store, self.settings, self.clock)

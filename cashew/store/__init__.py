@@ -4,11 +4,14 @@ from pathlib import Path
 
 from cashew.store import migrations
 from cashew.store.activity import Activity
+from cashew.store.acts import Acts
 from cashew.store.agents import Agents
 from cashew.store.catalogue import Catalogue
 from cashew.store.census import Census
 from cashew.store.database import Database
 from cashew.store.edges import Edges
+from cashew.store.evidence import EvidenceLinks, Triggers
+from cashew.store.holds import Holds
 from cashew.store.index import Index
 from cashew.store.journal import Journal
 from cashew.store.keywords import Keywords
@@ -17,6 +20,7 @@ from cashew.store.projects import ProjectNames
 from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
+from cashew.store.steps import Steps
 from cashew.store.sync import SyncState
 from cashew.store.topics import Topics
 from cashew.store.vectors import Vectors
@@ -43,6 +47,11 @@ class Store:
         self.census = Census(db)
         self.catalogue = Catalogue(db)
         self.topics = Topics(db)
+        self.evidence = EvidenceLinks(db)
+        self.triggers = Triggers(db)
+        self.steps = Steps(db)
+        self.holds = Holds(db)
+        self.acts = Acts(db)
         self.agents = Agents(db)
         self.activity = Activity(db)
         self.sync = SyncState(db)

@@ -80,7 +80,7 @@ class Catalogue:
         """Newest first."""
         rows = self._db.rows(
             f"""SELECT {COLUMNS} FROM thought_nodes n WHERE layer != 'episode' AND node_type = 'commitment'
-            AND closed_at <= vouched_at AND {visible(view)} ORDER BY said_at DESC LIMIT ?""",
+            AND closed_at <= restored_at AND {visible(view)} ORDER BY said_at DESC LIMIT ?""",
             (limit,),
         )
         return list(map(to_memory, rows))

@@ -36,14 +36,6 @@ class Journal:
         )
         return [Change(moment(at), *rest) for at, *rest in rows]
 
-    def last_hidden_for(self, reason: str) -> list[str]:
-        """The memories that were last forgotten for this reason."""
-        return self._db.column(
-            """SELECT node_id FROM cashew_journal j WHERE reason = ? AND id = (
-                SELECT max(id) FROM cashew_journal WHERE node_id = j.node_id AND action = 'forgotten')""",
-            (reason,),
-        )
-
     def trim(self, before: datetime) -> int:
         """Drop old rows, except each memory's newest, which explains its state."""
         return self._db.run(
@@ -86,6 +78,9 @@ class Journal:
                 "undoable": bool(undoable),
             }
         return None
+
+    def newest_cycle(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(id), 0) FROM cashew_cycles"))
 
     def last_started(self) -> datetime | None:
         """Of any cycle, so that one which the user has undone is not run again at once."""

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cashew.store.database import EACH, Database, each
-from cashew.store.schema import IS_PROMPT
 from cashew.text.words import index_text
 
 
@@ -59,14 +58,6 @@ class Keywords:
         return self._db.column(
             "SELECT rowid FROM cashew_fts(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?",
             (" AND ".join(map(quoted, phrases)), before, limit),
-        )
-
-    def prompts_with_any(self, phrases: Sequence[str], limit: int) -> list[int]:
-        """The newest of the user's messages that have one of these."""
-        return self._db.column(
-            f"SELECT num FROM cashew_fts(?) f CROSS JOIN thought_nodes ON num = f.rowid WHERE {IS_PROMPT}"
-            " ORDER BY f.rowid DESC LIMIT ?",
-            (" OR ".join(map(quoted, phrases)), limit),
         )
 
     def closest(self, phrases: Sequence[str], *, before: int, limit: int) -> list[int]:

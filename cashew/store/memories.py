@@ -91,7 +91,7 @@ class Memories:
         """The statements of the view's own project that have not been closed, newest first."""
         return self._select(
             view,
-            f"""layer != 'episode' AND node_type = ? AND said_at >= ? AND closed_at <= vouched_at
+            f"""layer != 'episode' AND node_type = ? AND said_at >= ? AND closed_at <= restored_at
             AND {of_own_project(view, "n")} ORDER BY said_at DESC, num DESC LIMIT ?""",
             kind,
             since.timestamp(),
@@ -103,10 +103,10 @@ class Memories:
         return self._select(view, f"+source_id IN ({sources}) ORDER BY num DESC LIMIT ?", each(kinds), limit)
 
     def lately_captured(self, view: View, after: int) -> list[Memory]:
-        """Among the last few statements stored, and later than the num `after`, those from live sessions."""
+        """Among the last statements stored after the num `after`, the lessons and those from live sessions."""
         last = "SELECT num FROM thought_nodes WHERE layer != 'episode' AND num > ? ORDER BY num DESC LIMIT 50"
         live = "(SELECT root FROM cashew_sources WHERE id = n.source_id) LIKE '%-capture'"
-        return self._select(view, f"num IN ({last}) AND {live} ORDER BY num DESC", after)
+        return self._select(view, f"num IN ({last}) AND (layer = 'lesson' OR {live}) ORDER BY num DESC", after)
 
     def least_pondered(self, view: View, limit: int) -> list[Memory]:
         substantial = f"words > 2 AND NOT traits & {traits.GENERATED | traits.ENDS_ASKING}"
@@ -229,13 +229,14 @@ class Memories:
     def next_time(self, memory_id: str, now: datetime) -> float:
         """When an act on a memory counts as done: after all earlier ones, even if this clock is behind."""
         last = self.field(
-            memory_id, "max(iif(state = 'forgotten', state_at, 0), vouched_at, closed_at, pinned_at, scoped_at)"
+            memory_id,
+            "max(iif(state = 'forgotten', state_at, 0), restored_at, closed_at, pinned_at, scoped_at, edited_at)",
         )
         return max(now.timestamp(), float(last or 0) + TICK)
 
-    def vouch(self, memory_id: str, now: datetime) -> None:
+    def mark_restored(self, memory_id: str, now: datetime) -> None:
         """The user wants it, whatever was done to it before."""
-        self.update(memory_id, vouched_at=self.next_time(memory_id, now))
+        self.update(memory_id, restored_at=self.next_time(memory_id, now))
 
     def tag_times(self, memory_id: str) -> dict[str, float]:
         return dict(json.loads(self.field(memory_id, "tag_times") or "{}"))
@@ -319,22 +320,18 @@ class Memories:
             (now.astimezone(UTC).isoformat(), now.timestamp(), each(ids)),
         )
 
-    def in_sources_of(self, memory_id: str, *, episodes: bool, retired: bool = False) -> list[Memory]:
-        """The episodes, or the statements, that the same files hold or have held."""
-        condition = "layer = 'episode'" if episodes else "layer != 'episode'"
-        if retired:
-            condition += " AND state = 'superseded'"
+    def statements_of(self, source_id: int) -> list[Memory]:
+        """All that a source states or has stated, in whatever state."""
         return self._select(
             EVERYTHING,
-            f"""id != ?1 AND content != '' AND {condition} AND id IN (
-                WITH files(locator) AS (
-                    SELECT locator FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
-                    WHERE node_id = ?1 UNION SELECT source_file FROM thought_nodes WHERE id = ?1
-                    EXCEPT VALUES ('manual'), ('think'), ('sleep'), ('import'))
-                SELECT node_id FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
-                WHERE locator IN files UNION SELECT node_id FROM cashew_withdrawals WHERE locator IN files)""",
-            memory_id,
+            """layer != 'episode' AND content != '' AND id IN (
+                SELECT node_id FROM cashew_mentions WHERE source_id = ?1
+                UNION SELECT id FROM thought_nodes WHERE source_id = ?1 AND layer != 'episode') ORDER BY num""",
+            source_id,
         )
+
+    def lessons(self, view: View) -> list[Memory]:
+        return self._select(view, "layer = 'lesson' AND content != '' ORDER BY +num")
 
     def with_text(self, view: View, text: str) -> list[Memory]:
         return self._select(view, "instr(content, ?) ORDER BY length(content)", text)
@@ -351,8 +348,7 @@ class Memories:
 
     def due_for_promotion(self, importance: float, uses: int) -> list[tuple[str, bool]]:
         """Live memories used often enough to be permanent, unless the user unpinned them, or due for long-term."""
-        often = """NOT coalesce(permanent, 0) AND access_count >= :uses
-            AND NOT EXISTS (SELECT 1 FROM cashew_journal WHERE node_id = n.id AND action = 'unpinned')"""
+        often = """NOT coalesce(permanent, 0) AND access_count >= :uses AND NOT pinned_at"""
         return self._db.rows(
             f"SELECT id, {often} FROM thought_nodes n WHERE state = 'live'"
             f" AND ({often} OR tier IN ('short-term', 'working') AND importance >= :importance) ORDER "

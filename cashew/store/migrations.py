@@ -17,17 +17,26 @@ from cashew.privacy import PRIVATE, clean_tags
 from cashew.records import STATED_KINDS, utc_now
 from cashew.store import backups as backup_files
 from cashew.store import legacy, schema
+from cashew.store.activity import UPGRADED, Activity
 from cashew.store.compact import to_bytes
 from cashew.store.database import Database, moment
+from cashew.store.holds import HIDDEN, Hold, Holds, session_cause
 from cashew.store.sentences import Sentences
 from cashew.store.sessions import Sessions
 from cashew.store.sources import Sources
+from cashew.store.sync import SyncState
 from cashew.store.vectors import Vectors
 from cashew.text import traits
 from cashew.text.words import episode_fingerprint, fingerprint, sentence_wordings
 
 log = logging.getLogger("cashew")
+FROM_FORMAT_4, FROM_FORMAT_5 = 1, 2  # what is left to upgrade
 PAGE_BYTES = 8192  # five of MiniLM's vectors fill one; a page of 4,096 holds two, and wastes a fifth
+
+
+def upgrade_later(db: Database) -> None:
+    """Have `cashew/upgrades.py` run once the brain is open."""
+    db.set_meta("finish_upgrade", db.meta("finish_upgrade") or FROM_FORMAT_5)
 
 
 def _to_4(db: Database) -> None:
@@ -102,13 +111,67 @@ def _to_5(db: Database) -> None:
     )
     _note_hidden_sentences(db)
     _shrink_vectors(db)
-    Sessions(db).record_missing()
     Sources(db).read_again()
-    db.set_meta("finish_upgrade", 1)  # what takes git or the settings is done once the brain is open
+    db.set_meta("finish_upgrade", FROM_FORMAT_4)
     db.new_epoch()
 
 
-STEPS: dict[int, Callable[[Database], None]] = {4: _to_4, 5: _to_5}
+def _allow_lessons(db: Database) -> None:
+    """SQLite documents this way to loosen a CHECK. Copying the table would lose other programs' triggers."""
+    db.run("PRAGMA writable_schema=ON")
+    db.run(
+        "UPDATE sqlite_schema SET sql = replace(sql, ?, ?) WHERE name = 'thought_nodes'",
+        ("'rule','fact','episode'", "'rule','lesson','fact','episode'"),
+    )
+    db.run("PRAGMA writable_schema=RESET")
+
+
+def _hold_what_was_hidden_along(db: Database) -> None:
+    """Format 5 told only in its journal's sentences why a memory was hidden."""
+    for id_, reason, at in db.rows(
+        """SELECT node_id, reason, at FROM cashew_journal j JOIN thought_nodes n ON n.id = j.node_id
+        WHERE state = 'forgotten' AND j.id = (
+            SELECT max(id) FROM cashew_journal WHERE node_id = j.node_id AND action = 'forgotten')"""
+    ):
+        if reason.startswith("along with "):
+            Holds(db).add([Hold(id_, reason.removeprefix("along with "), HIDDEN)])
+        elif reason.startswith("with session "):
+            session = reason.removeprefix("with session ")
+            Holds(db).add([Hold(id_, session_cause(session), HIDDEN)])
+            db.run("UPDATE cashew_sessions SET forgotten_at = ? WHERE id = ?", (at, session))
+
+
+def _to_6(db: Database) -> None:
+    _allow_lessons(db)
+    db.run(schema.FORMAT_6)
+    db.run(
+        f"""UPDATE thought_nodes SET authority = CASE
+            WHEN traits & {traits.FROM_TEAM} THEN 'team'
+            WHEN traits & {traits.BY_ASSISTANT | traits.GENERATED} OR node_type = 'proposal' THEN 'model'
+            ELSE 'document' END
+        WHERE traits & {traits.FROM_TEAM | traits.BY_ASSISTANT | traits.GENERATED} OR node_type = 'proposal'
+            OR traits & {traits.IN_DOCUMENT} AND layer = 'fact' AND id NOT IN (
+                SELECT node_id FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
+                WHERE kind IN ('manual', 'capture') AND node_id NOT NULL);
+        -- What format 5 guessed from a dialog, a menu, a plan or a symptom is left to the learning pass to review.
+        UPDATE thought_nodes SET authority = 'model' WHERE layer = 'fact' AND NOT pinned_at AND NOT restored_at
+            AND (instr(content, 'Decided: ') OR content GLOB 'Symptom: *' OR context NOT NULL)
+            AND source_id IN (SELECT id FROM cashew_sources WHERE kind = 'capture');
+        UPDATE thought_nodes SET layer = 'lesson', node_type = 'wish' WHERE node_type = 'proposal';
+        UPDATE thought_nodes AS n SET pinned_at = 1 WHERE NOT pinned_at AND NOT coalesce(permanent, 0)
+            AND EXISTS (SELECT 1 FROM cashew_journal WHERE node_id = n.id AND action = 'unpinned')"""
+    )
+    _hold_what_was_hidden_along(db)
+    Sessions(db).record_missing()
+    SyncState(db).watch_again()
+    if db.rows("SELECT 1 FROM cashew_sessions LIMIT 1"):
+        Activity(db).announce(UPGRADED, 1)
+    Sources(db).read_again()
+    upgrade_later(db)
+    db.new_epoch()
+
+
+STEPS: dict[int, Callable[[Database], None]] = {4: _to_4, 5: _to_5, 6: _to_6}
 
 
 def inspect(db: Database) -> tuple[int, bool]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import apsw
 
 from cashew.errors import BadInput
+from cashew.store.acts import RowChange
 from cashew.store.database import Database
 from cashew.store.memories import NEXT_REV
 
@@ -26,49 +26,22 @@ _TABLES = {
     NODES: _Table(("id",)),
     "derivation_edges": _Table(("parent_id", "kind", "child_id")),
     "cashew_mentions": _Table(("rowid",)),
-    "cashew_sources": _Table(("id",), events=("UPDATE OF title",)),
+    "cashew_sources": _Table(("id",), events=("UPDATE OF title", "DELETE")),
+    "cashew_sessions": _Table(("id",)),
+    "cashew_withdrawals": _Table(("node_id", "locator", "item")),
+    "cashew_holds": _Table(("node_id", "cause", "effect", "detail")),
+    "cashew_evidence": _Table(("node_id", "origin_id", "kind")),
+    "cashew_triggers": _Table(("node_id", "kind", "pattern")),
     "cashew_sentences": _Table(("wording", "node_id")),
     "cashew_cycles": _Table(("id",)),
     "cashew_undo": _Table(("rowid",)),
     "cashew_topics": _Table(("fitted", "id")),
     "cashew_topic_members": _Table(("fitted", "num")),
-    "cashew_meta": _Table(("key",), only="{row}.key = 'sleep_cursor'"),
+    "cashew_meta": _Table(("key",), only="{row}.key = 'sleep_cursor' OR {row}.key GLOB '* of /*'"),
 }
 # Use and sleep change these all the time. A later value stays, and does not stand in the way of an undo.
 _DRIFTING = {"importance", "tier", "touched_at", "faded_at", "access_count", "fitness", "core", "last_updated"}
 _OVERTAKEN = "Some of it has been changed again since, so nothing was undone. Change those memories one by one."
-
-
-class Step(NamedTuple):
-    """A whole row that came or went, or the columns of one that changed."""
-
-    table: str
-    key: dict[str, Any]
-    old: dict[str, Any] | None
-    new: dict[str, Any] | None
-
-
-@dataclass
-class Recording:
-    steps: list[Step] = field(default_factory=list)
-    described: set[str] = field(default_factory=set)  # memories of which a mention got another context
-    journal_end: int = 0  # the id of the journal's last row when it was done
-    last_cycle: int = 0
-
-    def deleted(self) -> list[str]:
-        return [step.key["id"] for step in self.steps if step.table == NODES and not step.new]
-
-    def memories(self) -> dict[str, dict[str, Any]]:
-        """For each memory that changed, the earliest values of the columns that did."""
-        found: dict[str, dict[str, Any]] = {}
-        for step in reversed(self.steps):
-            if step.table == NODES and step.old:
-                found.setdefault(step.key["id"], {}).update(step.old)
-        return found
-
-
-def _last_id(db: Database, table: str) -> int:
-    return int(db.value(f"SELECT coalesce(max(id), 0) FROM {table}"))
 
 
 def _columns(db: Database, table: str) -> list[str]:
@@ -94,9 +67,9 @@ def _watch(db: Database, table: str, columns: list[str]) -> None:
 
 
 @contextmanager
-def record(db: Database) -> Iterator[Recording]:
+def record(db: Database) -> Iterator[list[RowChange]]:
     """One transaction, all or nothing."""
-    recording = Recording()
+    changes: list[RowChange] = []
     columns: dict[str, list[str]] = {}
 
     def note(*row: Any) -> None:
@@ -105,13 +78,12 @@ def record(db: Database) -> Iterator[Recording]:
         first = dict(zip(names, values, strict=False))
         key = {name: first[name] for name in _TABLES[table].key}
         if kind == "INSERT":
-            recording.steps.append(Step(table, key, None, first))
+            changes.append(RowChange(table, key, None, first))
         elif kind == "DELETE":
-            recording.steps.append(Step(table, key, first, None))
+            changes.append(RowChange(table, key, first, None))
         elif new := {n: v for n, v in zip(names, values[len(names) :], strict=True) if first[n] != v}:
-            recording.steps.append(Step(table, key, {name: first[name] for name in new}, new))
-            if table == "cashew_mentions":
-                recording.described.add(first["node_id"])
+            owner = {"node_id": first["node_id"]} if "node_id" in first else {}
+            changes.append(RowChange(table, key, {name: first[name] for name in new} | owner, new))
 
     with db.writing():
         db.connection.create_scalar_function("record_row", note)
@@ -119,13 +91,12 @@ def record(db: Database) -> Iterator[Recording]:
         for table in _TABLES:
             columns[table] = _columns(db, table)
             _watch(db, table, columns[table])
-        yield recording  # a rollback drops the triggers too
+        yield changes  # a rollback drops the triggers too
         for name in db.column("SELECT name FROM temp.sqlite_schema WHERE name GLOB 'record_*'"):
             db.run(f"DROP TRIGGER temp.{name}")
-        recording.journal_end, recording.last_cycle = _last_id(db, "cashew_journal"), _last_id(db, "cashew_cycles")
 
 
-def _set_back(db: Database, step: Step, old: dict[str, Any], expected: dict[str, Any]) -> bool:
+def _set_back(db: Database, step: RowChange, old: dict[str, Any], expected: dict[str, Any]) -> bool:
     assignments = [f"{_quoted(name)} = ?" for name in old]
     if step.table == NODES:
         assignments.append(f"rev = {NEXT_REV}")
@@ -134,7 +105,7 @@ def _set_back(db: Database, step: Step, old: dict[str, Any], expected: dict[str,
     return bool(db.run(sql, (*old.values(), *step.key.values(), *expected.values())))
 
 
-def _reverse(db: Database, step: Step) -> None:
+def _reverse(db: Database, step: RowChange) -> None:
     if step.old and step.new:
         firm = {name: value for name, value in step.new.items() if name not in _DRIFTING}
         if firm and not _set_back(db, step, {name: step.old[name] for name in firm}, firm):
@@ -142,29 +113,24 @@ def _reverse(db: Database, step: Step) -> None:
         for name in step.new.keys() & _DRIFTING:
             _set_back(db, step, {name: step.old[name]}, {name: step.new[name]})
     elif step.old:
+        if step.table == "cashew_mentions" and db.rows(
+            "SELECT 1 FROM cashew_mentions WHERE rowid = ?", (step.key["rowid"],)
+        ):
+            step.old["rowid"] = None  # a newer mention has taken its place
         names, marks = ", ".join(map(_quoted, step.old)), ", ".join("?" * len(step.old))
         db.run(f"INSERT INTO {step.table} ({names}) VALUES ({marks})", tuple(step.old.values()))
         if step.table == NODES:
             db.run(f"UPDATE {NODES} SET rev = {NEXT_REV} WHERE id = ?", (step.key["id"],))
-    elif step.new:
+    elif step.new and step.table != NODES:  # a new memory has vectors too, so the caller removes it
         condition = " AND ".join(f"{_quoted(name)} IS ?" for name in step.new)
         db.run(f"DELETE FROM {step.table} WHERE {condition}", tuple(step.new.values()))
 
 
-def put_back(db: Database, recording: Recording) -> None:
+def put_back(db: Database, changes: list[RowChange]) -> None:
     """Call it inside a transaction. It refuses if a value is no longer as the change left it."""
-    of_sleep = any(step.table == "cashew_cycles" for step in recording.steps)
-    if of_sleep and _last_id(db, "cashew_cycles") != recording.last_cycle:
-        raise BadInput("The brain has slept again since, so nothing was undone.")
+    db.run("PRAGMA defer_foreign_keys=ON")  # a cascade is recorded before the deletion that caused it
     try:
-        for step in reversed(recording.steps):
-            _reverse(db, step)
+        for change in reversed(changes):
+            _reverse(db, change)
     except apsw.ConstraintError as error:
         raise BadInput(_OVERTAKEN) from error
-
-
-def done_since(db: Database, recording: Recording) -> list[tuple[str, str, str]]:
-    """The journal's later rows, as memory id, action and reason."""
-    return db.rows(
-        "SELECT node_id, action, reason FROM cashew_journal WHERE id > ? ORDER BY id", (recording.journal_end,)
-    )

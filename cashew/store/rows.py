@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from cashew.layers import TEAM
 from cashew.records import Draft, Memory, clean_tags
 from cashew.store.database import moment
 from cashew.store.schema import IS_PROMPT
@@ -16,7 +17,7 @@ CHARS_PER_WORD = 10  # counting only the words that carry content
 COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
     n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
     n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode'),
-    n.closed_at > n.vouched_at"""
+    n.closed_at > n.restored_at, n.authority"""
 
 
 class Node(NamedTuple):
@@ -34,6 +35,7 @@ class Node(NamedTuple):
     tier: str
     agent: str | None
     layer: str
+    authority: str
     ref: str | None
     prompt: int | None  # for an assistant's episode, the num of the user's last before it
 
@@ -48,13 +50,13 @@ class New(NamedTuple):
 
 
 NODE_COLUMNS = f"""id, num, said_at, source_id, speaker, traits, words, importance, coalesce(access_count, 0),
-    tier, agent, layer, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
+    tier, agent, layer, authority, ref, iif(layer = 'episode' AND traits & {traits.BY_ASSISTANT}, (
         SELECT max(num) FROM thought_nodes WHERE source_id = n.source_id AND num < n.num AND {IS_PROMPT}), NULL)"""
 
 
 def to_memory(row: Any) -> Memory:
     id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
-    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:]
+    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:-1]
     said = moment(said_at)
     return Memory(
         id=id_,
@@ -80,6 +82,7 @@ def to_memory(row: Any) -> Memory:
         session=session,
         done=bool(done),
         from_team=bool(flags & traits.FROM_TEAM),
+        authority=row[-1],
         num=num,
         traits=flags,
         speaker=speaker,
@@ -104,7 +107,7 @@ def _traits_and_words(draft: Draft) -> tuple[int, int]:
         flags |= traits.IN_DOCUMENT
     if draft.undated:
         flags |= traits.UNDATED
-    if draft.from_team:
+    if draft.authority == TEAM:
         flags |= traits.FROM_TEAM
     return flags, words
 
@@ -121,6 +124,7 @@ def new_row(draft: Draft, fingerprint: str, source: tuple[int, str], now: dateti
     return {
         "content": draft.text,
         "layer": draft.layer,
+        "authority": draft.authority,
         "node_type": draft.type,
         "domain": draft.domain,
         "tags": ",".join(draft.tags) or None,

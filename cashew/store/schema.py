@@ -40,7 +40,7 @@ NODE_COLUMNS = {
     "first_said_at": "REAL",
     "touched_at": "REAL",  # stored, restated or used
     "faded_at": "REAL",  # importance accounts for disuse up to here
-    "vouched_at": "REAL NOT NULL DEFAULT 0",  # the user last brought it back: outranks an earlier forgetting
+    "vouched_at": "REAL NOT NULL DEFAULT 0",  # format 6 renames it
     "pondered_at": "REAL NOT NULL DEFAULT 0",  # think last took it as material
     "importance": "REAL NOT NULL DEFAULT 0.5",
     "tier": "TEXT NOT NULL DEFAULT 'short-term'",
@@ -193,4 +193,77 @@ CREATE TABLE cashew_project_names (name TEXT PRIMARY KEY, project TEXT NOT NULL)
 CREATE TABLE cashew_folders (
     folder TEXT PRIMARY KEY, project TEXT NOT NULL, stamp TEXT NOT NULL, first_commit TEXT, earlier TEXT
 ) WITHOUT ROWID;
+"""
+
+
+FORMAT_6 = """
+-- When the user last brought it back, which outranks an earlier forgetting.
+ALTER TABLE thought_nodes RENAME COLUMN vouched_at TO restored_at;
+ALTER TABLE thought_nodes ADD COLUMN authority TEXT NOT NULL DEFAULT 'user';
+-- When its spelling, type, domain or triggers were last changed.
+ALTER TABLE thought_nodes ADD COLUMN edited_at REAL NOT NULL DEFAULT 0;
+-- While some of a message's sentences are forgotten, `content` lacks them and this has all.
+ALTER TABLE thought_nodes ADD COLUMN whole_text TEXT;
+CREATE INDEX cashew_nodes_lessons ON thought_nodes(project) WHERE layer = 'lesson';
+CREATE INDEX cashew_nodes_source ON thought_nodes(source_id) WHERE layer != 'episode';
+
+-- See `records.Evidence`. The origin may be missing, since sessions expire and need not be synced.
+CREATE TABLE cashew_evidence (
+    node_id TEXT NOT NULL, origin_id TEXT NOT NULL, kind TEXT NOT NULL, sentences TEXT NOT NULL,
+    session TEXT NOT NULL, at REAL NOT NULL,
+    PRIMARY KEY (node_id, origin_id, kind)
+) WITHOUT ROWID;
+CREATE INDEX cashew_evidence_origin ON cashew_evidence(origin_id);
+
+CREATE TABLE cashew_triggers (
+    node_id TEXT NOT NULL, kind TEXT NOT NULL, pattern TEXT NOT NULL, stop INTEGER NOT NULL,
+    armed INTEGER NOT NULL, fired INTEGER NOT NULL, failed INTEGER NOT NULL,
+    PRIMARY KEY (node_id, kind, pattern)
+) WITHOUT ROWID;
+
+-- See `records.Step`. A step belongs to its own episode, or else to the prompt that it followed, and is seen only
+-- by who may see that. A purged step keeps its row, without text.
+CREATE TABLE cashew_steps (
+    node_id TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, ref TEXT NOT NULL, place INTEGER NOT NULL,
+    at REAL NOT NULL, outcome TEXT NOT NULL, error TEXT NOT NULL, worked TEXT NOT NULL, "between" TEXT NOT NULL,
+    UNIQUE (node_id, ref, kind, place)
+);
+CREATE INDEX cashew_steps_kind ON cashew_steps(kind, at);
+
+-- What is hidden because of something else. See `store/holds.py`.
+CREATE TABLE cashew_holds (
+    node_id TEXT NOT NULL, cause TEXT NOT NULL, effect TEXT NOT NULL, detail TEXT NOT NULL,
+    PRIMARY KEY (node_id, cause, effect, detail)
+) WITHOUT ROWID;
+CREATE INDEX cashew_holds_cause ON cashew_holds(cause);
+
+-- The user's acts, and the rows that each changed. `targets` is a JSON list.
+CREATE TABLE cashew_acts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL, targets TEXT NOT NULL,
+    last_cycle INTEGER NOT NULL, state TEXT NOT NULL CHECK (state IN ('done', 'undone', 'final'))
+);
+CREATE TABLE cashew_act_rows (act INTEGER NOT NULL, node_id TEXT, change TEXT NOT NULL);
+CREATE INDEX cashew_act_rows_act ON cashew_act_rows(act);
+CREATE INDEX cashew_act_rows_node ON cashew_act_rows(node_id);
+
+-- What a model was given unasked. Only the latest deliveries keep their prompt.
+CREATE TABLE cashew_deliveries (
+    id INTEGER PRIMARY KEY, at REAL NOT NULL, session TEXT NOT NULL, moment TEXT NOT NULL, prompt TEXT NOT NULL
+);
+CREATE TABLE cashew_delivered (
+    delivery INTEGER NOT NULL, node_id TEXT NOT NULL, relevance REAL, UNIQUE (delivery, node_id)
+);
+CREATE INDEX cashew_delivered_node ON cashew_delivered(node_id);
+INSERT INTO cashew_deliveries SELECT id, at, '',
+    CASE prompt WHEN 'A session began' THEN 'brief' WHEN 'A command failed' THEN 'failure' ELSE 'prompt' END,
+    iif(prompt IN ('A session began', 'A command failed'), '', prompt) FROM cashew_injections;
+INSERT INTO cashew_delivered SELECT i.id, hit.key, hit.value FROM cashew_injections i, json_each(hits) hit;
+DROP TABLE cashew_injections;
+
+-- The sessions that end after `learned_to` are the learning pass's queue.
+ALTER TABLE cashew_sessions ADD COLUMN learned_to REAL NOT NULL DEFAULT 0;
+ALTER TABLE cashew_sessions ADD COLUMN forgotten_at REAL NOT NULL DEFAULT 0;
+-- A program sent all of its prompts.
+ALTER TABLE cashew_sessions ADD COLUMN scripted INTEGER NOT NULL DEFAULT 0;
+DELETE FROM cashew_meta WHERE key = 'summaries_due';
 """

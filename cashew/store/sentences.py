@@ -17,6 +17,8 @@ class Owner(NamedTuple):
     tags: str | None
     project: str | None
     source: str | None
+    whole: str | None  # the `wording` of all of it; None for a message
+    traits: int
 
 
 class Sentences:
@@ -37,9 +39,9 @@ class Sentences:
     def owners(self, wordings: Iterable[str]) -> list[Owner]:
         rows = self._db.rows(
             f"""SELECT s.wording, n.id, n.state = 'forgotten' AND NOT EXISTS (
-                    SELECT 1 FROM thought_nodes again
-                    WHERE again.wording IN (s.wording, n.wording) AND again.vouched_at > n.state_at),
-                n.content = '', n.state_at, n.tags, n.project, n.source_file
+                    SELECT 1 FROM thought_nodes again WHERE again.wording IN (s.wording, n.wording)
+                    AND again.restored_at > n.state_at AND again.project IS n.project),
+                n.content = '', n.state_at, n.tags, n.project, n.source_file, n.wording, n.traits
             FROM cashew_sentences s JOIN thought_nodes n ON n.id = s.node_id WHERE s.wording IN {EACH}""",
             (each(wordings),),
         )

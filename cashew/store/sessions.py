@@ -1,6 +1,7 @@
 """Sessions and chats. Each is one source, and its episodes are the memories that the source mentions, in order."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePath
 from typing import Any
@@ -16,21 +17,27 @@ from cashew.text.words import digest
 
 # The agent behind a kind of source, where the two names differ.
 _AGENTS = {"claude_code": "claude-code", "claude_archive": "claude.ai", "sessions": "openclaw"}
-_COLUMNS = "s.id, s.agent, s.project, s.branch, s.folder, s.started_at, s.ended_at, s.source_id"
+_COLUMNS = """s.id, s.agent, s.project, s.branch, s.folder, s.started_at, s.ended_at, s.source_id,
+    s.forgotten_at, s.learned_to, s.scripted"""
 _EPISODES = "cashew_mentions m CROSS JOIN thought_nodes n ON n.id = m.node_id AND n.layer = 'episode'"
 _PROMPT = f"NOT n.traits & {BY_ASSISTANT}"
 _PARTS = {
     "all": "1",
     "prompts": _PROMPT,
     "answers": f"n.traits & {BY_ASSISTANT} AND n.node_type IN ('observation', 'commentary')",
-    "work": "n.node_type IN ('change', 'failure', 'fix', 'summary')",
+    "replies": f"n.traits & {BY_ASSISTANT}",
 }
 _LAST = 2**62
 
 
 def _record(row: Any) -> SessionRecord:
-    id_, agent, project, branch, folder, started, ended, source_id = row
-    return SessionRecord(id_, agent, project, branch, folder, moment(started), moment(ended), source_id)
+    id_, agent, project, branch, folder, started, ended, *rest = row
+    return SessionRecord(id_, agent, project, branch, folder, moment(started), moment(ended), *rest)
+
+
+def _remembered(view: View) -> str:
+    """A forgotten session may share messages with another one, and those stay."""
+    return "1" if "forgotten" in view.states else "s.forgotten_at < s.ended_at"
 
 
 def _has(view: View, condition: str = "1") -> str:
@@ -56,9 +63,11 @@ class Sessions:
         return next(iter(self._select(f"id IN {EACH} OR id IN ({by_path})", each(names), each(names))), None)
 
     def by_prefix(self, prefix: str, view: View) -> SessionRecord:
-        found = self._select(f"id = ? AND {_has(view)}", prefix)
+        found = self._select(f"id = ? AND {_remembered(view)} AND {_has(view)}", prefix)
         if not found and len(prefix) >= MIN_PREFIX:
-            found = self._select(f"id > ?1 AND id < ?1 || '~' AND {_has(view)} LIMIT 5", prefix)
+            found = self._select(
+                f"id > ?1 AND id < ?1 || '~' AND {_remembered(view)} AND {_has(view)} LIMIT 5", prefix
+            )
         if len(found) > 1:
             raise NotFound(f"{prefix!r} fits {', '.join(session.id for session in found)}. Give more of the id.")
         if not found:
@@ -71,17 +80,20 @@ class Sessions:
             wanted.since.timestamp() if wanted.since else -_LAST,
             wanted.until.timestamp() if wanted.until else _LAST,
         )
-        changed = "n.node_type = 'change' AND substr(replace(n.content, ' ', '/'), -length(?4)) = ?4"
+        changed = """EXISTS (SELECT 1 FROM cashew_steps w
+            WHERE w.node_id = n.id AND +w.kind = 'change' AND substr('/' || w.text, -length(?4)) = ?4)"""
         episode = f"m.said_at >= ?1 AND m.said_at < ?2 AND (?4 IS NULL OR {changed})"
         return self._select(
             f"""{of_own_project(view, "s")} AND s.ended_at >= ?1 AND s.started_at < ?2
-            AND s.agent = coalesce(?3, s.agent) AND {_has(view, episode)}
+            AND s.agent = coalesce(?3, s.agent) AND {_remembered(view)}
+            AND (?7 OR NOT s.scripted) AND {_has(view, episode)}
             ORDER BY s.ended_at DESC, s.rowid DESC LIMIT ?5 OFFSET ?6""",
             *span,
             wanted.agent,
-            wanted.file and "/" + wanted.file.strip("/").replace(" ", "/"),
+            wanted.file and "/" + wanted.file.strip("/"),
             limit,
             offset,
+            wanted.scripted,
         )
 
     def episodes(
@@ -103,6 +115,13 @@ class Sessions:
         )
         return sorted(((row[0], to_memory(row[1:])) for row in rows), key=lambda pair: pair[0])
 
+    def hides_some(self, session: SessionRecord, view: View) -> bool:
+        """Whether one of its messages is forgotten or kept from the view, in whole or in part."""
+        seen = visible(replace(view, project=None, states=("live", "superseded")))
+        held = "EXISTS (SELECT 1 FROM cashew_holds WHERE node_id = n.id AND effect IN ('cut', 'erased'))"
+        sql = f"SELECT 1 FROM {_EPISODES} WHERE m.source_id = ? AND (NOT ({seen}) OR {held}) LIMIT 1"
+        return bool(self._db.rows(sql, (session.source_id,)))
+
     def exchange_around(self, session: SessionRecord, memory_id: str) -> tuple[int, int]:
         """The places from the prompt that an episode belongs to, up to the next prompt."""
         prompts = f"FROM {_EPISODES} WHERE m.source_id = ?1 AND {_PROMPT}"
@@ -120,25 +139,64 @@ class Sessions:
         )
         return min((place for place, other in before if other == ref), default=0), end or _LAST
 
-    def memory_ids(self, session: SessionRecord) -> list[str]:
-        """Its episodes, and the statements that only it has made."""
-        return self._db.column(
+    def memory_ids(self, session: SessionRecord) -> tuple[list[str], list[str]]:
+        """Its episodes and statements: those that nothing else holds, and those that something does.
+
+        A session that has been forgotten holds nothing.
+        """
+        rows = self._db.rows(
             """WITH own(id) AS (
                 SELECT id FROM cashew_sources
-                WHERE locator IN (SELECT locator FROM cashew_sources WHERE session = ?))
-            SELECT DISTINCT n.id FROM cashew_mentions m JOIN thought_nodes n ON n.id = m.node_id
-            WHERE m.source_id IN own AND (n.layer = 'episode' OR NOT EXISTS (
-                SELECT 1 FROM cashew_mentions o WHERE o.node_id = n.id AND +o.source_id NOT IN own))""",
+                WHERE locator IN (SELECT locator FROM cashew_sources WHERE session = ?)
+            ), gone(id) AS (
+                SELECT id FROM own UNION SELECT id FROM cashew_sources WHERE locator IN (
+                    SELECT locator FROM cashew_sources c JOIN cashew_sessions s ON s.id = c.session
+                    WHERE s.forgotten_at >= s.ended_at))
+            SELECT DISTINCT m.node_id, EXISTS (
+                SELECT 1 FROM cashew_mentions o WHERE o.node_id = m.node_id AND +o.source_id NOT IN gone)
+            FROM cashew_mentions m WHERE m.source_id IN own AND m.node_id NOT NULL""",
             (session.id,),
         )
+        return [id_ for id_, shared in rows if not shared], [id_ for id_, shared in rows if shared]
+
+    def forgotten(self, view: View) -> list[SessionRecord]:
+        """Those that can be brought back, the last forgotten first."""
+        has_text = _has(view.with_states("forgotten"), "n.content != ''")
+        return self._select(
+            f"forgotten_at AND {of_own_project(view, 's')} AND {has_text} ORDER BY forgotten_at DESC"
+        )
+
+    def unread(self, view: View) -> list[SessionRecord]:
+        """The learning pass's queue, newest first."""
+        return self._select(
+            f"""s.ended_at > max(s.learned_to, s.forgotten_at) AND NOT s.scripted AND {of_own_project(view, "s")}
+            ORDER BY s.ended_at DESC"""
+        )
+
+    def all(self) -> list[SessionRecord]:
+        return self._select("1")
+
+    def update(self, session_id: str, **values: object) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in values)
+        self._db.run(f"UPDATE cashew_sessions SET {assignments} WHERE id = ?", (*values.values(), session_id))
+
+    def work_items(self, source_id: int) -> dict[tuple[str, str | float], str]:
+        """The items of its failures and fixes, by type and ref. One that was purged has only its time left."""
+        rows = self._db.rows(
+            f"""SELECT n.node_type, coalesce(m.ref, m.said_at), m.item FROM {_EPISODES}
+            WHERE m.source_id = ? AND n.node_type IN ('failure', 'fix')""",
+            (source_id,),
+        )
+        return {(kind, key): item for kind, key, item in rows}
 
     def statements(self, session: SessionRecord, view: View) -> list[Memory]:
         """The facts and rules that came from it."""
         rows = self._db.rows(
-            f"""SELECT {COLUMNS} FROM thought_nodes n WHERE layer != 'episode' AND {visible(view)} AND id IN (
+            f"""SELECT {COLUMNS} FROM thought_nodes n WHERE +layer != 'episode' AND {visible(view)} AND id IN (
                 SELECT node_id FROM cashew_mentions m JOIN cashew_sources s ON s.id = m.source_id
-                WHERE s.locator IN (SELECT locator FROM cashew_sources WHERE session = ?)) ORDER BY num""",
-            (session.id,),
+                WHERE s.locator = (SELECT locator FROM cashew_sources WHERE id = ?1) AND s.id != ?1)
+            ORDER BY +num""",
+            (session.source_id,),
         )
         return list(map(to_memory, rows))
 

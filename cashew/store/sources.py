@@ -41,6 +41,10 @@ class Sources:
             kind,
         )
 
+    def ids(self, besides: Iterable[str]) -> list[int]:
+        """Of all but these kinds."""
+        return self._db.column(f"SELECT id FROM cashew_sources WHERE kind NOT IN {EACH}", (each(besides),))
+
     def with_digest(self, kind: str, digest: str) -> list[Known]:
         return self._known("digest = ? AND kind = ?", digest, kind)
 

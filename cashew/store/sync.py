@@ -9,11 +9,11 @@ from cashew.store.visibility import visible
 # The other kinds are found again by each brain.
 STATED_EDGES = ("supersedes", "tension", "compatible", "overrides", "derived", "link", "causal")
 _WATCHED = (
-    "content", "state", "keeper", "said_at", "vouched_at", "scoped_at", "closed_at", "pinned_at", "permanent",
-    "project", "layer", "tags", "tag_times",
+    "content", "state", "keeper", "said_at", "restored_at", "scoped_at", "closed_at", "pinned_at", "permanent",
+    "project", "layer", "tags", "tag_times", "edited_at", "authority",
 )  # fmt: skip
 _DUE = "INSERT INTO cashew_sync_due (node_id)"
-_TABLES = f"""
+_TABLES = """
 -- Memories that may have changed since they were sent.
 CREATE TABLE cashew_sync_due (id INTEGER PRIMARY KEY AUTOINCREMENT, node_id TEXT NOT NULL);
 -- A digest of each version of a memory that the remote holds.
@@ -21,7 +21,10 @@ CREATE TABLE cashew_sync_sent (
     node_id TEXT NOT NULL, digest TEXT NOT NULL, has_text INTEGER NOT NULL, PRIMARY KEY (node_id, digest)
 ) WITHOUT ROWID;
 CREATE TABLE cashew_sync_files (name TEXT PRIMARY KEY) WITHOUT ROWID;
-
+"""
+_TRIGGERS = f"""
+CREATE TRIGGER cashew_sync_evidence AFTER INSERT ON cashew_evidence BEGIN {_DUE} VALUES (new.node_id); END;
+CREATE TRIGGER cashew_sync_step AFTER INSERT ON cashew_steps BEGIN {_DUE} VALUES (new.node_id); END;
 CREATE TRIGGER cashew_sync_new AFTER INSERT ON thought_nodes BEGIN {_DUE} VALUES (new.id); END;
 CREATE TRIGGER cashew_sync_changed AFTER UPDATE OF {", ".join(_WATCHED)} ON thought_nodes
     WHEN {" OR ".join(f"old.{name} IS NOT new.{name}" for name in _WATCHED)} BEGIN {_DUE} VALUES (new.id); END;
@@ -32,6 +35,7 @@ CREATE TRIGGER cashew_sync_mention AFTER INSERT ON cashew_mentions WHEN new.node
 CREATE TRIGGER cashew_sync_withdrawn AFTER INSERT ON cashew_withdrawals BEGIN {_DUE} VALUES (new.node_id); END;
 CREATE TRIGGER cashew_sync_restated AFTER UPDATE ON cashew_withdrawals BEGIN {_DUE} VALUES (new.node_id); END;
 """
+_PURGED_WORDS = 2  # a value of `has_text`
 _HIDDEN = f"(n.content = '' OR NOT ({visible(EVERYTHING.without([PRIVATE]))}))"
 
 
@@ -46,8 +50,25 @@ class SyncState:
     def start(self) -> None:
         with self._db.writing():
             if not self.started:
-                self._db.run(_TABLES)
+                self._db.run(_TABLES + _TRIGGERS)
                 self.all_due()
+
+    def watch_again(self) -> None:
+        """After an upgrade, which brings more to watch."""
+        if self.started:
+            for name in self._db.column(
+                "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB 'cashew_sync_*'"
+            ):
+                self._db.run(f"DROP TRIGGER {name}")
+            self._db.run(_TRIGGERS)
+
+    def note_purged_words(self, memory_id: str) -> None:
+        """The versions of it that were sent hold words that have been purged since."""
+        if self.started:
+            self._db.run(
+                f"UPDATE cashew_sync_sent SET has_text = {_PURGED_WORDS} WHERE node_id = ? AND has_text",
+                (memory_id,),
+            )
 
     def all_due(self) -> None:
         self._db.run(f"{_DUE} SELECT id FROM thought_nodes ORDER BY num")
@@ -98,6 +119,7 @@ class SyncState:
             return []
         return self._db.column(
             "SELECT DISTINCT n.id FROM cashew_sync_sent s JOIN thought_nodes n ON n.id = s.node_id"
-            f" WHERE has_text AND {_HIDDEN}" + ("" if among is None else f" AND s.node_id IN {EACH}"),
+            f" WHERE (has_text = {_PURGED_WORDS} OR has_text AND {_HIDDEN})"
+            + ("" if among is None else f" AND s.node_id IN {EACH}"),
             () if among is None else (each(among),),
         )

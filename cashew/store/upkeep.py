@@ -6,7 +6,7 @@ from cashew.records import EVERYTHING
 from cashew.store import Store
 from cashew.store.database import EACH, Database, each
 from cashew.text import traits
-from cashew.text.words import sentence_wordings, wording
+from cashew.text.words import wording
 
 
 def damage(store: Store) -> list[str]:
@@ -56,32 +56,34 @@ def _drop_computed(store: Store, memory_id: str) -> None:
             db.run(f"DELETE FROM {table} WHERE node_id = ?", (memory_id,))
 
 
-def erase(store: Store, memory_id: str, *, by_sentence: bool = True) -> None:
+def erase(store: Store, memory_id: str) -> None:
     """Remove a memory's text and all that was computed from it.
 
-    Its fingerprint stays, to keep it from returning; and `by_sentence`, the hashes of its sentences.
+    Its fingerprint stays, to keep it from returning.
     """
-    db, content = store.db, store.memories.field(memory_id, "content")
+    db = store.db
+    store.steps.erase_of(memory_id)
+    store.acts.make_final(memory_id)
     _drop_computed(store, memory_id)
     db.run(
         """DELETE FROM cashew_undo WHERE node_id = :id;
+        DELETE FROM cashew_triggers WHERE node_id = :id;
+        DELETE FROM cashew_holds WHERE node_id = :id AND effect = 'unplaced';
         UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = :id;
         DELETE FROM derivation_edges WHERE (parent_id = :id OR child_id = :id)
             AND kind NOT IN ('derived', 'supersedes');
         UPDATE derivation_edges SET reasoning = NULL WHERE parent_id = :id OR child_id = :id;
         UPDATE thought_nodes SET content = '', context = NULL, heading = NULL, ref = NULL, speaker = NULL,
-            permanent = 0, core = 0, metadata = '{}' WHERE id = :id""",
+            whole_text = NULL, permanent = 0, core = 0, metadata = '{}' WHERE id = :id""",
         {"id": memory_id},
     )
-    if content and by_sentence:
-        store.sentences.add(memory_id, sentence_wordings(content))
     db.new_epoch()
 
 
 def rewrite(store: Store, memory_id: str, **columns: str | None) -> None:
     """Change a memory's content, context, heading or ref, and drop all that was computed from the old ones."""
     num = store.memories.field(memory_id, "num")
-    if content := columns.get("content"):
+    if (content := columns.get("content")) and store.memories.field(memory_id, "layer") != EPISODE:
         store.memories.update(memory_id, wording=wording(content))
         store.db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
     store.memories.update(memory_id, **columns)
@@ -93,12 +95,17 @@ def delete(store: Store, *ids: str) -> None:
     """Leave no trace. Only for what sleep itself wrote, and for episodes past their retention."""
     for memory_id in ids:
         _drop_computed(store, memory_id)
+        store.acts.make_final(memory_id)
     store.db.run(
         """DELETE FROM derivation_edges WHERE parent_id IN {0} OR child_id IN {0};
         DELETE FROM cashew_mentions WHERE node_id IN {0};
         DELETE FROM cashew_withdrawals WHERE node_id IN {0};
         DELETE FROM cashew_sentences WHERE node_id IN {0};
         DELETE FROM cashew_journal WHERE node_id IN {0};
+        DELETE FROM cashew_steps WHERE node_id IN {0};
+        DELETE FROM cashew_holds WHERE node_id IN {0};
+        DELETE FROM cashew_evidence WHERE node_id IN {0};
+        DELETE FROM cashew_triggers WHERE node_id IN {0};
         DELETE FROM cashew_undo WHERE node_id IN {0};
         DELETE FROM cashew_topic_members WHERE num IN (SELECT num FROM thought_nodes WHERE id IN {0});
         DELETE FROM thought_nodes WHERE id IN {0}""".format(EACH.replace("?", ":ids")),
@@ -111,7 +118,7 @@ def scrub_file(store: Store) -> None:
     """Make erased text unrecoverable: it lingers in index segments, free pages and the WAL."""
     db = store.db
     with db.writing():
-        db.run("DELETE FROM cashew_injections")  # a prompt may have quoted it
+        db.run("UPDATE cashew_deliveries SET prompt = '' WHERE prompt != ''")  # a prompt may have quoted it
         rebuild_indexes(store)
     db.run("VACUUM")
     if db.value("PRAGMA wal_checkpoint(TRUNCATE)"):

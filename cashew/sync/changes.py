@@ -16,10 +16,10 @@ from cashew.store.sync import STATED_EDGES
 from cashew.sync import export
 from cashew.write.tags import times_of
 
-FORMAT = 1
+FORMAT = 2
 MEMORIES_PER_FILE = 2000
 Record = dict[str, Any]
-_DECIDED = ("said_at", "vouched_at", "scoped_at", "closed_at", "pinned_at", "keeper", "tag_times")
+_DECIDED = ("said_at", "restored_at", "scoped_at", "closed_at", "pinned_at", "keeper", "tag_times", "edited_at")
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,18 @@ def _version(record: Record, edges: list[Edge]) -> str:
     if not record["content"]:
         return _digest("purged", sync["state_at"])
     return _digest(
-        [record[name] for name in ("content", "tags", "project", "layer", "permanent")],
+        [record[name] for name in ("content", "tags", "project", "layer", "permanent", "authority")],
         [sync[name] for name in _DECIDED],
         sync["state_at"] if record["state"] == "forgotten" else None,
         sorted(sync["withdrawals"]),
+        [len(sync.get(name, [])) for name in ("evidence", "steps")],
         sorted({(mention["source"], mention["item"]) for mention in record["sources"]}),
         sorted((edge.kind, edge.parent, edge.child) for edge in edges),
     )
 
 
 def _records(store: Store, memories: list[Memory]) -> Iterator[Record]:
-    for record in export.memory_records(store, memories):
+    for record in export.memory_records(store, memories, EVERYTHING.without([PRIVATE])):
         if not record["content"]:  # even the name of its file may tell too much
             record |= {"source": None, "sources": [], "tags": [], "domain": None}
             record["sync"] |= {"withdrawals": [], "tag_times": None}

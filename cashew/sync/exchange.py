@@ -20,7 +20,7 @@ from cashew.sync import changes
 from cashew.sync.changes import Record
 from cashew.sync.merge import merge
 from cashew.sync.remote import Remote, address_of, folder_of, without_credentials
-from cashew.write import hiding, tags
+from cashew.write import private, tags
 from cashew.write.writer import Writer
 
 TRIES = 8  # while other machines keep pushing first
@@ -64,8 +64,8 @@ def _hide(writer: Writer, marker: Record) -> str | None:
     id_: str = store.memories.matching([marker["fingerprint"]]).get(marker["fingerprint"]) or marker["id"]
     if not store.memories.field(id_, "1"):
         return None
-    tags.combine(store, store.memories.get(id_), {PRIVATE: marker["at"]}, now)
-    hiding.keep_private(store, id_, writer.settings, now)
+    tags.combine(store, store.memories.get(id_), {PRIVATE: marker["at"]}, writer.settings, now)
+    private.keep_private(store, [id_], writer.settings, now)
     return id_
 
 

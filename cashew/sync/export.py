@@ -11,6 +11,7 @@ from cashew.errors import BadInput
 from cashew.layers import RECORDS
 from cashew.records import PRIVATE, Edge, Memory, View, to_json
 from cashew.store import Store
+from cashew.store.holds import CUT, ERASED, HIDDEN
 from cashew.text.dates import day_of
 from cashew.text.display import one_line
 
@@ -18,7 +19,7 @@ from cashew.text.display import one_line
 CARRIED = (
     "fingerprint",
     "state_at",
-    "vouched_at",
+    "restored_at",
     "said_at",
     "first_said_at",
     "touched_at",
@@ -30,18 +31,33 @@ CARRIED = (
     "closed_at",
     "pinned_at",
     "tag_times",
+    "edited_at",
 )
 
 
-def memory_records(store: Store, memories: list[Memory]) -> Iterator[dict[str, Any]]:
+def memory_records(store: Store, memories: list[Memory], view: View) -> Iterator[dict[str, Any]]:
+    """A message's forgotten sentences are included only if the view may see the memories that they belong to."""
     ids = [memory.id for memory in memories]
     carried, provenance = store.memories.fields(ids, *CARRIED), store.sources.provenance(ids)
+    triggers, more = store.triggers.of(ids), {id_: dict[str, list[Any]]() for id_ in ids}
+    for link in store.evidence.of(ids):
+        more[link.memory].setdefault("evidence", []).append(
+            [link.origin, link.kind, link.sentences, link.session, link.at]
+        )
+    for hold in store.holds.on(ids, HIDDEN, CUT, ERASED):
+        more[hold.memory].setdefault("holds", []).append(hold[1:])
+    for done in store.steps.of_episodes(ids):
+        more[done.episode].setdefault("steps", []).append(done.step)
     for memory in memories:
-        sync = dict(zip(CARRIED, carried[memory.id], strict=True))
+        sync = dict(zip(CARRIED, carried[memory.id], strict=True)) | to_json(more[memory.id])
         sync["withdrawals"] = to_json(store.sources.withdrawals(memory.id))
+        causes = {cause for cause, effect, _ in sync.get("holds", []) if effect == CUT}
+        if causes and len(store.memories.many(causes, view)) == len(causes):
+            sync["whole_text"] = store.memories.field(memory.id, "whole_text")
         if not memory.content:
             sync["sentences"] = store.sentences.of(memory.id)
-        yield {"kind": "memory", **to_json(memory), "sources": to_json(provenance[memory.id]), "sync": sync}
+        record = {"kind": "memory", **to_json(memory), "triggers": to_json(triggers.get(memory.id, []))}
+        yield record | {"sources": to_json(provenance[memory.id]), "sync": sync}
 
 
 def edge_record(edge: Edge) -> dict[str, Any]:
@@ -80,7 +96,7 @@ def records(store: Store, view: View) -> Iterator[dict[str, Any]]:
     transcripts: set[tuple[str, str]] = set()
     with store.reading():
         for page in store.memories.pages(view):
-            memories = list(memory_records(store, page))
+            memories = list(memory_records(store, page, view))
             more_projects, more_transcripts = places_named(memories)
             projects |= more_projects
             transcripts |= more_transcripts

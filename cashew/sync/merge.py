@@ -5,22 +5,71 @@ one changes nothing.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+from cashew.curate import forgetting
 from cashew.errors import BadSource
-from cashew.layers import RECORDS, RULE
-from cashew.records import EVERYTHING, PROPOSAL, Agent, Edge, Learned, Progress, Source, no_progress
+from cashew.layers import AUTHORITY, RECORDS, RULE
+from cashew.records import EVERYTHING, LIVE, Agent, Edge, Evidence, Learned, Memory, Progress, Source, no_progress
+from cashew.redact import scrub
 from cashew.store import Store, upkeep
+from cashew.store.holds import CUT, ERASED, HIDDEN, Hold, session_cause
+from cashew.store.migrations import upgrade_later
 from cashew.sync.parse import Incoming, ProjectNames, SessionDetails, parsed
-from cashew.text.words import wording
-from cashew.write import hiding, scope, tags, truth
+from cashew.text.words import without_wordings, wording
+from cashew.write import holding, private, scope, tags, truth
 from cashew.write.documents import REPLACED
+from cashew.write.forgotten import forgotten_owners
 from cashew.write.writer import Entry, Writer
 
 BATCH = 256
 _IMPORT = Source("import", "import")
+
+
+@dataclass
+class _Hiding:
+    """What the other brain hid or brought back. It is followed up last, once all the evidence is linked."""
+
+    evidence: list[Evidence] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)
+    purged: list[tuple[str, bool]] = field(default_factory=list)  # with whether its purge reached other memories
+    forgotten: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    tagged: list[str] = field(default_factory=list)
+
+    def follow(self, writer: Writer, ids: dict[str, str]) -> bool:
+        """Returns whether text was erased."""
+        store, now, reason = writer.store, writer.clock(), "in an imported brain"
+        store.evidence.add(
+            replace(e, memory=ids[e.memory], origin=ids.get(e.origin, e.origin)) for e in self.evidence
+        )
+        for id_ in self.restored:
+            store.holds.remove(store.holds.on([id_], HIDDEN, CUT))
+            forgetting.release(store, id_, reason, now)
+        holds = [
+            hold._replace(memory=ids[hold.memory], cause=ids.get(hold.cause, hold.cause)) for hold in self.holds
+        ]
+        states = store.memories.fields({id_ for hold in holds for id_ in hold[:2]}, "state")
+        holds = [
+            hold
+            for hold in holds
+            if hold.effect == ERASED
+            or states.get(hold.cause if hold.effect == CUT else hold.memory) == ("forgotten",)
+        ]
+        is_new = store.holds.add(hold for hold in holds if hold.effect == ERASED)
+        store.holds.add(holds)
+        holding.hold(store, holds, reason, now)
+        for id_ in self.forgotten:
+            forgetting.forget(store, store.memories.get(id_), now)
+        for id_, reaches_others in self.purged:
+            if reaches_others:
+                forgetting.erase(store, store.memories.get(id_), now)
+            else:
+                upkeep.erase(store, id_)
+        private.keep_private(store, self.tagged, writer.settings, now)
+        return bool(self.purged or is_new)
 
 
 def merge(
@@ -45,26 +94,29 @@ def merge(
     writer.reconciled = set(fingerprints)
     ids = {} if ids is None else ids
     keepers: dict[str, str] = {}
-    purged = False
+    hiding = _Hiding()
     memories = (item for item in parsed(open_lines()) if isinstance(item, Incoming))
     while batch := list(islice(memories, BATCH)):
         progress("Importing", len(ids), len(fingerprints))
         batch = _as_known_here(writer, batch)
         erased = store.memories.purged(item.fingerprint for item in batch if item.draft.text)
         for item in (item for item in batch if item.fingerprint in erased):
-            if item.times["vouched_at"] > erased[item.fingerprint][1]:  # said anew since it was purged here
+            if item.times["restored_at"] > erased[item.fingerprint][1]:  # said anew since it was purged here
                 store.memories.update(erased[item.fingerprint][0], fingerprint=None)
         known = store.memories.matching(item.fingerprint for item in batch)
         new = {item.fingerprint: _entry(writer, item) for item in batch if item.fingerprint not in known}
+        for item in (item for item in batch if item.fingerprint in new and store.sentences.any()):
+            hiding.holds += _purged_here(store, item, new[item.fingerprint])
         writer.embed([entry for entry in new.values() if entry.draft.text])
         with store.writing():
             writer.commit(list(new.values()), report)
             known = store.memories.matching(item.fingerprint for item in batch)
             for item in batch:
                 ids[item.id] = known[item.fingerprint]
-                purged |= _combine(writer, item, ids[item.id], report, fresh=item.fingerprint in new)
+                _combine(writer, item, ids[item.id], report, hiding, fresh=item.fingerprint in new)
                 if item.keeper:
                     keepers[item.id] = item.keeper
+    sessions: list[SessionDetails] = []
     others = (item for item in parsed(open_lines()) if not isinstance(item, Incoming))
     while rest := list(islice(others, 2000)):
         with store.writing():
@@ -77,19 +129,16 @@ def merge(
             for agent in (item for item in rest if isinstance(item, Agent)):
                 if agent.name.lower() not in {known_agent.name.lower() for known_agent in store.agents.all()}:
                     store.agents.add(agent)
-            for session in (item for item in rest if isinstance(item, SessionDetails)):
-                if source := store.sources.find(session.kind, session.locator):
-                    store.sessions.record(source.id, **session.details)
+            sessions += [item for item in rest if isinstance(item, SessionDetails)]
     with store.writing():
+        known_sessions = [(s.id, item) for item in sessions if (s := store.sources.find(item.kind, item.locator))]
+        for source_id, session in known_sessions:
+            store.sessions.record(source_id, **session.details)
         store.sessions.record_missing()
         _apply_corrections(writer, ids, keepers, report)
-        if store.sentences.any():  # a purge must reach the copies that only one of the two brains had
-            pages = (
-                store.memories.pages(EVERYTHING)
-                if purged
-                else [list(store.memories.many(report.added, EVERYTHING).values())]
-            )
-            purged |= hiding.cut_purged(store, (memory for page in pages for memory in page), writer.clock())
+        purged = hiding.follow(writer, ids)
+        for source_id, session in known_sessions:
+            _combine_session(store, source_id, session)
     if purged:
         upkeep.scrub_file(store)
     writer.embeddings.refresh()
@@ -128,15 +177,15 @@ def _entry(writer: Writer, item: Incoming) -> Entry:
     return entry
 
 
-def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh: bool) -> bool:
-    """Fold a record into the memory that it matches. Returns whether text was erased."""
+def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, hiding: _Hiding, *, fresh: bool) -> None:
+    """Fold a record into the memory that it matches."""
     store, now, theirs = writer.store, writer.clock(), item.times
     before = store.memories.get(id_)
     ours = dict(zip(theirs, store.memories.fields([id_], *theirs)[id_], strict=True))
-    vouched = max(ours["vouched_at"], theirs["vouched_at"])
-    if not item.draft.text and not fresh and vouched > theirs["state_at"]:
+    restored = max(ours["restored_at"], theirs["restored_at"])
+    if not item.draft.text and not fresh and restored > theirs["state_at"]:
         report.unchanged += 1  # said anew here since it was purged there
-        return False
+        return
     read_here = store.sources.read_here(id_) if not fresh else []
     if fresh and (item.mentions or item.withdrawals):
         store.sources.disown(id_)
@@ -151,16 +200,28 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     retired = store.sources.first_mention(id_) is None
     if fresh:
         store.memories.note_tags(id_, {tag: at for tag, at in item.tag_times.items() if at != tags.LONG_AGO})
-    tags.combine(store, store.memories.get(id_), item.tag_times, now)
+    tags.combine(store, store.memories.get(id_), item.tag_times, writer.settings, now)
     if theirs["scoped_at"] > ours["scoped_at"]:
         scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
-    if item.draft.layer == RULE:
-        store.memories.update(
-            id_, layer=RULE, node_type=item.draft.type if before.type == PROPOSAL else before.type
-        )
+    if fresh or theirs["edited_at"] > ours["edited_at"]:
+        _take_edit(writer, item, before, fresh=fresh)
+    elif theirs["edited_at"] == ours["edited_at"] and item.draft.layer == RULE:
+        store.memories.update(id_, layer=RULE)
+    if (
+        AUTHORITY.get(item.draft.authority, 0) > AUTHORITY[before.authority]
+        and theirs["edited_at"] >= ours["edited_at"]
+    ):
+        store.memories.update(id_, authority=item.draft.authority)
+    store.steps.add((id_, step) for step in item.draft.steps)
+    hiding.evidence += item.evidence
+    hiding.holds += [
+        hold for hold in item.holds if hold.effect == ERASED or fresh or item.state == "forgotten" != before.state
+    ]
+    if item.is_old and fresh:
+        upgrade_later(store.db)
     values: dict[str, Any] = {
         name: max(ours[name], theirs[name])
-        for name in ("said_at", "touched_at", "vouched_at", "scoped_at", "closed_at", "pinned_at")
+        for name in ("said_at", "touched_at", "restored_at", "scoped_at", "closed_at", "pinned_at", "edited_at")
     }
     values |= {
         "first_said_at": min(ours["first_said_at"], theirs["first_said_at"] or ours["first_said_at"]),
@@ -175,7 +236,7 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
         if state == "forgotten"
     ]
     state, at = before.state, ours["state_at"]
-    if max(forgotten, default=0) > vouched or not (item.draft.text and before.content):
+    if max(forgotten, default=0) > restored or not (item.draft.text and before.content):
         state, at = "forgotten", max(forgotten, default=0)
     elif retired and before.state != "merged":
         state, at = "superseded", max(ours["state_at"], theirs["state_at"])
@@ -186,18 +247,57 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, *, fresh
     if state != before.state:
         store.memories.set_state(id_, state, "in an imported brain", now)
         store.memories.update(id_, state_at=at)
-    if erase := not item.draft.text and bool(before.content or fresh):
+    is_own_act = all(hold.cause == item.id for hold in item.holds if hold.effect != ERASED)
+    if not item.draft.text and (before.content or fresh):
         store.sentences.add(id_, item.sentences)
-        hiding.erase_everywhere(store, before, now)
-    elif state == "forgotten" and before.state != "forgotten":
-        hiding.forget(store, before, now)
-    if item.draft.tags != tuple(before.tags):
-        hiding.keep_private(store, id_, writer.settings, now)
+        hiding.purged.append((id_, bool(item.sentences)))
+    elif state == "forgotten" != before.state and is_own_act:
+        hiding.forgotten.append(id_)
+    elif before.state == "forgotten" != state:
+        hiding.restored.append(id_)
+    if item.draft.tags != tuple(before.tags) or (fresh and item.evidence):
+        hiding.tagged.append(id_)
     if not fresh and store.memories.get(id_) != before:
         report.reinforced.append(id_)
     elif not fresh:
         report.unchanged += 1
-    return erase
+
+
+def _purged_here(store: Store, item: Incoming, entry: Entry) -> list[Hold]:
+    """A copy that only the other brain had is reached by what this one has hidden."""
+    return [
+        Hold(item.id, owner.id, ERASED if owner.purged else CUT, owner.wording)
+        for owner in forgotten_owners(store, entry.draft, entry.source, entry.draft.project)
+        if item.times["restored_at"] < owner.hidden_at and (owner.purged or entry.draft.policy.is_record)
+    ]
+
+
+def _take_edit(writer: Writer, item: Incoming, ours: Memory, *, fresh: bool) -> None:
+    """The other brain's spelling, type, domain, layer and triggers."""
+    store, draft = writer.store, item.draft
+    if not (draft.text and ours.content):
+        return
+    if item.triggers or not fresh:
+        store.triggers.replace(ours.id, item.triggers)
+    if fresh:
+        return
+    store.memories.update(ours.id, node_type=draft.type or ours.type, domain=draft.domain)
+    if not (draft.policy.is_record or ours.policy.is_record):
+        store.memories.update(ours.id, layer=draft.layer, authority=draft.authority or ours.authority)
+        erased = {hold.detail for hold in store.holds.on([ours.id], ERASED)}
+        if (text := without_wordings(scrub(draft.text), erased)) not in ("", ours.content):
+            upkeep.rewrite(store, ours.id, content=text)
+
+
+def _combine_session(store: Store, source_id: int, theirs: SessionDetails) -> None:
+    for ours in store.sessions.of_sources([source_id]):
+        is_held = bool(store.holds.by([session_cause(ours.id)])) or not store.sessions.episodes(ours, LIVE, first=1)
+        store.sessions.update(
+            ours.id,
+            learned_to=max(ours.learned_to, theirs.learned_to),
+            forgotten_at=max(ours.forgotten_at, theirs.forgotten_at) if is_held else 0,
+            scripted=theirs.scripted,
+        )
 
 
 def _add_edges(writer: Writer, edges: list[Edge]) -> int:
@@ -222,19 +322,19 @@ def _apply_corrections(writer: Writer, ids: dict[str, str], keepers: dict[str, s
     now = writer.clock()
     for theirs, keeper in sorted(keepers.items()):
         id_, keeper_id = ids[theirs], ids.get(keeper)
-        state, vouched = store.memories.fields([id_], "state", "vouched_at")[id_]
+        state, restored = store.memories.fields([id_], "state", "restored_at")[id_]
         if (
             keeper_id
             and keeper_id != id_
             and state == "live"
-            and not vouched
+            and not restored
             and not store.memories.field(keeper_id, "keeper")
         ):
             store.memories.set_state(id_, "merged", f"into {keeper_id} in an imported brain", now, keeper=keeper_id)
             store.memories.add_tags(id_, [*store.memories.get(id_).tags, *store.memories.get(keeper_id).tags], now)
     edges = store.edges.touching(ids.values(), "supersedes")
     ends = {id_ for edge in edges for id_ in (edge.parent, edge.child)}
-    times = store.memories.fields(ends, "said_at", "vouched_at")
+    times, memories = store.memories.fields(ends, "said_at", "restored_at"), store.memories.many(ends, EVERYTHING)
     for edge in edges:
         winner, loser = (
             (edge.child, edge.parent)
@@ -242,11 +342,13 @@ def _apply_corrections(writer: Writer, ids: dict[str, str], keepers: dict[str, s
             else (edge.parent, edge.child)
         )
         store.edges.remove([edge])
+        if memories[loser].outranks(memories[winner]) and winner != edge.parent:
+            winner, loser = loser, winner
         overruled = times[loser][1] > times[winner][0]  # the user restored the loser since
         if overruled:
             store.edges.add([Edge(loser, winner, "tension", reason="restored by the user")], now)
         else:
             store.edges.add([replace(edge, parent=winner, child=loser)], now)
-            hiding.keep_pair_private(store, (winner, loser), writer.settings, now)
+            private.keep_private(store, (winner, loser), writer.settings, now)
     report.superseded += truth.settle(store, ends | set(ids.values()), now)
     store.index.graph_changed()

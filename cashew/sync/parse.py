@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from cashew.errors import BadInput, BadSource
-from cashew.layers import EPISODE, FACT, LAYERS, RULE
-from cashew.records import STATED_KINDS, STATES, Agent, Draft, Edge, Source, clean_tags
+from cashew.layers import AUTHORITY, EPISODE, FACT, LAYERS, LESSON
+from cashew.records import STATED_KINDS, STATES, Agent, Draft, Edge, Evidence, Source, Step, Trigger, clean_tags
 from cashew.store.database import moment
+from cashew.store.holds import Hold
 from cashew.text import traits
 from cashew.text.dates import EARLIEST, LATEST, parse_time
 from cashew.text.decode import storable
@@ -48,6 +49,10 @@ class Incoming:
     withdrawals: list[tuple[str, str, float, float]]
     sentences: list[str]  # of a purged memory, their hashes
     tag_times: dict[str, float]
+    triggers: list[Trigger]
+    evidence: list[Evidence]  # with the other brain's ids, like the holds
+    holds: list[Hold]
+    is_old: bool  # a release before format 6 wrote it
 
 
 @dataclass(frozen=True)
@@ -61,23 +66,47 @@ class SessionDetails:
     kind: str
     locator: str
     details: dict[str, str]
+    forgotten_at: float
+    learned_to: float
+    scripted: bool
 
 
 def _layer(record: dict[str, Any], flags: int) -> str:
     if layer := record.get("layer"):
         if layer not in LAYERS:
             raise ValueError(f"its layer must be one of {', '.join(LAYERS)}")
-        return str(layer)
+        return LESSON if record.get("type") == "proposal" else str(layer)
     stated = any(mention["kind"] in STATED_KINDS for mention in record.get("sources") or ())
     return EPISODE if flags & traits.OLD_EPISODE and not stated else FACT
 
 
 def _form(record: dict[str, Any], flags: int) -> Any:
     if (layer := _layer(record, flags)) != FACT:
-        return "rule" if layer == RULE else "turn"
+        return "turn" if layer == EPISODE else layer
     if record.get("generated"):
         return "generated"
     return "note" if flags & traits.IN_DOCUMENT else "statement"
+
+
+def _authority(record: dict[str, Any]) -> str:
+    """Empty if the record is too old to say, and then the writer works it out."""
+    authority = record.get("authority") or ""
+    if authority and authority not in AUTHORITY:
+        raise ValueError(f"its authority must be one of {', '.join(AUTHORITY)}")
+    return str(authority)
+
+
+def _step(given: dict[str, Any]) -> Step:
+    texts = {
+        name: _text(given[name]) or "" for name in ("kind", "text", "ref", "outcome", "error", "worked", "between")
+    }
+    return Step(place=int(given["place"]) % 2**31, at=float(given["at"]), **texts)
+
+
+def _trigger(given: dict[str, Any]) -> Trigger:
+    kind, pattern = _text(given["kind"]) or "", _text(given["pattern"]) or ""
+    trial = (int(given[name]) % 2**31 for name in ("fired", "failed"))
+    return Trigger(kind, pattern, bool(given["stop"]), bool(given["armed"]), *trial)
 
 
 def _text(value: Any) -> str | None:
@@ -98,7 +127,9 @@ def _memory(record: dict[str, Any]) -> Incoming:
     if state not in STATES or record["content"] is None:
         raise ValueError(f"it needs content, and a state among {', '.join(STATES)}")
     draft = Draft(
-        text=_text(record["content"]) or "",
+        text=_text(sync.get("whole_text") or record["content"]) or "",
+        authority=_authority(record),
+        steps=tuple(map(_step, sync.get("steps") or ())),
         form=_form(record, flags),
         role="assistant" if flags & traits.BY_ASSISTANT else "user",
         tags=clean_tags(record.get("tags")),
@@ -110,6 +141,11 @@ def _memory(record: dict[str, Any]) -> Incoming:
         speaker=_text(sync.get("speaker")),
         **{name: _text(record.get(name)) for name in ("type", "domain", "ref", "context", "project", "agent")},  # type: ignore[arg-type]
     )
+    if draft.type == "proposal":
+        draft.type = "wish"
+    if "vouched_at" in sync:  # its name before format 6
+        sync["restored_at"] = sync["vouched_at"]
+    id_ = _text(record.get("id")) or ""
     mentions = [
         (
             Source(_text(m["kind"]) or "", _text(m["source"]) or "", _text(m["root"]) or ""),
@@ -123,13 +159,14 @@ def _memory(record: dict[str, Any]) -> Incoming:
         name: float(sync.get(name) or 0)
         for name in (
             "state_at",
-            "vouched_at",
+            "restored_at",
             "said_at",
             "first_said_at",
             "touched_at",
             "scoped_at",
             "closed_at",
             "pinned_at",
+            "edited_at",
         )
     }
     tag_times = {storable(tag): float(at) for tag, at in json.loads(sync.get("tag_times") or "{}").items()}
@@ -147,7 +184,7 @@ def _memory(record: dict[str, Any]) -> Incoming:
     if state == "superseded" and not mentions and not withdrawals:  # format 4 does not say which source it was
         withdrawals = [(_text(record.get("source")) or "", "", times["state_at"], 0.0)]
     return Incoming(
-        _text(record.get("id")) or "",
+        id_,
         draft,
         identity,
         state,
@@ -160,6 +197,23 @@ def _memory(record: dict[str, Any]) -> Incoming:
         withdrawals,
         [_text(key) or "" for key in sync.get("sentences") or ()],
         all_times(draft.tags, tag_times, times["said_at"]),
+        list(map(_trigger, record.get("triggers") or ())),
+        [
+            Evidence(
+                id_,
+                _text(origin) or "",
+                _text(kind) or "",
+                tuple(_text(key) or "" for key in keys),
+                _text(session) or "",
+                float(at),
+            )
+            for origin, kind, keys, session, at in sync.get("evidence") or ()
+        ],
+        [
+            Hold(id_, *(_text(part) or "" for part in (cause, effect, detail)))
+            for cause, effect, detail in sync.get("holds") or ()
+        ],
+        "authority" not in record and bool(sync),
     )
 
 
@@ -185,7 +239,14 @@ def parsed(lines: Iterable[str]) -> Iterator[Incoming | Edge | Agent | ProjectNa
                 yield ProjectNames(_text(record["id"]) or "", [_text(name) or "" for name in record["names"]])
             elif record["kind"] == "session":
                 details = {key: _text(record[key]) or "" for key in ("id", "agent", "branch", "folder")}
-                yield SessionDetails(_text(record["source_kind"]) or "", _text(record["source"]) or "", details)
+                yield SessionDetails(
+                    _text(record["source_kind"]) or "",
+                    _text(record["source"]) or "",
+                    details,
+                    float(record.get("forgotten_at") or 0),
+                    float(record.get("learned_to") or 0),
+                    bool(record.get("scripted")),
+                )
             else:
                 raise ValueError("its kind is unknown to this release")
         except (

@@ -1,4 +1,4 @@
-"""Going back to a backup, without bringing back what has been purged since."""
+"""Going back to a backup, without bringing back what has been purged or made private since."""
 
 import glob
 import json
@@ -8,17 +8,22 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cashew.config import Settings
 from cashew.errors import BadInput, Damaged, NoBrain, NotABrain, NotFound
-from cashew.records import View, utc_now
+from cashew.privacy import guarded
+from cashew.records import EVERYTHING, utc_now
 from cashew.store import Store, backups
+from cashew.store.holds import ERASED
 from cashew.store.migrations import is_brain
 from cashew.sync.export import memory_records
 
 log = logging.getLogger("cashew")
 
 
-def restore_backup(path: Path, backup: Path | None, folder: Path | None) -> tuple[Path, Path | None, list[str]]:
-    """Returns the backup, where the replaced content is kept, and the purges that must be merged in again."""
+def restore_backup(
+    path: Path, backup: Path | None, folder: Path | None, settings: Settings
+) -> tuple[Path, Path | None, list[str]]:
+    """Returns the backup, where the replaced content is kept, and the records that must be merged in again."""
     routine = [file for file, _, label in backups.existing(path, folder) if not label]
     if backup is None and not routine:
         raise NotFound(
@@ -28,24 +33,31 @@ def restore_backup(path: Path, backup: Path | None, folder: Path | None) -> tupl
     if not is_brain(backup) or backup.resolve() == path.resolve():
         raise BadInput(f"{backup} is not a backup that this release can read. `cashew backup --stats` lists them.")
     kept = backups.restore(path, backup, folder, utc_now())
-    return backup, kept, _purges(kept) if kept else []
+    return backup, kept, _hidden(kept, settings) if kept else []
 
 
-def _purges(replaced: Path) -> list[str]:
-    """What was purged, as lines of an export. It is read from a copy, since that may need upgrading."""
+def _hidden(replaced: Path, settings: Settings) -> list[str]:
+    """What was purged or private, as lines of an export. It is read from a copy, since that may need upgrading."""
     try:
         with (
             TemporaryDirectory(dir=replaced.parent) as folder,
             closing(Store.open(_copied(replaced, folder), create=False)) as store,
         ):
-            purged = [
-                m for page in store.memories.pages(View(states=("forgotten",))) for m in page if not m.content
+            hidden = [
+                m
+                for page in store.memories.pages(EVERYTHING)
+                for m in page
+                if not m.content or guarded(m.tags, settings)
             ]
-            return [json.dumps(record) for record in memory_records(store, purged)]
+            cut = store.holds.by((memory.id for memory in hidden), ERASED)
+            hidden += store.memories.many(
+                {hold.memory for hold in cut} - {m.id for m in hidden}, EVERYTHING
+            ).values()
+            return [json.dumps(record) for record in memory_records(store, hidden, EVERYTHING)]
     except (Damaged, NotABrain, NoBrain):
         log.warning(
-            "The damaged brain no longer tells what was purged from it. Anything purged since this backup was "
-            "made is back: purge it again."
+            "The damaged brain no longer tells what was purged or made private. Anything purged or tagged since "
+            "this backup was made is back: hide it again."
         )
         return []
 
@@ -54,3 +66,9 @@ def _copied(path: Path, folder: str) -> Path:
     for file in path.parent.glob(f"{glob.escape(path.name)}*"):  # a damaged brain is set aside with its WAL
         shutil.copy(file, folder)
     return Path(folder, path.name)
+
+
+def only_known(store: Store, lines: list[str]) -> list[str]:
+    """Those that hide something in the restored brain. A purge also keeps its text from being read in again."""
+    records = zip(lines, map(json.loads, lines), strict=True)
+    return [line for line, record in records if not record["content"] or store.memories.field(record["id"], "1")]

@@ -2,8 +2,8 @@
 
 from cashew import privacy
 from cashew.config import Settings
-from cashew.layers import FACT
-from cashew.records import EVERYTHING, PROPOSAL, Memory
+from cashew.layers import FACT, LESSON
+from cashew.records import EVERYTHING, Memory
 from cashew.store import Store
 from cashew.team.team_file import Entry
 from cashew.text.words import sentence_wordings, wording
@@ -24,7 +24,7 @@ class Stance:
         return [
             memory
             for memory in found
-            if memory.type != PROPOSAL
+            if memory.layer != LESSON
             if not entry.heading or not memory.content or self._is_under(memory, entry.heading)
         ]
 

@@ -45,8 +45,12 @@ def clip(text: str, tokens: int) -> str:
 
 
 def inert(text: str) -> str:
-    """One line that cannot open or close a tag in a prompt."""
-    return one_line(text).replace("<", "‹").replace(">", "›")
+    """One line that cannot close a tag in a prompt, or open one of an agent's own. `2>&1` and `a < b` stay."""
+    return re.sub(
+        r"(?i)<(?=\s*/\s*[a-z][\w-]*\s*>|/?\s*(?:cashew|system|human|user|assistant|\w+[-_]\w))",
+        "‹",
+        one_line(text),
+    )
 
 
 def plural(count: int, noun: str) -> str:

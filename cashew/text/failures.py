@@ -15,16 +15,18 @@ _NAMED = re.compile(
 _DESCRIBED = re.compile(
     r"\b(?:not found|no such|cannot|can't|could not|couldn't|unable to|failed to|denied|refused|undefined"
     r"|not defined"
-    r"|unresolved|unknown|unexpected|unsupported|unrecogni[sz]ed|invalid|missing|timed out"
+    r"|illegal|no matches|unresolved|unknown|unexpected|unsupported|unrecogni[sz]ed|invalid|missing|timed out"
     r"|already (?:exists|in use)"
     r"|does not|not set|not installed|mismatch|segmentation fault|out of memory|no space|no rule|required|expired"
     r"|conflict|rejected)\b",
     re.I,
 )
+_FAILED_TEST = re.compile(r"\(fail\) |FAIL(?:ED)? +\S+[./]|--- FAIL: |not ok \d|[✖✗×] \w")
 _VAGUE = re.compile(r"\b(?:errors?|err|fail(?:ed|ure|s)?)\b|[✖✗×]", re.I)
-# Stack frames, warnings, and lines that only say that something went wrong.
+# The runner's echo, tests that passed, stack frames, warnings, and lines that only say that something went wrong.
 _NO_CAUSE = re.compile(
-    r"\W{0,8}(?:at \S+ ?\(|at /|File \"|Traceback|raise |throw |except |catch |exit code \d+$|warn"
+    r"[$>] |[✓✔√]|\(pass\)|(?:PASS(?:ED)?|ok)\b|.* (?:PASSED|\.\.\. ok)\b|hint:|usage:|.*\b0 (?:fail|error)"
+    r"|\W{0,8}(?:at \S+ ?\(|at /|File \"|Traceback|raise |throw |except |catch |exit code \d+$|warn"
     r"|npm warn|\d+ *\| )"
     r"|.*(?:exit(?:ed with)? (?:code|status):? \d+\W*$|\] Error \d+$|ELIFECYCLE|complete log"
     r"|due to .{0,9}previous error"
@@ -51,7 +53,7 @@ def _lines(output: str) -> list[str]:
 def _weight(line: str) -> int:
     if _NO_CAUSE.match(line):
         return 0
-    if _NAMED.search(line):
+    if _NAMED.search(line) or _FAILED_TEST.match(line):
         return NAMED
     if _DESCRIBED.search(line):
         return DESCRIBED
@@ -70,7 +72,11 @@ def error_lines(output: str, least: int = VAGUE) -> list[str]:
 def essence(output: str) -> list[str]:
     """A few lines of a failed command's output, the most telling first. Failing any, its last."""
     lines = _lines(output)
-    chosen = error_lines(output) or [line for line in lines if not _NO_CAUSE.match(line)][-1:] or lines[-1:]
+    failed_tests = list(filter(_FAILED_TEST.match, lines))[:1]  # tests that pass may log errors of their own
+    found = error_lines(output, DESCRIBED) or error_lines(output)
+    last = [line for line in lines if not _NO_CAUSE.match(line)][-1:]
+    is_logged = bool(failed_tests) and len(found) > ESSENCE_LINES
+    chosen = list(dict.fromkeys([*failed_tests, *found] if is_logged else found)) or last
     return [line[:MAX_LINE] for line in chosen[:ESSENCE_LINES]]
 
 
@@ -104,3 +110,10 @@ def shows(output: str, line: str) -> bool:
     """Whether an output has the error that a line names."""
     wanted = f" {' '.join(_cause(line))} "
     return any(wanted in f" {' '.join(signature(other))} " for other in _lines(output))
+
+
+def shows_failure(output: str) -> bool:
+    """For a command whose exit code is not known."""
+    return bool(
+        error_lines(output, NAMED) or re.search(r"command not found|\b[1-9]\d* (?:tests? )?fail", ends_of(output))
+    )

@@ -1,6 +1,7 @@
 """Splitting prose without losing or changing a character of it."""
 
 import re
+from collections.abc import Callable
 
 # A run of marks is matched only from its start, or a long one would take quadratic time.
 _BOUNDARY = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*+["'”’)\]*]*+(\s+)|[。！？]+[”」]?(\s*)""")
@@ -42,3 +43,24 @@ def split_long(text: str, limit: int) -> list[str]:
         pieces.append(window[:cut])
         start += cut
     return [piece.strip() for piece in [*pieces, text[start:]] if piece.strip()]
+
+
+def all_sentences(text: str) -> list[str]:
+    """A line break may end a sentence, or only wrap it, so both readings are given."""
+    found = sentences(text)
+    if "\n" in text:
+        found += [sentence for line in text.split("\n") for sentence in sentences(line)]
+    return list(dict.fromkeys(found))
+
+
+def without(text: str, unwanted: Callable[[str], bool]) -> str:
+    """The text less some of `all_sentences`. Empty if no word is left."""
+
+    def cut(part: str) -> str:
+        for start, end in reversed(_spans(part)):
+            if unwanted(part[start:end]):
+                part = part[:start] + part[end:].lstrip()
+        return part
+
+    rest = "\n".join(map(cut, cut(text).split("\n"))).strip()
+    return rest if any(map(str.isalnum, rest)) else ""

@@ -3,12 +3,12 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from cashew.text.sentences import sentences
+from cashew.text.sentences import all_sentences, without
 
 STOP = frozenset(
     """a an the and or but if of to in on at by for with from as is are was were be been being am do does did
@@ -92,13 +92,6 @@ def index_text(text: str) -> str:
     text = _fold(text)
     text = " ".join([text, *map(_parts_of, _mixed_words(text))])
     return text if text.isascii() else _UNSPACED_CHAR.sub(_spaced, text)
-
-
-def end_phrases(text: str, length: int = 6) -> list[str]:
-    """How a text opens and how its last line closes, as phrases for the keyword index."""
-    last = sentences(text.strip().rpartition("\n")[2])
-    first, final = (_UNSPACED_CHAR.sub(r" \g<0> ", _fold(part)).split() for part in (text, "".join(last[-1:])))
-    return [" ".join(part) for part in (first[:length], final[-length:]) if part]
 
 
 def words(text: str) -> list[str]:
@@ -210,11 +203,13 @@ def sentence_wordings(text: str) -> list[str]:
 
 
 def full_sentences(text: str) -> list[str]:
-    """Those that mean something by themselves. A line break may end one, or only wrap it, so both are tried."""
-    found = sentences(text)
-    if "\n" in text:
-        found += [sentence for line in text.split("\n") for sentence in sentences(line)]
-    return [sentence for sentence in dict.fromkeys(found) if stands_alone(sentence)]
+    """Those that mean something by themselves."""
+    return list(filter(stands_alone, all_sentences(text)))
+
+
+def without_wordings(text: str, wordings: Container[str]) -> str:
+    """The text less the sentences that have these wordings."""
+    return "" if wording(text) in wordings else without(text, lambda sentence: wording(sentence) in wordings)
 
 
 def fingerprint(text: str, project: str | None = None, anchor: str | None = None) -> str:

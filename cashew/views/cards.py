@@ -1,6 +1,7 @@
 """A session in a few lines. A card is made whenever it is read, from the episodes that the reader may see."""
 
 import os
+import re
 import shlex
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -8,16 +9,19 @@ from itertools import groupby
 
 from cashew import clients, paths
 from cashew.english import gist
-from cashew.records import Memory, SessionFilter, SessionRecord, View
+from cashew.english.repeating import is_stock_phrase
+from cashew.layers import MODEL
+from cashew.records import Memory, SessionFilter, SessionRecord, Step, View
 from cashew.store import Store
-from cashew.text import traits
+from cashew.text import shell, traits
 from cashew.text.display import one_line
-from cashew.text.work_words import CHANGED, failed_command, failure_lines
 
 TITLE_CHARS = 80
 LINE_CHARS = 240
 LOOKED_AT = 12  # episodes from each end
-MAX_WORK = 300
+REPORT_CHARS = 250  # a shorter answer seldom says what was done
+MAX_OPEN = 8
+_KINDS = ("command", "change", "commit", "title", "recap", "todo", "ruled out")
 REQUEST_WORDS = 3  # a prompt with fewer only steers the one before it
 
 
@@ -36,6 +40,10 @@ class Card:
     files: list[str]
     resume: str | None  # the shell command that resumes it
     ids: list[str] = field(repr=False)  # the episodes that it quotes
+    commits: list[str] = field(default_factory=list)
+    ruled_out: list[str] = field(default_factory=list)
+    is_recap: bool = False  # a model wrote `outcome` about the whole session; else it is from one of its answers
+    from_plan: bool = False  # it began from a plan that a model wrote, whose title is the first of `asked`
     why: list[str] = field(default_factory=list)  # the requests for which it changed the file that was asked about
 
 
@@ -81,17 +89,20 @@ def exchanges(episodes: list[Memory]) -> list[Exchange]:
     return found
 
 
-def changed_files(work: list[Memory]) -> list[str]:
-    return list(dict.fromkeys(e.content.removeprefix(CHANGED) for e in work if e.type == "change"))
+def changed_files(store: Store, episodes: list[Memory]) -> list[str]:
+    steps = store.steps.of_episodes(episode.id for episode in episodes if episode.type == "change")
+    return list(dict.fromkeys(done.step.text for done in steps))
 
 
-def _still_failing(work: list[Memory]) -> list[str]:
-    last = {failed_command(e.content): e for e in work if e.type in ("failure", "fix")}
-    return [
-        gist.shorten(one_line(f"{command} was still failing: {''.join(failure_lines(e.content)[:1])}"), LINE_CHARS)
-        for command, e in last.items()
-        if e.type == "failure"
+def _still_failing(steps: list[Step], since: float) -> list[str]:
+    """Only the last command that did any work. After an earlier one, the agent may have found another way."""
+    work = [
+        step for step in steps if step.kind == "change" or (step.kind == "command" and shell.working(step.text))
     ]
+    if not work or work[-1].outcome != "failed" or work[-1].at < since:
+        return []
+    command, error = (text.partition("\n")[0] for text in (work[-1].text, work[-1].error))
+    return [f"its last command, `{gist.shorten(command, 120)}`, failed: {gist.shorten(error, 160)}".rstrip(": ")]
 
 
 def _resume(session: SessionRecord) -> str | None:
@@ -101,45 +112,82 @@ def _resume(session: SessionRecord) -> str | None:
     return f"cd {shlex.quote(session.folder)} && {command}" if session.folder else command
 
 
+def _requests(prompts: list[list[Memory]]) -> list[Memory]:
+    """The first that asks for something, and the last few."""
+    said = [pieces[0] for pieces in prompts if pieces[0].type != "rejection"]
+    asking = [m for m in said if gist.substance(m.content) >= REQUEST_WORDS and not is_stock_phrase(m.content)]
+    asking = asking or [m for m in said if " " in m.content or not m.content.startswith("/")][:1] or said[-1:]
+    return asking[:1] + asking[1:][-3:]
+
+
+def _asked(request: Memory) -> str:
+    if request.authority == MODEL and (heading := re.search(r"^#+ (?:Plan: *)?(.+)", request.content, re.M)):
+        return one_line(heading[1])
+    text = one_line(request.content)
+    return text if len(text) <= LINE_CHARS else gist.opening(request.content, LINE_CHARS)
+
+
+def _written(steps: list[Step], kind: str, since: float = 0.0) -> list[str]:
+    """The lines of the last title, recap or to-do list."""
+    last = next((step for step in reversed(steps) if step.kind == kind and step.at >= since), None)
+    return [line for line in last.text.split("\n") if line.strip("- ")] if last else []
+
+
 def card(store: Store, session: SessionRecord, view: View) -> Card:
     def read(part: str, **how: int) -> list[tuple[int, Memory]]:
         return store.sessions.episodes(session, view, part, **how)  # type: ignore[arg-type]
 
     latest = read("prompts", last=LOOKED_AT)
-    prompts = _messages([memory for _, memory in sorted(dict(read("prompts", first=LOOKED_AT) + latest).items())])
-    requests = [p[0] for p in prompts if gist.substance(p[0].content) >= REQUEST_WORDS] or [
-        p[0] for p in prompts[:1]
-    ]
-    requests = requests[:1] + requests[1:][-3:]
-    answers, work = read("answers", last=3 * LOOKED_AT), read("work", last=MAX_WORK)
-    answer = Exchange([], [memory for _, memory in answers]).answer
-    since = latest[-3:][0][0] if latest else 0
-    still_open = _still_failing([memory for place, memory in work if place > since])[-2:]
-    unanswered = latest and latest[-1][0] > max((place for place, _ in (*answers[-1:], *work[-1:])), default=0)
-    if unanswered and requests[-1].ref == latest[-1][1].ref:
-        still_open.append(f'no answer came to "{gist.opening(requests[-1].content, LINE_CHARS)}"')
-        requests = requests[:-1] or requests
-    elif answer and gist.is_unfinished(text_of(answer)):
-        still_open.append("it stopped in the middle of the work")
-    elif answer and (left := gist.left_open(text_of(answer), LINE_CHARS)):
-        still_open.append(left)
+    requests = _requests(_messages([m for _, m in sorted(dict(read("prompts", first=LOOKED_AT) + latest).items())]))
+    steps = [done.step for done in store.steps.of_session(session, view, *_KINDS)]
+    if store.sessions.hides_some(session, view):  # what a model wrote about all of it may give that away
+        steps = [step for step in steps if step.kind not in ("title", "recap", "todo")]
+    last_asked = requests[-1].time.timestamp() if requests else 0.0
+    answers = _messages([memory for _, memory in read("answers", last=3 * LOOKED_AT)])
+    finished = [pieces for pieces in answers if pieces[0].type == "observation"]
+    since_asked = [pieces for pieces in finished if pieces[0].time.timestamp() >= last_asked]
+    reports = [pieces for pieces in since_asked if len(text_of(pieces)) >= REPORT_CHARS]
+    answer = (reports or [p for p in since_asked if gist.substance(p[0].content) > 1] or [[]])[-1]
+    recap = " ".join(_written(steps, "recap", last_asked))
+    still_open = _written(steps, "todo")[:MAX_OPEN] + _still_failing(steps, last_asked)
+    if not (still_open or recap):
+        still_open = _left_open(answers, steps, last_asked, bool(requests))
     opening = requests[0] if requests else answer[0] if answer else None
-    title = (opening.context or gist.opening(opening.content, TITLE_CHARS)) if opening else "(no messages)"
-    outcome = gist.outcome(text_of(answer), LINE_CHARS)
-    last_prompt = latest[-1][0] if latest else 0
-    if summaries := [m for place, m in work if m.type == "summary" and place > last_prompt]:  # an LLM's is better
-        title, _, rest = summaries[-1].content.partition("\n")
-        outcome, *still_open = rest.split("\n")
+    title = (opening.context or gist.shorten(_asked(opening), TITLE_CHARS)) if opening else "(no messages)"
+    outcome = recap or gist.outcome(text_of(answer), 2 * LINE_CHARS)
+
+    def texts(kind: str) -> list[str]:
+        return list(dict.fromkeys(one_line(step.text) for step in steps if step.kind == kind))
+
     return Card(
         session.id, session.agent, session.project, session.branch, session.started, session.ended,
-        title=one_line(title),
-        asked=list(dict.fromkeys(gist.opening(request.content, LINE_CHARS) for request in requests)),
+        title=one_line(" ".join(_written(steps, "title")) or title),
+        asked=list(dict.fromkeys(map(_asked, requests))),
         outcome=outcome,
         open=[line for line in still_open if line not in outcome],
-        files=changed_files([memory for _, memory in work]),
+        files=texts("change"),
         resume=_resume(session),
         ids=[memory.id for memory in (*requests, *answer[:1])],
+        commits=texts("commit"),
+        ruled_out=texts("ruled out"),
+        is_recap=bool(recap),
+        from_plan=bool(requests) and requests[0].authority == MODEL,
     )  # fmt: skip
+
+
+def _left_open(answers: list[list[Memory]], steps: list[Step], last_asked: float, was_asked: bool) -> list[str]:
+    """What the end of a session shows, where the agent kept no list."""
+    last = answers[-1] if answers and answers[-1][0].time.timestamp() >= last_asked else []
+    if not last:
+        has_worked = any(step.at >= last_asked and step.kind in ("command", "change") for step in steps)
+        return (
+            ["it stopped in the middle of the work" if has_worked else "no answer came to the last request"]
+            if was_asked
+            else []
+        )
+    if last[0].type == "commentary" or gist.is_unfinished(text_of(last)):
+        return ["it stopped in the middle of the work"]
+    return list(filter(None, [gist.left_open(text_of(last), LINE_CHARS)]))
 
 
 def listed(store: Store, view: View, wanted: SessionFilter, limit: int, offset: int) -> list[Card]:
@@ -161,11 +209,10 @@ def _as_recorded(path: str) -> str:
 
 
 def _why(store: Store, session: SessionRecord, view: View, file: str) -> list[str]:
-    work = store.sessions.episodes(session, view, "work", last=-1)
-    changes = [
-        e for _, e in work if (files := changed_files([e])) and f"/{files[0]}".endswith("/" + file.lstrip("/"))
-    ]
-    prompts = (exchange_of(store, change, view).prompt for change in changes[-LOOKED_AT:])
+    steps = store.steps.of_session(session, view, "change")
+    ids = [done.episode for done in steps if f"/{done.step.text}".endswith("/" + file.lstrip("/"))]
+    changes = sorted(store.memories.many(ids[-LOOKED_AT:], view).values(), key=lambda memory: memory.num)
+    prompts = (exchange_of(store, change, view).prompt for change in changes)
     return list(dict.fromkeys(gist.opening(prompt[0].content, LINE_CHARS) for prompt in prompts if prompt))
 
 
@@ -194,6 +241,8 @@ def as_text(session: SessionDetail, *, full: bool = False) -> str:
     for label, text in (
         ("Outcome", about.outcome),
         ("Open", "; ".join(about.open)),
+        ("Ruled out", "; ".join(about.ruled_out)),
+        ("Commits", "; ".join(about.commits)),
         ("Files changed", ", ".join(about.files)),
         ("Resume", about.resume),
     ):

@@ -10,10 +10,6 @@ from cashew.store import Store
 from cashew.store.index import Mask
 from cashew.text.words import content_words, full_sentences, words
 
-# What stands in the log in place of a prompt.
-BRIEF = "A session began"
-FAILURE = "A command failed"
-_KINDS = {BRIEF: "brief", FAILURE: "failure"}
 # So many content words in a row repeat a memory. A question about a forgotten one may share a few.
 PRIVATE_RUN = 3
 FORGOTTEN_RUN = 6
@@ -72,10 +68,11 @@ def injections(store: Store, view: View, limit: int) -> list[dict[str, Any]]:
         mask = store.index.mask
         private = _Hidden(store, np.logical_and(mask(EVERYTHING), ~mask(view)), PRIVATE_RUN)
         forgotten = _Hidden(store, mask(view.with_states("forgotten")), FORGOTTEN_RUN)
-        for time, prompt, relevances in store.activity.injections():
+        for time, delivery in store.activity.deliveries():
+            prompt, relevances = delivery.prompt, delivery.given
             if len(found) >= limit:
                 break
-            shown, kind = store.memories.many(relevances, view), _KINDS.get(prompt, "prompt")
+            shown, kind = store.memories.many(relevances, view), delivery.moment
             if kind == "prompt":
                 repeated = forgotten.repeated_in(prompt)
                 if len(shown) < len(relevances) or private.repeated_in(prompt) or repeated - shown.keys():

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cashew.layers import FACT
-from cashew.records import PROPOSAL, Hit, Memory
+from cashew.layers import FACT, MODEL
+from cashew.records import Hit, Memory
 from cashew.text.dates import day_of
 from cashew.text.display import clip, count_tokens, inert, one_line, plural
 from cashew.views.overview import Overview
@@ -57,8 +57,8 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
         found.append("from the team")
     if memory.done:
         found.append("done")
-    if memory.type == PROPOSAL:
-        found.append("a proposed rule, not accepted")
+    if memory.authority == MODEL and memory.layer == FACT and not memory.generated:
+        found.append("noted by a model")
     if memory.generated:
         found.append("generated")
     if memory.agent:

@@ -14,7 +14,6 @@ from cashew.layers import RECONCILED, RULE
 from cashew.records import Edge, Learned, Memory, View
 from cashew.search.embeddings import Embeddings
 from cashew.store import Store
-from cashew.text import traits
 from cashew.text.words import content_words, jaccard, stems
 from cashew.write import link, precedence
 from cashew.write.reconcile import reconcile
@@ -32,12 +31,12 @@ class Arrival(NamedTuple):
 
 def _overrides(memory: Memory, similar: Sequence[Memory]) -> list[Edge]:
     """A project's correction of what holds everywhere hides nothing, since other projects still go by that."""
-    if not memory.project or memory.generated or memory.from_team or memory.traits & traits.BY_ASSISTANT:
+    if not memory.project or memory.generated or memory.from_team:
         return []
     return [
         Edge(memory.id, other.id, "overrides")
         for other in similar
-        if other.project is None and other.time <= memory.time
+        if other.project is None and other.time <= memory.time and not other.outranks(memory)
         if relate(other.content, memory.content, rules=memory.layer == other.layer == RULE) >= Relation.CONFLICT
     ]
 

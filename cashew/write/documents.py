@@ -7,7 +7,7 @@ and repeated does exactly the work that is left.
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Protocol
 
@@ -16,6 +16,7 @@ from cashew.errors import LLMFailure
 from cashew.records import (
     DERIVED_KINDS,
     EVERYTHING,
+    SPOKEN_KINDS,
     Document,
     Draft,
     Edge,
@@ -28,9 +29,9 @@ from cashew.records import (
 from cashew.redact import scrub
 from cashew.store.sources import Known
 from cashew.text import traits
-from cashew.text.words import digest
-from cashew.write import hiding, scope, truth
+from cashew.write import evidence, private, scope, truth
 from cashew.write.forgotten import without_forgotten, without_hidden_leads
+from cashew.write.holding import cut_from_messages
 from cashew.write.identity import fallback_item, item_of, late_item
 from cashew.write.writer import Entry, Writer
 
@@ -125,9 +126,11 @@ class DocumentWriter:
                 waiting = (*self._embedding.finished, *self._batch.finished)
                 if any(_place(other) == _place(document) for other in waiting):
                     self._advance()
-                document = without_hidden_leads(self._writer, document)
+                document = without_hidden_leads(
+                    self._store, document, self._writer.settings, self._writer.project_id
+                )
                 self._adopt_late_answer(document)
-                self._adopt_old_keys(document)
+                document = self._as_stored(document)
                 unread = self.unread(document)
                 if document.reader != "llm":
                     self.report.unchanged += len(document.drafts) - len(unread)
@@ -160,21 +163,30 @@ class DocumentWriter:
                 for memory_id in ids:
                     store.memories.update(memory_id, ref=draft.ref, said_at=said, first_said_at=said)
 
-    def _adopt_old_keys(self, document: Document) -> None:
-        """Release 0.1 made the project a part of a message's key."""
-        store = self._store
-        known = store.sources.find(document.source.kind, document.source.locator) if document.session else None
-        old = {digest(d.ref, d.text, d.project, None)[:16]: d for d in document.drafts if known and d.project}
-        if known and (found := store.sources.items(known.id, old)):
-            with store.writing():
-                for item in found:
-                    store.sources.rekey(known.id, item, item_of(old[item]), old[item].ref, None)
+    def _as_stored(self, document: Document) -> Document:
+        """A session less what was forgotten with it. A failure that is now told in other words stays one."""
+        store, source = self._store, document.source
+        session = store.sessions.named(source.locator, document.session.id if document.session else "")
+        drafts = document.drafts
+        if session and session.forgotten_at:
+            drafts = [draft for draft in drafts if draft.time and draft.time.timestamp() > session.forgotten_at]
+            self.report.forgotten += len(document.drafts) - len(drafts)
+        if document.session and (known := store.sources.find(source.kind, source.locator)):
+            items = store.sessions.work_items(known.id) if any(d.type in ("failure", "fix") for d in drafts) else {}
+            for at, draft in enumerate(drafts if items else []):
+                kind, time = draft.type or "", draft.time.timestamp() if draft.time else 0
+                if item := items.get((kind, draft.ref or "")) or items.get((kind, time)):
+                    drafts[at] = replace(draft, item=item)
+        return replace(document, drafts=drafts)
 
     def _not_forgotten(self, document: Document, unread: list[tuple[Draft, str]]) -> list[tuple[Draft, str]]:
         if not self._store.sentences.any():
             return unread
-        locator = document.source.locator
-        left = [(without_forgotten(self._writer, draft, locator), previous) for draft, previous in unread]
+        project_id = self._writer.project_id
+        left = [
+            (without_forgotten(self._store, draft, document.source, project_id(draft.project)), previous)
+            for draft, previous in unread
+        ]
         self.report.forgotten += sum(new is not old for (new, _), (old, _) in zip(left, unread, strict=True))
         return [(draft, previous) for draft, previous in left if draft]
 
@@ -289,10 +301,14 @@ class DocumentWriter:
             store.sessions.record(
                 source_id, id=about.id, agent=about.agent, branch=about.branch, folder=about.folder
             )
+            prompts = [message.scripted for message in about.messages if message.is_prompt]
+            for session in store.sessions.of_sources([source_id]) if prompts else []:
+                store.sessions.update(session.id, scripted=all(prompts))
+        self._link(document, source_id, items, dropped)
         before = store.memories.fields(moved, "num", "context")
         self.report.retired += truth.unsourced(store, moved | dropped, now)
         # A private piece that was reworded is still private.
-        hiding.keep_all_private(store, dropped | tagged, self._writer.settings, now)
+        private.keep_private(store, dropped | tagged, self._writer.settings, now)
         # A file of chats has no drafts of its own, and is unfinished if any chat is.
         unfinished = document.source.locator in self._unfinished if document.drafts else bool(self._unfinished)
         version = "" if unfinished else document.version
@@ -301,6 +317,28 @@ class DocumentWriter:
             store.db.set_meta("links_due", 1)  # until `link_notes` has run, even if this run is cut short
         self.report.documents += bool(document.drafts) and document.source.kind not in DERIVED_KINDS
         return [row[0] for id_, row in store.memories.fields(moved, "num", "context").items() if row != before[id_]]
+
+    def _link(self, document: Document, source_id: int, items: dict[str, list[str]], dropped: set[str]) -> None:
+        """Record what its memories rest on, and the work that its messages tell of."""
+        store, drafts = self._store, document.drafts
+        store.steps.add(
+            (id_, step) for d in drafts if d.steps for id_ in items.get(item_of(d), []) for step in d.steps
+        )
+        if any(draft.policy.is_record for draft in drafts):
+            for session in store.sessions.of_sources([source_id]):
+                read = [id_ for draft in drafts for id_ in items.get(item_of(draft), [])]
+                linked = evidence.link_session(store, session, read)
+                private.keep_private(
+                    store, [m.id for m in linked if m.tags], self._writer.settings, self._writer.clock()
+                )
+                for memory in (memory for memory in linked if memory.state == "forgotten"):
+                    cut_from_messages(store, memory, memory.id, self._writer.clock())
+        elif document.source.kind not in SPOKEN_KINDS and (dropped or any(draft.context for draft in drafts)):
+            pieces, added = store.memories.statements_of(source_id), set(self.report.added) if dropped else set()
+            evidence.link_parents(store, pieces)
+            evidence.link_rewordings(
+                store, [m for m in pieces if m.id in dropped], [m for m in pieces if m.id in added]
+            )
 
     def _follow_date(self, memory_id: str, source_id: int, draft: Draft) -> None:
         """A piece that was dated by its file takes the date that its note turns out to give it."""
@@ -355,7 +393,7 @@ def _follow_replacement(writer: Writer, note: Known, successor_id: int | None) -
     pieces = store.sources.outline(note.id)
     successor = store.sources.outline(successor_id) if successor_id and successor_id != note.id else []
     by_section = {_section(ref): id_ for id_, ref in reversed(successor)}
-    own = store.memories.fields((id_ for id_, _ in pieces), "vouched_at") if successor else {}
+    own = store.memories.fields((id_ for id_, _ in pieces), "restored_at") if successor else {}
     shared = {id_ for id_, _ in successor}
     wanted = {
         Edge(by_section.get(_section(ref), successor[-1][0]), id_, "supersedes", reason=REPLACED)

@@ -9,7 +9,8 @@ from cashew.records import Draft
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.words import digest, episode_fingerprint, episode_item, fingerprint, stands_alone
-from cashew.text.work_words import LATE
+
+LATE = "late:"  # begins the item of an answer that was stored before the transcript had it
 
 
 def _needs_its_place(text: str) -> bool:
@@ -53,8 +54,3 @@ def late_item(draft: Draft) -> str:
 def fallback_item(draft: Draft) -> str:
     """The key of the mark on a piece that was stored in its own words because the LLM failed."""
     return f"fallback:{item_of(draft)}"
-
-
-def means_something_alone(draft: Draft) -> bool:
-    """Any statement does. A message such as "yes" needs the one before it."""
-    return not draft.policy.is_record or stands_alone(draft.text)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from cashew.english.compare import Relation, relate, same_fact
-from cashew.layers import RULE
-from cashew.records import PROPOSAL, Edge, Memory, View
+from cashew.layers import MODEL, RULE
+from cashew.records import Edge, Memory, View
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.words import stems
@@ -13,7 +13,7 @@ _RULES = View(states=("live", "superseded"), layers=(RULE,))
 
 
 def _edge(own: Memory, team: Memory) -> Edge | None:
-    if own.project not in (None, team.project) or own.generated or own.type == PROPOSAL:
+    if own.project not in (None, team.project) or own.generated or own.authority == MODEL:
         return None
     if same_fact(own.content, team.content):
         return Edge(own.id, team.id, "overrides") if own.layer == RULE or team.layer != RULE else None

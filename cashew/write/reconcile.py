@@ -8,8 +8,8 @@ from pathlib import PurePath
 from cashew.config import Settings
 from cashew.english.claims import claims
 from cashew.english.compare import Relation, relate
-from cashew.layers import RULE
-from cashew.records import FOLLOWED, PROPOSAL, Edge, Learned, Memory
+from cashew.layers import RULE, USER
+from cashew.records import FOLLOWED, Edge, Learned, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import MONTHS, WEEKDAYS
@@ -54,9 +54,7 @@ def _may_challenge(newer: Memory, older: Memory) -> bool:
     """Neither an assistant's words nor a team's outrank the user's, and only the user's own can end a rule."""
     if newer.from_team:
         return False
-    if PROPOSAL in (newer.type, older.type):
-        return newer.type == older.type
-    if older.layer == RULE and newer.traits & (traits.BY_ASSISTANT | traits.IN_DOCUMENT):
+    if older.layer == RULE and newer.authority != USER:
         return False
     return not newer.traits & ~older.traits & traits.BY_ASSISTANT
 
@@ -112,12 +110,14 @@ def reconcile(
         older, newer = sorted((other, new), key=lambda memory: (memory.time, memory.num))
         if other.project != new.project or not _comparable(other) or not _may_challenge(newer, older):
             continue
-        rules = older.layer == newer.layer == RULE or older.type == PROPOSAL
+        rules = older.layer == newer.layer == RULE
         relation = relate(body(older), body(newer), same_speaker=older.speaker == newer.speaker, rules=rules)
         if relation != Relation.DISTINCT and _in_document(older) and _in_document(newer):
             relation = _between_documents(older, newer, relation)
         if relation == Relation.DISTINCT:
             continue
+        if relation == Relation.UPDATE and older.outranks(newer):
+            relation, very_close = Relation.CONFLICT, True
         apart = _headings_differ(store, new, other)
         if apart and not (relation == Relation.UPDATE and stands_alone(older.content)):
             continue

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from cashew.errors import BadInput
+from cashew.layers import USER
 from cashew.records import MANUAL, Draft, Learned, Memory, Remembered, clean_tags
 from cashew.redact import strip_private
 from cashew.text.dates import parse_time
@@ -26,10 +27,13 @@ def template(
     role: str = "user",
     ref: str | None = None,
     rule: bool = False,
+    authority: str = "",
 ) -> Draft:
     """A draft with all that a caller said about a text, but without the text."""
     if importance is not None and not 0 <= importance <= 1:
         raise BadInput(f"Importance runs from 0 to 1, not {importance}.")
+    if rule and (authority or USER) != USER:
+        raise BadInput("Only the user makes a rule. Ask them to run `cashew memory add --rule`.")
     return Draft(
         text="",
         form="rule" if rule else "statement",
@@ -42,6 +46,7 @@ def template(
         importance=importance,
         role="assistant" if role == "assistant" else "user",
         ref=ref,
+        authority=authority,
     )
 
 
@@ -60,7 +65,7 @@ def storable_statement(text: str) -> str:
 
 
 def correctable(memory: Memory) -> Memory:
-    if not memory.policy.reconciled:
+    if memory.policy.is_record:
         raise BadInput(
             f"{memory.id} is an episode, a record of what was said, so nothing corrects it. "
             "Forget it, or state what holds now with `cashew memory add`."
@@ -81,11 +86,16 @@ def remember(
     [entry], conflicts = writer.write([draft], MANUAL, report, revive=True)
     if conflicts and (llm := reader()):
         llm.judge(conflicts, report)
+    if not entry.memory_id:
+        raise BadInput("The user has had that forgotten, so it was not stored. Only they can say it anew.")
+    stored = store.memories.get(entry.memory_id)
     return Remembered(
-        **vars(store.memories.get(entry.memory_id or "")),
+        **vars(stored),
         outcome="added" if report.added else "reinforced",
         superseded=[id_ for id_ in report.superseded if id_ != entry.memory_id],
-        conflicts=[edge.parent if edge.child == entry.memory_id else edge.child for edge in conflicts],
+        conflicts=[old.id]
+        if supersedes and old.outranks(stored)
+        else [edge.parent if edge.child == entry.memory_id else edge.child for edge in conflicts],
         overrides=[
             e.child
             for e in store.edges.touching([entry.memory_id or ""], "overrides")

@@ -7,8 +7,10 @@ import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+from cashew.config import Settings
 from cashew.records import PRIVATE, Memory
 from cashew.store import Store
+from cashew.write import private
 
 LONG_AGO = 1.0
 
@@ -25,7 +27,7 @@ def times_of(store: Store, memory: Memory) -> dict[str, float]:
     return all_times(memory.tags, store.memories.tag_times(memory.id), memory.time.timestamp())
 
 
-def combine(store: Store, memory: Memory, theirs: Mapping[str, float], now: datetime) -> None:
+def combine(store: Store, memory: Memory, theirs: Mapping[str, float], settings: Settings, now: datetime) -> None:
     ours, noted = times_of(store, memory), store.memories.tag_times(memory.id)
     later = {
         tag: at for tag, at in theirs.items() if tag not in ours or (abs(at), at) > (abs(ours[tag]), ours[tag])
@@ -40,3 +42,4 @@ def combine(store: Store, memory: Memory, theirs: Mapping[str, float], now: date
     )
     if dropped := [tag for tag in memory.tags if tag not in kept]:
         store.journal.note(memory.id, "untagged", f"{', '.join(dropped)}, in an imported brain", now)
+        private.let_go(store, memory.id, dropped, settings, now)

@@ -9,21 +9,24 @@ from datetime import datetime
 
 from cashew.config import Settings
 from cashew.layers import RULE
-from cashew.records import Edge, Memory
+from cashew.records import EVERYTHING, Edge, Memory
 from cashew.store import Store
-from cashew.write.hiding import keep_pair_private
+from cashew.write.private import keep_private
 
 
 def supersede(
     store: Store, winner: Memory, loser: Memory, reason: str, settings: Settings, now: datetime
 ) -> list[str]:
-    """Returns the memories that stopped being live."""
+    """Returns the memories that stopped being live. What has more authority is only marked as in conflict."""
+    if loser.outranks(winner):
+        store.edges.add([Edge(loser.id, winner.id, "tension", reason="possible conflict")], now)
+        return []
     pair = {winner.id, loser.id}
     store.edges.remove(
         e for e in store.edges.touching([loser.id], "tension", "supersedes") if {e.parent, e.child} == pair
     )
     store.edges.add([Edge(winner.id, loser.id, "supersedes", reason=reason)], now)
-    keep_pair_private(store, (loser.id, winner.id), settings, now)
+    keep_private(store, (loser.id, winner.id), settings, now)
     if loser.permanent and not winner.permanent:
         store.memories.update(winner.id, permanent=1, pinned_at=store.memories.field(loser.id, "pinned_at"))
     if loser.layer == RULE:  # what replaces a rule is one
@@ -35,7 +38,9 @@ def overrule(store: Store, winner: Memory, loser: Memory, reason: str, settings:
     """Supersede on the user's word, whichever was said first."""
     if winner.time <= loser.time:
         store.memories.update(winner.id, said_at=max(now.timestamp(), loser.time.timestamp() + 0.001))
-    supersede(store, winner, loser, reason, settings, now)
+    if loser.outranks(winner):
+        store.memories.update(winner.id, authority=loser.authority)
+    supersede(store, store.memories.get(winner.id), loser, reason, settings, now)
 
 
 def settle(store: Store, ids: Iterable[str], now: datetime) -> list[str]:
@@ -65,8 +70,9 @@ def settle(store: Store, ids: Iterable[str], now: datetime) -> list[str]:
 def redirect(store: Store, memory_id: str, now: datetime) -> list[str]:
     """After a memory was said again, turn round the edges of rivals that are now the older."""
     edges = store.edges.touching([memory_id], "supersedes")
-    said = store.memories.fields([memory_id, *(edge.parent for edge in edges)], "said_at")
-    stale = [edge for edge in edges if said[edge.parent] < said[memory_id]]
+    found = store.memories.many([memory_id, *(edge.parent for edge in edges)], EVERYTHING)
+    own = found[memory_id]
+    stale = [edge for edge in edges if found[edge.parent].time < own.time and not found[edge.parent].outranks(own)]
     store.edges.remove(stale)
     store.edges.add([Edge(memory_id, edge.parent, "supersedes", reason="said again later") for edge in stale], now)
     return settle(store, {memory_id, *(id_ for edge in edges for id_ in (edge.parent, edge.child))}, now)

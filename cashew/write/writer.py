@@ -10,12 +10,13 @@ from functools import cache
 from cashew.config import Settings
 from cashew.embed.base import Matrix
 from cashew.english.classify import DEFAULT_IMPORTANCE, IMPORTANCE, classify
-from cashew.layers import RULE
+from cashew.layers import DOCUMENT, MODEL, RULE, TEAM, USER
 from cashew.privacy import PRIVATE, clean_tags, guarded, marks_private
 from cashew.projects.names import Projects
 from cashew.records import (
     EVERYTHING,
     LIVE,
+    SPOKEN_KINDS,
     TEAM_KIND,
     WORK_TYPES,
     Clock,
@@ -30,12 +31,13 @@ from cashew.redact import MARK, redact
 from cashew.search.embeddings import BATCH, VECTORS_DUE, Embeddings
 from cashew.store import Store
 from cashew.store.database import BUSY_SECONDS
+from cashew.store.holds import CUT, HIDDEN
 from cashew.store.rows import New
 from cashew.text import traits
 from cashew.text.decode import storable
 from cashew.text.passages import passage_kind, passages
 from cashew.text.words import content_words, sentence_wordings
-from cashew.write import guard, identity, truth
+from cashew.write import forgotten, holding, identity, truth
 from cashew.write.connect import Arrival, Connector
 from cashew.write.identity import item_of
 
@@ -54,6 +56,13 @@ class Entry:
     memory_id: str | None = None  # set once it is stored; before that, the id that it should get
 
 
+def _is_said_anew(entry: Entry, hidden_at: float, revive: bool) -> bool:
+    """Only the user brings back what was forgotten: by a command, or in a session that came after."""
+    draft = entry.draft
+    is_later = entry.source.kind in SPOKEN_KINDS and draft.time is not None and draft.time.timestamp() > hidden_at
+    return draft.authority == USER and (revive or is_later)
+
+
 def _clean(text: str | None) -> str | None:
     return redact(storable(text))[0] if text else None
 
@@ -61,6 +70,14 @@ def _clean(text: str | None) -> str | None:
 def _entities(text: str, given: Sequence[str]) -> tuple[str, ...]:
     named = [word for name in given for word in content_words(_clean(name) or "")]
     return tuple(dict.fromkeys([*named, *traits.entities(text[:2000])]))[: traits.MAX_ENTITIES]
+
+
+def _authority(draft: Draft, source: Source) -> str:
+    if source.kind == TEAM_KIND:
+        return TEAM
+    if draft.role == "assistant" or draft.form in ("generated", "lesson"):
+        return MODEL
+    return DOCUMENT if draft.form == "note" else USER
 
 
 def _passages(draft: Draft) -> list[str]:
@@ -109,7 +126,7 @@ class Writer:
             project=self.project_id(draft.project),
             importance=IMPORTANCE.get(kind, DEFAULT_IMPORTANCE) if draft.importance is None else draft.importance,
             entities=() if draft.policy.is_record else _entities(text, draft.entities),
-            from_team=source.kind == TEAM_KIND,
+            authority=draft.authority or _authority(draft, source),
         )
         candidates = identity.candidates(
             ready, self._former_names(ready.project) if ready.project else [], previous
@@ -120,7 +137,12 @@ class Writer:
     def _to_embed(self, entries: Sequence[Entry], *, revive: bool = False) -> list[Entry]:
         wanted = [] if self.defer else [entry for entry in entries if not entry.draft.words_only]
         known = set(self.store.memories.matching(entry.fingerprint for entry in wanted))
-        known -= set(self.store.memories.purged(known) if revive else ())
+        purged = self.store.memories.purged(known)
+        known -= {
+            e.fingerprint
+            for e in wanted
+            if e.fingerprint in purged and _is_said_anew(e, purged[e.fingerprint][1], revive)
+        }
         return list({e.fingerprint: e for e in reversed(wanted) if e.fingerprint not in known}.values())
 
     def start_embedding(self, entries: Sequence[Entry], pool: Executor) -> None:
@@ -145,7 +167,8 @@ class Writer:
                 store.vectors.add(embedded, now)
             if store.vectors.enabled:
                 report.unembedded += len(wanting) - len(embedded)
-            guard.spread_privacy(store, entries, self.settings, now)
+            stored = [(e.memory_id, e.draft, e.source) for e in entries if e.memory_id and e.draft.text]
+            forgotten.guard(store, stored, self.settings, now)
             statements = [(entry, num) for entry, num in added if entry.draft.policy.reconciled]
             memories = store.memories.numbered((num for _, num in statements), EVERYTHING)
             conflicts = []
@@ -180,7 +203,12 @@ class Writer:
         store = self.store
         source_ids = {source: store.sources.ensure(source) for source in dict.fromkeys(e.source for e in entries)}
         known = store.memories.matching(entry.fingerprint for entry in entries)
-        said_anew = store.memories.purged(known) if revive else {}
+        purged = store.memories.purged(known)
+        said_anew = {
+            e.fingerprint
+            for e in entries
+            if e.fingerprint in purged and _is_said_anew(e, purged[e.fingerprint][1], revive)
+        }
         for fingerprint in said_anew:
             store.memories.update(known.pop(fingerprint), fingerprint=None)
         new: dict[str, Entry] = {}
@@ -207,7 +235,7 @@ class Writer:
                 if entry.fingerprint in said_anew or (
                     revive and store.sentences.owners(sentence_wordings(draft.text))
                 ):
-                    store.memories.vouch(memory_id, now)
+                    store.memories.mark_restored(memory_id, now)
             else:
                 store.sources.mention_many(episodes)
                 episodes = []
@@ -256,14 +284,19 @@ class Writer:
         while keeper := store.memories.field(memory_id, "keeper"):
             memory_id = keeper
         memory, entry.memory_id = store.memories.get(memory_id), memory_id
-        if draft.layer == RULE and memory.layer != RULE:  # a fact or a proposal that the user now gives as a rule
-            store.memories.update(memory_id, layer=RULE, node_type=draft.type)
-            self._promoted.append(memory.num)
+        if draft.authority == MODEL and memory.authority in (USER, TEAM) and not draft.policy.is_record:
+            report.unchanged += 1  # a model's copy may neither tag it, nor make it the latest word again
+            return
         store.memories.add_tags(memory_id, draft.tags, now)
-        if memory.state == "forgotten" and not revive:
+        if memory.state == "forgotten" and not _is_said_anew(
+            entry, store.memories.field(memory_id, "state_at"), revive
+        ):
             report.forgotten += 1
             entry.memory_id = None
             return
+        if draft.layer == RULE and memory.layer != RULE:  # a fact or a lesson that the user now gives as a rule
+            store.memories.update(memory_id, layer=RULE, node_type=draft.type)
+            self._promoted.append(memory.num)
         had_source = store.sources.first_mention(memory_id) is not None
         if not self._mention(entry, source_id, now):
             report.unchanged += 1
@@ -279,17 +312,17 @@ class Writer:
             tier="long-term" if memory.tier == "archival" else memory.tier,
             **({} if had_source else store.sources.first_mention(memory_id) or {}),
         )
-        if draft.role == "user" and memory.traits & traits.BY_ASSISTANT:  # the user has made it their own
-            store.memories.update(
-                memory_id, domain=draft.domain, traits=memory.traits & ~(traits.BY_ASSISTANT | traits.GENERATED)
-            )
-        if memory.from_team and revive and not draft.from_team:  # the user has accepted it
-            store.memories.update(memory_id, traits=memory.traits & ~traits.FROM_TEAM)
+        if draft.authority == USER != memory.authority and (revive or not memory.from_team):  # it is now their own
+            others = traits.BY_ASSISTANT | traits.GENERATED | traits.FROM_TEAM
+            domain = draft.domain if memory.traits & traits.BY_ASSISTANT else memory.domain
+            store.memories.update(memory_id, authority=USER, domain=domain, traits=memory.traits & ~others)
         if draft.context != memory.context or memory.state == "forgotten":
             store.memories.reindex(memory_id)
         if memory.state in ("decayed", "forgotten"):
-            store.memories.vouch(memory_id, now)
+            store.holds.remove(store.holds.on([memory_id], HIDDEN))
+            store.memories.mark_restored(memory_id, now)
             store.memories.set_state(memory_id, "live", "it was said again", now)
+            holding.release(store, store.holds.by([memory_id], HIDDEN, CUT), f"along with {memory_id}", now)
         report.superseded += [id_ for id_ in truth.redirect(store, memory_id, now) if id_ != memory_id]
         report.reinforced.append(memory_id)
 
@@ -308,6 +341,14 @@ class Writer:
         )
         if draft.supersedes and draft.supersedes != memory_id:
             winner, loser = store.memories.get(memory_id), store.memories.get(draft.supersedes)
+            if draft.authority == MODEL and loser.outranks(winner):
+                store.edges.add(
+                    [Edge(loser.id, winner.id, "tension", reason="a model says it is out of date")], now
+                )
+                return
+            if loser.id in (triggers := store.triggers.of([winner.id, loser.id])) and winner.id not in triggers:
+                store.triggers.replace(winner.id, triggers[loser.id])
+            store.evidence.add(replace(link, memory=winner.id) for link in store.evidence.of([loser.id], "support"))
             if winner.project and not loser.project:
                 store.edges.add([Edge(winner.id, loser.id, "overrides")], now)
                 store.memories.add_tags(winner.id, guarded(loser.tags, self.settings), now)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent
+from cashew.clients import HookEvent, note_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,12 +26,18 @@ EVENTS = {
     "UserPromptSubmit": "prompt",
     "SessionStart": "session-start",
     "SubagentStart": "subagent-start",
+    "PreToolUse": "tool-use",
     "PostToolUseFailure": "tool-failure",
+    "PostToolUse": "tool-failure",  # a failure that is piped on counts as a success
     "Stop": "capture",
     "PreCompact": "capture",
     "SessionEnd": "capture",
 }
-MATCHERS = {"PostToolUseFailure": "Bash"}
+MATCHERS = {
+    "PreToolUse": "Bash|Read|Edit|MultiEdit|Write|NotebookEdit",
+    "PostToolUseFailure": "Bash",
+    "PostToolUse": "Bash",
+}
 INSTALL = {
     "files": {"user": "settings.json", "project": ".claude/settings.json", "local": ".claude/settings.local.json"},
     "timeout": 5,
@@ -53,7 +59,6 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
         event.prompt = prompt
     if payload.get("error") and not payload.get("is_interrupt"):
         event.error = str(payload["error"])
-        event.command = str((payload.get("tool_input") or {}).get("command") or "")
     if payload.get("source") in ("resume", "fork", "compact"):
         event.start = "compact" if payload["source"] == "compact" else "resume"
     event.ends = payload.get("hook_event_name") not in ("Stop", "PreCompact")
@@ -65,6 +70,9 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
         or payload.get("reason") == "clear"
         or payload.get("hook_event_name") == "PreCompact"
     )
+    note_tool(event, payload.get("tool_input"))
+    if "|" in event.command and isinstance(response := payload.get("tool_response"), dict):
+        event.output = f"{response.get('stdout') or ''}\n{response.get('stderr') or ''}"
     return event
 
 
@@ -72,8 +80,8 @@ def home(env: Mapping[str, str]) -> str:
     return paths.claude_home(env)
 
 
-def history(env: Mapping[str, str]) -> str:
-    return os.path.join(home(env), "projects")
+def history(env: Mapping[str, str]) -> list[str]:
+    return [os.path.join(home(env), "projects")]
 
 
 def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:
@@ -92,10 +100,9 @@ def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[st
 
     names = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
     files = [os.path.join(paths.claude_home(env), "CLAUDE.md"), *paths.in_and_above(folder, names)]
-    if subagent:
-        return files
-    notes = str(memory_folder(folder, env))
-    return [*files, notes, os.path.join(notes, "MEMORY.md")]
+    if not any(os.path.isfile(file) for file in files[1:]):
+        files += paths.in_and_above(folder, ("AGENTS.md",))
+    return files if subagent else [*files, os.path.join(memory_folder(folder, env), "MEMORY.md")]
 
 
 def is_transcript(file_name: str) -> bool:

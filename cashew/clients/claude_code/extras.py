@@ -20,6 +20,7 @@ _FOR_THE_MODEL = (
     "sessions list",
     "sessions show",
     "rules list",
+    "lessons list",
     "memory show",
     "memory shown",
     "memory add",

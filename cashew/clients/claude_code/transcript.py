@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
-from cashew.clients.claude_code.tools import Told, told_by
+from cashew.clients.claude_code.tools import Told, Tools
+from cashew.layers import MODEL
 from cashew.records import Message, Session
 from cashew.text.dates import maybe_time
 from cashew.text.fields import (
@@ -17,7 +20,7 @@ from cashew.text.fields import (
     text_of,
     unknown_line,
 )
-from cashew.text.jsonl import OFFSET, Event
+from cashew.text.jsonl import OFFSET, Event, events
 from cashew.text.words import digest
 from cashew.text.wrappers import unwrapped
 
@@ -25,8 +28,20 @@ _COMMAND = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.S)
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 _RESULT = re.compile(r"<result>(.*?)(?:</result>|\Z)", re.S)
 _PLAN_FOOTER = re.compile(r"\nIf (?:you need specific details from before|this plan can be broken down).*", re.S)
+_TEAMMATE = re.compile(r"<teammate-message[^<>]*>\s*(.*?)\s*(?:</teammate-message>|\Z)", re.S)
+_PENDING = re.compile(
+    r"^\W*\d+\.\W*Pending Tasks\W*?:?\**\s*\n(.*?)(?=^\W{0,4}\d+\. \W*[A-Z][\w ]+\W*:|\Z)", re.S | re.M
+)
+_PLAN = "Implement the following plan"
+_NOTICES = (
+    "<task-notification>",
+    "<teammate-message",
+    "Stop hook feedback:",
+    "This session is being continued from",
+)
+_WORK = ("edit", "read", "command", "failure", "refused")
 _TYPED = (None, "typed", "user", "queued", "suggestion_accepted")  # values of `promptSource`
-_NOT_SPEECH = ("isMeta", "isSidechain", "teamName", "isCompactSummary", "isApiErrorMessage")
+_NOT_SPEECH = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _BOOKKEEPING = ("system", "attachment", "progress", "queue-operation", "summary", "last-prompt")
 
 
@@ -48,17 +63,6 @@ def _speech(entry: Event) -> tuple[object, str]:
     return entry.get("type"), text_of(message.get("content"))
 
 
-def _own_words(text: str) -> str:
-    """A user entry without what Claude Code wrote into it."""
-    if "<" in text:
-        if text.lstrip().startswith("<task-notification>"):
-            return ""
-        if command := _COMMAND.search(text):
-            name = _COMMAND_NAME.search(text)
-            return f"{name[1] if name else ''} {command[1]}".strip() if command[1].strip() else ""
-    return unwrapped(_PLAN_FOOTER.sub("", text) if text.startswith("Implement the following plan") else text)
-
-
 def _why_silent(entry: Event, who: object, text: str) -> str:
     """Why nobody speaks in an entry."""
     if role_of(who):
@@ -69,49 +73,125 @@ def _why_silent(entry: Event, who: object, text: str) -> str:
     return "not said by the user or the model" if who is None and entry.get("type") else unknown_line(entry)
 
 
-def _besides_speech(entry: Event, content: object, calls: dict[str, Event]) -> Iterator[Told]:
+def _own_words(text: str) -> str:
+    """A user entry without what Claude Code wrote into it."""
+    if text.lstrip().startswith(_NOTICES):
+        return ""
+    if "<command-name>" in text[:300] and (name := _COMMAND_NAME.search(text)):
+        arguments = _COMMAND.search(text)
+        return f"{name[1]} {arguments[1] if arguments else ''}".strip()
+    return unwrapped(_PLAN_FOOTER.sub("", text) if text.startswith(_PLAN) else text)
+
+
+def _reports(text: str) -> list[str]:
+    """What subagents and teammates sent. A teammate's JSON is only the team's bookkeeping."""
+    if text.lstrip().startswith("<task-notification>"):
+        return _RESULT.findall(text)[:1]
+    said = _TEAMMATE.findall(text) if text.lstrip().startswith("<teammate-message") else []
+    return [message for message in said if message and not message.startswith("{")]
+
+
+def _about_session(entry: Event, text: str) -> Iterator[Told]:
+    if title := string(entry.get("customTitle") or entry.get("aiTitle")):
+        yield "assistant", "title", title, ""
+    elif entry.get("subtype") == "away_summary":
+        yield "assistant", "recap", re.sub(r"\s*\([^()]*/config\)$", "", string(entry.get("content"))), ""
+    elif entry.get("isCompactSummary") and (pending := _PENDING.search(text)):
+        items = re.findall(r"^\s*(?:[-*]|\d+\.) +(.+)", pending[1], re.M)
+        yield "assistant", "todo", "\n".join(item for item in items if not item.startswith("No")), ""
+
+
+def _besides_speech(entry: Event, tools: Tools) -> Iterator[Told]:
     """The work that an entry reports, and whatever of our own output it shows the model."""
-    shown = [text_of(mapping(entry.get("attachment")).get("content"))]
+    content, attachment = mapping(entry.get("message")).get("content"), mapping(entry.get("attachment"))
+    shown = [text_of(attachment.get("content"))]
     for block in objects(content):
         if block.get("type") == "tool_use":
-            calls[string(block.get("id"))] = block
+            tools.calls[string(block.get("id"))] = block
         elif block.get("type") == "tool_result":
-            yield from told_by(entry, calls.pop(string(block.get("tool_use_id")), {}), block)
+            yield from tools.told_by(entry, block)
             shown.append(text_of(block.get("content")))
-    if entry.get("type") == "user":
-        shown.append(text := text_of(content))
-        if text.lstrip().startswith("<task-notification>") and (report := _RESULT.search(text)):
-            yield "assistant", "report", report[1], ""
-    for text in shown:
-        if "<cashew-memory>" in text or "=== RELEVANT CONTEXT ===" in text:
-            yield "assistant", "recalled", text, ""
+    text = text_of(content if entry.get("type") == "user" else attachment.get("prompt"))
+    yield from (("assistant", "report", report, "") for report in _reports(text))
+    yield from _about_session(entry, text)
+    for block_text in (*shown, text):
+        if "<cashew-memory>" in block_text or "=== RELEVANT CONTEXT ===" in block_text:
+            yield "assistant", "recalled", block_text, ""
+
+
+def _subagents_work(entry: Event, inner: Event, tools: Tools) -> list[Message]:
+    """`inner` is one of a subagent's entries. Its talk is left out, since its report says what came of it."""
+    ref, time = (
+        string(inner.get("uuid") or entry.get("uuid")),
+        maybe_time(inner.get("timestamp") or entry.get("timestamp")),
+    )
+    return [
+        Message(ref, role, text, time, string(entry.get("cwd")), entry.get(OFFSET, 0), kind, detail)
+        for role, kind, text, detail in _besides_speech(inner, tools)
+        if kind in _WORK
+    ]
+
+
+class _Tree:
+    """Each entry's parent. Going back to an earlier prompt starts a new branch."""
+
+    def __init__(self) -> None:
+        self.parents: dict[str, str] = {}
+        self.leaves: list[str] = []
+        self._places: dict[str, int] = {}
+        self._last, self._compacted_at = "", 0
+
+    def add(self, entry: Event, id_: str) -> bool:
+        """Returns whether it continues from an entry that was not read."""
+        parent = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
+        is_loose = bool(parent and self.parents and parent not in self.parents)
+        if entry.get("subtype") == "compact_boundary":
+            self._compacted_at = len(self._places)
+        elif self._places.get(parent, self._compacted_at) < self._compacted_at:
+            parent = self._last  # after a compaction it may name an earlier one, with nothing rewound
+        self.parents[id_], self._last = parent, id_
+        self._places.setdefault(id_, len(self._places))
+        return is_loose
+
+    def rewound(self, speech: dict[str, bool]) -> set[str]:
+        """The messages on a branch that the user left by typing another prompt. `speech` tells which are prompts."""
+        path = live_ids(self.parents, reversed(self.leaves))
+        next_is_prompt, is_prompt = {}, False
+        for id_ in reversed(path):
+            next_is_prompt[id_] = is_prompt
+            is_prompt = speech.get(id_, is_prompt)
+        gone: set[str] = set()
+        for id_, parent in self.parents.items():
+            if id_ not in next_is_prompt and (
+                parent in gone or (next_is_prompt.get(parent) and speech.get(id_, True))
+            ):
+                gone.add(id_)
+        return gone
 
 
 def parse(entries: Iterator[Event]) -> Session:
-    session = Session()
-    parents: dict[str, str] = {}
-    calls: dict[str, Event] = {}
+    session, tree, tools = Session(), _Tree(), Tools()
     found: list[Message] = []
     said_in: set[tuple[str, str]] = set()  # a resumed session repeats its entries
-    leaves = []
     for entry in entries:
         if entry.get("isSidechain"):
+            found += _subagents_work(entry, entry, tools)
             session.left_out["a subagent's"] += 1
             continue
         who, text = _speech(entry)
         content, offset = mapping(entry.get("message")).get("content"), entry.get(OFFSET, 0)
         id_ = string(entry.get("uuid")) or digest(text, string(entry.get("timestamp")))
-        parent = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
-        if parent and parents and parent not in parents:
+        if (entry.get("uuid") or who) and tree.add(entry, id_):
             session.loose_end = offset
-        parents[id_] = parent
         session.folder = session.folder or string(entry.get("cwd"))
         session.id = string(entry.get("sessionId")) or session.id
         session.branch = string(entry.get("gitBranch")) or session.branch
+        if entry.get("type") == "progress":
+            found += _subagents_work(entry, mapping(mapping(entry.get("data")).get("message")), tools)
         only_talks = who == "assistant" and text and isinstance(content, list) and len(content) == 1
-        told = [] if only_talks else list(_besides_speech(entry, content, calls))
+        told = [] if only_talks else list(_besides_speech(entry, tools))
         if role := role_of(who):
-            leaves.append(id_)
+            tree.leaves.append(id_)
             if said := _own_words(text) if role == "user" else unwrapped(text):
                 told.insert(0, (role, "talk", said, ""))
         if role and not only_talks and who == entry.get("type") and has_unread_text(entry, content):
@@ -121,22 +201,40 @@ def parse(entries: Iterator[Event]) -> Session:
         if told and (id_, told[0][2]) not in said_in:
             said_in.update((id_, said) for _, _, said, _ in told)
             time, folder = maybe_time(entry.get("timestamp")), string(entry.get("cwd"))
-            scripted = entry.get("promptSource") not in _TYPED
-            found += [
-                Message(id_, r, said, time, folder, offset, kind, more, scripted) for r, kind, said, more in told
-            ]
-    _keep_live(session, found, set(live_ids(parents, reversed(leaves))))
+            scripted = entry.get("promptSource") not in _TYPED or entry.get("entrypoint") == "sdk-cli"
+            for speaker, kind, said, more in told:
+                authority = MODEL if speaker == "user" and said.startswith(_PLAN) else ""
+                found.append(Message(id_, speaker, said, time, folder, offset, kind, more, scripted, authority))
+    _keep_live(session, found, tree.rewound({m.ref: m.is_prompt for m in found if m.kind == "talk"}))
     return session
 
 
-def _keep_live(session: Session, found: list[Message], live: set[str]) -> None:
+def _keep_live(session: Session, found: list[Message], rewound: set[str]) -> None:
     """Tools that ran side by side branch off the conversation, so their results go by their prompt."""
     prompt_is_live = True
     for message in found:
         if message.is_prompt:
-            prompt_is_live = message.ref in live
-        if message.ref in live or (message.kind != "talk" and prompt_is_live):
+            prompt_is_live = message.ref not in rewound
+        if prompt_is_live and not (message.kind == "talk" and message.ref in rewound):
             session.messages.append(message)
         else:
             session.withdrawn.add(message.ref)
     session.left_out.update("edited away or rewound" for _ in session.withdrawn)
+
+
+def add_subagents(session: Session, transcript: Path) -> None:
+    """Add the work that is in the subagents' own files, each step at its time."""
+    times = [message.time for message in session.messages if message.time]
+    known, tools, more = {message.ref for message in session.messages}, Tools(), list[Message]()
+    for file in sorted(transcript.with_suffix("").glob("subagents/**/*.jsonl")) if times else []:
+        if file.stat().st_mtime >= times[0].timestamp():
+            more += [message for entry in events(file, []) for message in _subagents_work(entry, entry, tools)]
+    waiting = sorted(
+        (m for m in more if m.time and m.time >= times[0] and m.ref not in known), key=lambda m: m.time or 0
+    )
+    merged: list[Message] = []
+    for message in (*session.messages, None) if waiting else ():
+        while waiting and (message is None or (message.time and (waiting[0].time or message.time) < message.time)):
+            merged.append(replace(waiting.pop(0), offset=merged[-1].offset if merged else 0))
+        merged += [message] if message else []
+    session.messages = merged or session.messages

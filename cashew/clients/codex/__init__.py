@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent
+from cashew.clients import HookEvent, note_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,11 +27,13 @@ EVENTS = {
     "UserPromptSubmit": "prompt",
     "SessionStart": "session-start",
     "SubagentStart": "subagent-start",
+    "PreToolUse": "tool-use",
+    "PostToolUse": "tool-failure",  # it has no exit code, so the output must tell
     "Stop": "capture",
     "PreCompact": "capture",
     "SessionEnd": "capture",
 }
-MATCHERS: dict[str, str] = {}
+MATCHERS = {"PreToolUse": "Bash|apply_patch", "PostToolUse": "Bash"}
 TRUST = "Start Codex, type /hooks and trust Cashew's hooks. Until they are trusted, Codex skips them."
 INSTALL = {
     "files": {"user": "hooks.json", "project": ".codex/hooks.json"},
@@ -57,6 +59,8 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
         event.transcript = paths.resolve(payload["transcript_path"], event.folder, env)
     elif event.session and EVENTS.get(name) == "capture":
         event.transcript = _rollout_of(event.session, env)
+    note_tool(event, payload.get("tool_input"))
+    event.output = str(payload.get("tool_response") or "")
     return event
 
 
@@ -79,8 +83,8 @@ def home(env: Mapping[str, str]) -> str:
     return os.path.abspath(env.get("CODEX_HOME") or os.path.join(paths.user_home(env), ".codex"))
 
 
-def history(env: Mapping[str, str]) -> str:
-    return os.path.join(home(env), "sessions")
+def history(env: Mapping[str, str]) -> list[str]:
+    return [os.path.join(home(env), name) for name in ("sessions", "archived_sessions")]
 
 
 def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:

@@ -46,6 +46,7 @@ def parse(lines: Iterator[Event]) -> Session:
                 return session
             named, scripted = True, payload.get("source") in _PROGRAMS
             session.id, session.folder = string(payload.get("id")), string(payload.get("cwd"))
+            session.remote = string(mapping(payload.get("git")).get("repository_url"))
             session.branch = string(mapping(payload.get("git")).get("branch"))
         elif line.get("type") == "event_msg" and (role := _SPEAKERS.get(string(item.get("type")))):
             content, has_event_layer = item.get("message") or item.get("content"), True

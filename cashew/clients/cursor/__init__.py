@@ -9,7 +9,7 @@ import json
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent
+from cashew.clients import HookEvent, note_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +29,13 @@ APPENDS = False  # a message is known by how often the same words came before it
 EVENTS = {
     "beforeSubmitPrompt": "prompt",
     "sessionStart": "session-start",
+    "beforeShellExecution": "tool-use",
     "stop": "capture",
     "preCompact": "capture",
     "sessionEnd": "capture",
 }
 MATCHERS: dict[str, str] = {}
+STOPS_ONLY = True  # its tool hook can refuse a command, but not add a note
 INSTALL = {
     "files": {"user": "hooks.json", "project": ".cursor/hooks.json"},
     "timeout": 5,
@@ -57,6 +59,7 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
         event.transcript = paths.resolve(payload["transcript_path"], event.folder, env)
     event.ends = name == "sessionend"
     event.context_lost = name == "precompact"
+    note_tool(event, payload if "command" in payload else payload.get("tool_input"))
     return event
 
 
@@ -74,8 +77,8 @@ def home(env: Mapping[str, str]) -> str:
     return os.path.join(paths.user_home(env), ".cursor")
 
 
-def history(env: Mapping[str, str]) -> str:
-    return os.path.join(home(env), "projects")
+def history(env: Mapping[str, str]) -> list[str]:
+    return [os.path.join(home(env), "projects")]
 
 
 def runs_twice(event: HookEvent, env: Mapping[str, str]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent
+from cashew.clients import HookEvent, note_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +25,14 @@ APPENDS = False  # a later line can change or take back any earlier one
 EVENTS = {
     "BeforeAgent": "prompt",
     "SessionStart": "session-start",
+    "BeforeTool": "tool-use",
     "AfterAgent": "capture",
     "PreCompress": "capture",
     "SessionEnd": "capture",
 }
-MATCHERS = {"PreCompress": "manual"}  # "auto" comes before every request, whether or not anything is compressed
+# PreCompress's "auto" comes before every request, whether or not anything is compressed.
+MATCHERS = {"PreCompress": "manual", "BeforeTool": "run_shell_command"}
+STOPS_ONLY = True  # its tool hook can refuse a command, but not add a note
 INSTALL = {
     "files": {"user": "settings.json", "project": ".gemini/settings.json"},
     "timeout": 5000,  # milliseconds
@@ -68,6 +71,7 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     event.ends = payload.get("hook_event_name") == "SessionEnd"
     # A resumed session is rebuilt without the brief.
     event.context_lost = source in ("clear", "resume") or payload.get("trigger") == "manual"
+    note_tool(event, payload.get("tool_input"))
     return event
 
 
@@ -75,8 +79,8 @@ def home(env: Mapping[str, str]) -> str:
     return os.path.join(env.get("GEMINI_CLI_HOME") or paths.user_home(env), ".gemini")
 
 
-def history(env: Mapping[str, str]) -> str:
-    return os.path.join(home(env), "tmp")
+def history(env: Mapping[str, str]) -> list[str]:
+    return [os.path.join(home(env), "tmp")]
 
 
 def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:

@@ -27,7 +27,7 @@ _NOT_TYPED = (
     "System: Potential loop detected",
 )
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"  # Gemini's line, not the model's
-_FAILED = re.compile(r"^(?:Exit Code: -?[1-9]|Signal: \w)", re.M)
+_FAILED = re.compile(r"^(?:Exit Code: -?[1-9]|Signal: (?!0\b|\(none\))\w)", re.M)
 _UNFINISHED = re.compile(r"Command (?:was (?:automatically )?cancelled|moved to background)")
 _SHELL_FRAME = re.compile(r"</?untrusted_context>\n?|^Output: |^(?:Process Group PGID|Background PIDs): .*", re.M)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cashew import paths
-from cashew.clients import HookEvent
+from cashew.clients import HookEvent, note_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ EVENTS = {
     "a session's first prompt": "session-start",
     "each prompt": "prompt",
     "a subagent's task": "subagent-start",
+    "each tool call": "tool-use",
     "the end of a turn": "capture",
 }
 MATCHERS: dict[str, str] = {}
@@ -43,7 +44,8 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     event.context_lost = event.start == "compact"
     event.ends = bool(payload.get("ends"))
     if event.session:
-        event.transcript = f"{history(env)}/{event.session}"
+        event.transcript = f"{history(env)[0]}/{event.session}"
+    note_tool(event, payload.get("tool_input"))
     return event
 
 
@@ -51,9 +53,9 @@ def home(env: Mapping[str, str]) -> str:
     return os.path.join(env.get("XDG_CONFIG_HOME") or os.path.join(paths.user_home(env), ".config"), "opencode")
 
 
-def history(env: Mapping[str, str]) -> str:
+def history(env: Mapping[str, str]) -> list[str]:
     data = env.get("XDG_DATA_HOME") or os.path.join(paths.user_home(env), ".local", "share")
-    return os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")
+    return [os.path.join(data, "opencode", env.get("OPENCODE_DB") or "opencode.db")]
 
 
 def instructions(folder: str, env: Mapping[str, str], subagent: bool) -> list[str]:

@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process"
 
 const TIMEOUT_MS = 5000
+const WATCHED_TOOLS = ["bash", "read", "edit", "write", "apply_patch"]
 
 // The hook's reply. It runs detached, so that a capture outlives OpenCode.
 function run(verb, payload) {
@@ -25,6 +26,7 @@ function run(verb, payload) {
 
 export const Cashew = async ({ client, directory }) => {
   const sessions = new Map() // what is known of each session that was seen here
+  const notes = new Map() // by tool call, what goes with its result
   const captures = new Set() // those under way
 
   // A project's copy of this plugin is loaded after the user's, and takes its place.
@@ -87,6 +89,20 @@ export const Cashew = async ({ client, directory }) => {
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     }),
 
+    // Throwing is how a plugin refuses a tool, so only the asking is done safely.
+    "tool.execute.before": async ({ sessionID, callID, tool }, { args }) => {
+      const session = sessions.get(sessionID)
+      if (!session || !WATCHED_TOOLS.includes(tool)) return
+      const tool_input = { command: args.command ?? args.patchText, filePath: args.filePath }
+      const reply = await safely(run)("tool-use", { session: session.id, folder: session.folder, tool_input })
+      const { permissionDecisionReason, additionalContext } = reply?.hookSpecificOutput ?? {}
+      if (permissionDecisionReason) throw new Error(permissionDecisionReason)
+      if (additionalContext) notes.set(callID, additionalContext)
+    },
+    "tool.execute.after": safely(({ callID }, result) => {
+      if (notes.has(callID)) result.output += `\n\n${notes.get(callID)}`
+      notes.delete(callID)
+    }),
     event: safely(async ({ event: { type, properties } }) => {
       if (type === "session.created") note(properties.info, "")
       if (type === "session.updated") {

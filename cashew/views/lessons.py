@@ -1,0 +1,87 @@
+"""A project's lessons, the most needed first, each with its evidence and its record."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from cashew.layers import USER
+from cashew.records import Evidence, Memory, Trigger, View
+from cashew.store import Store
+from cashew.store.database import moment
+
+SHOWN_EVIDENCE = 20
+KEEPS_COMING_BACK = 2  # sessions in which it was given, and still came up
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One message that bears a lesson out."""
+
+    id: str
+    session: str
+    time: datetime
+    content: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson(Memory):
+    triggers: list[Trigger]
+    evidence: list[Shown]
+    sessions: int  # in which it came up
+    given: int  # sessions that were given it
+    came_back: int  # of those, the ones in which it came up all the same
+    offer: str | None  # "rule" or "stop", if it keeps coming back
+    repeats: list[datetime]  # when it came up again, once for each later session
+
+
+def most_needed(store: Store, view: View) -> list[Memory]:
+    """By the number of sessions that needed it.
+
+    One with a trigger counts for less, since it also comes at its moment. What the user has pinned comes first.
+    """
+    found = store.memories.lessons(view)
+    if not found:
+        return []
+    ids = [lesson.id for lesson in found]
+    sessions, triggers = store.evidence.sessions(ids), store.triggers.of(ids)
+
+    def need(lesson: Memory) -> tuple[bool, float, float]:
+        count, last = sessions.get(lesson.id, (1, lesson.time.timestamp()))
+        kinds = {trigger.kind for trigger in triggers.get(lesson.id, []) if trigger.armed}
+        weight = 0.5 if kinds == {"file"} or (kinds and lesson.type != "wish") else 1
+        return lesson.permanent, (count + (lesson.authority == USER)) * weight, last
+
+    return sorted(found, key=need, reverse=True)
+
+
+def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesson]:
+    """Also for rules and facts, which have evidence and triggers too."""
+    ids = [memory.id for memory in memories]
+    triggers, given = store.triggers.of(ids), store.activity.given_in(ids)
+    links: dict[str, list[Evidence]] = {id_: [] for id_ in ids}
+    for link in store.evidence.of(ids, "support", "source"):
+        links[link.memory].append(link)
+    found = []
+    for memory in memories:
+        own, got = links[memory.id], given.get(memory.id, {})
+        messages = store.memories.many((link.origin for link in own), view.with_states("live"))
+        first = {link.session: link.at for link in reversed(own)}
+        came_back = len({link.session for link in own if link.session in got and link.at >= got[link.session]})
+        can_stop = memory.type == "wish" and any(
+            t.kind == "command" and t.armed for t in triggers.get(memory.id, [])
+        )
+        evidence = [
+            Shown(m.id, link.session, m.time, m.content) for link in own if (m := messages.get(link.origin))
+        ]
+        found.append(
+            Lesson(
+                **vars(memory),
+                triggers=triggers.get(memory.id, []),
+                evidence=evidence[::-1][:SHOWN_EVIDENCE],
+                sessions=len(first),
+                given=len(got),
+                came_back=came_back,
+                offer=None if came_back < KEEPS_COMING_BACK else "stop" if can_stop else "rule",
+                repeats=[moment(at) for at in sorted(first.values())[1:]],
+            )
+        )
+    return found
