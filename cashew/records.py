@@ -276,6 +276,7 @@ class Message:
     | failure | a command that failed | its output |
     | refused | a command that a hook or a permission rule did not let run | the reason |
     | report | a subagent's or a teammate's message | |
+    | remark | what a subagent said on the way | |
     | title, recap, todo | what the agent wrote about the session; a to-do list has its open items as lines | |
     | recalled | what Cashew showed the model | |
     | choice | the user's answer in a dialog | the question |

@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -31,6 +32,8 @@ class Checkout:
 class Identity:
     remote: str | None
     first_commit: str | None
+    as_written: str | None = None  # the remote before SSH aliases and `insteadOf` are applied
+    has_origin: bool = False
 
 
 def _text(path: Path) -> str:
@@ -112,13 +115,38 @@ def normalised(url: str) -> str | None:
     return f"{host}/{path}".lower()
 
 
-def _remote(checkout: Checkout, hops: int = 3) -> str | None:
+def _url(checkout: Checkout) -> str | None:
     lines = _git("config", "--file", f"{checkout.git_dir}/config", "--get-regexp", r"^remote\..*\.url$")
     urls = dict(line.partition(" ")[::2] for line in reversed(lines))
-    url = urls.get("remote.origin.url") or next((urls[key] for key in sorted(urls)), None)
-    if not url:
+    return urls.get("remote.origin.url") or next((urls[key] for key in sorted(urls)), None)
+
+
+def _real_host(alias: str) -> str:
+    """What ~/.ssh/config calls a host. An IP address would not match the repository's other addresses."""
+    applies = False
+    for line in _text(Path.home() / ".ssh" / "config").splitlines():
+        key, *values = line.replace("=", " ").lower().split() or [""]
+        if key in ("host", "match"):
+            applies = key == "host" and any(fnmatchcase(alias, pattern) for pattern in values)
+        elif key == "hostname" and applies and values:
+            return values[0].replace("%h", alias) if re.search("[a-z]{2}$", values[0]) else alias
+    return alias
+
+
+def _address(checkout: Checkout, url: str) -> str | None:
+    """A remote's address, whatever short name the user has for its host."""
+    if "." not in (normalised(url) or "").partition("/")[0]:  # for a real host, `insteadOf` may name a mirror
+        url = "".join(_git("--git-dir", checkout.git_dir, "ls-remote", "--get-url", "--", url)) or url
+    if not (address := normalised(url)) or url.startswith("http"):
+        return address
+    host, _, path = address.partition("/")
+    return f"{_real_host(host).removeprefix('ssh.')}/{path}"
+
+
+def _remote(checkout: Checkout, hops: int = 3) -> str | None:
+    if not (url := _url(checkout)):
         return None
-    if address := normalised(url):
+    if address := _address(checkout, url):
         return address
     if "://" in url and not url.startswith("file://"):
         return None
@@ -134,7 +162,8 @@ def _remote(checkout: Checkout, hops: int = 3) -> str | None:
 @lru_cache(maxsize=64)
 def identify(checkout: Checkout) -> Identity:
     first = _git("--git-dir", checkout.git_dir, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
-    return Identity(_remote(checkout), COMMIT + first[0][:16] if first else None)
+    url = _url(checkout)
+    return Identity(_remote(checkout), COMMIT + first[0][:16] if first else None, normalised(url or ""), bool(url))
 
 
 def _beside(folder: str, home: str) -> Checkout | None:
@@ -168,3 +197,7 @@ def branch_of(folder: str, home: str) -> str:
         return ""
     git_dir = tree / (_text(tree / ".git").removeprefix("gitdir:").strip() or ".git")
     return _text(git_dir / "HEAD").partition("ref: refs/heads/")[2]
+
+
+def is_ignored(top: str, file: str) -> bool:
+    return bool(_git("-C", top, "check-ignore", "--", file))

@@ -1,16 +1,20 @@
 """How many of the lessons that had to be learned again would Cashew have spared?
 
-python scripts/bench_spared.py play WORK_FOLDER OUT [--bin FOLDER] [--project NAME]
+python scripts/bench_spared.py play WORK_FOLDER OUT [--bin FOLDER] [--project NAME] [--learn-every N]
 python scripts/bench_spared.py score WORK_FOLDER OUT
 
 `play` writes all that the model was given to OUT/PROJECT.given.jsonl, and the questions for a judge to
 OUT/PROJECT.judge.md. A model that sees only that file answers in OUT/PROJECT.verdicts.json, which `score` reads.
+
+With --learn-every, the learning pass runs after each N sessions. Its prompt appears as OUT/PROJECT/N.prompt.txt, and
+the replay waits until a model has put its answer in N.answer.json. OUT/PROJECT/done appears at the end.
 """
 
 import argparse
 import json
 import re
 import statistics
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +22,10 @@ from pathlib import Path
 import harness
 import work_replay
 from corpora import Record
+from work_replay import Player
+
+from cashew.paths import write_atomically
+from cashew.text.display import count_tokens
 
 JUDGING = """Below are lessons from a software project, and texts that were shown to a coding agent.
 A text conveys a lesson if an agent that read only this text would know what to do, so that the lesson need not be
@@ -64,8 +72,36 @@ def read_given(out: Path, project: str) -> list[Record]:
     return [json.loads(line) for line in (out / f"{project}.given.jsonl").read_bytes().splitlines()]
 
 
+class LearningPass:
+    """Hands the product's own prompts to a model through files."""
+
+    def __init__(self, folder: Path, every: int) -> None:
+        self._folder, self._every = folder, every
+        self.calls = self.tokens = self.sessions = 0
+
+    def __call__(self, player: Player, captured: int) -> None:
+        if not self._every or captured % self._every:
+            return
+        self._folder.mkdir(exist_ok=True)
+        while prompt := json.loads(player.cashew("lessons", "learn", "--prepare-only", "--json"))["prompt"]:
+            self.calls += 1
+            answer = self._folder / f"{self.calls}.answer.json"
+            write_atomically(self._folder / f"{self.calls}.prompt.txt", prompt + "\n")
+            while not (answer.exists() and answer.read_text("utf-8").rstrip().endswith("}")):
+                time.sleep(0.5)
+            self.tokens += count_tokens(prompt + answer.read_text("utf-8"))
+            self.sessions += json.loads(player.cashew("lessons", "learn", "--ingest", answer, "--json"))[
+                "sessions_read"
+            ]
+
+
 def play(options: argparse.Namespace, project: str) -> None:
-    player = work_replay.play_project(options.work / "projects" / project, options.bin, lambda player, count: None)
+    learning = LearningPass(options.out / project, options.learn_every)
+    player = work_replay.play_project(options.work / "projects" / project, options.bin, learning)
+    (options.out / f"{project}.lessons.json").write_text(player.lessons, "utf-8")
+    if learning.sessions:
+        (options.out / project / "done").touch()
+        print(f"{project}: {learning.calls} calls, {learning.tokens / learning.sessions:,.0f} tokens a session")
     lines = "".join(json.dumps(row) + "\n" for row in player.given)
     (options.out / f"{project}.given.jsonl").write_text(lines, "utf-8")
     for moment, timing in player.timings.items():
@@ -118,6 +154,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the folder for what was given, and for the judge's files")
     parser.add_argument("--bin", type=Path, default=harness.BIN, help="the bin folder of the install to measure")
     parser.add_argument("--project", action="append", help="only this project; may be repeated")
+    parser.add_argument("--learn-every", type=int, default=0, metavar="N", help="sessions between learning passes")
     options = parser.parse_args()
     options.work, options.out, options.bin = (path.resolve() for path in (options.work, options.out, options.bin))
     known = sorted(folder.name for folder in options.work.glob("projects/*"))

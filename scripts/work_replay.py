@@ -65,7 +65,16 @@ def _claude_events(entry: Record, calls: dict[str, Record]) -> Iterator[Record]:
         if block.get("type") == "tool_use":
             calls[block["id"]] = {"tool_name": block["name"], "tool_input": block.get("input", {})}
             yield {"hook_event_name": "PreToolUse", **calls[block["id"]]}
-        elif block.get("is_error") and block.get("tool_use_id") in calls and isinstance(block["content"], str):
+        elif (
+            block.get("tool_use_id") in calls and not block.get("is_error") and block.get("content") != "[removed]"
+        ):
+            response = {"stdout": str(block.get("content"))}
+            yield {"hook_event_name": "PostToolUse", "tool_response": response, **calls[block["tool_use_id"]]}
+        elif (
+            block.get("is_error")
+            and block.get("tool_use_id") in calls
+            and str(block["content"]).startswith("Exit code")
+        ):
             yield {
                 "hook_event_name": "PostToolUseFailure",
                 "error": block["content"],
@@ -88,6 +97,7 @@ class Player:
     def __init__(self, sessions: list[Recorded], programs: Path, repository: Path) -> None:
         self.programs, self.repository = programs, repository
         self.given: list[Record] = []
+        self.lessons = ""  # as JSON, once all is played
         self.timings: dict[str, Timing] = {}
         self._shift: timedelta = datetime.now(UTC) - max(max(session.times) for session in sessions)
         folders = Counter(_folder_of(entry) for session in sessions for entry in session.entries)
@@ -180,6 +190,8 @@ def play_project(folder: Path, programs: Path, after_capture: Callable[[Player, 
                         after_capture(player, captured)
                     player.play(session)
                     running.append(session)
+        listed = subprocess.run([programs / "cashew", "lessons", "--json"], capture_output=True, text=True)
+        player.lessons = listed.stdout  # empty for a release that has none
         log = home / ".cashew" / "logs" / "hook.log"
         if log.exists():
             print(log.read_text("utf-8"), file=sys.stderr)

@@ -209,7 +209,6 @@ def test_capture_never_feeds_on_itself_or_on_a_tools_output(brain, tmp_path):
         ({"enabled": False}, []),
         ({"exclude_projects": ["../../work"]}, []),
         ({}, [DECISION]),
-        ({"llm": True}, ["Distilled.", DECISION]),
     ],
 )
 def test_capture_settings(cashew, brain, configure, llm, tmp_path, capture, stored):

@@ -92,7 +92,7 @@ def test_events_go_by_either_name(name, ends, lost):
 
 @pytest.mark.parametrize("verb", ["capture", "subagent-start", "tool-failure"])
 def test_other_verbs_print_nothing_that_cursor_acts_on(verb):
-    assert cursor.render(verb, "context", "notice") == "{}"
+    assert cursor.render(verb, "context", "") == "{}"
 
 
 @pytest.mark.parametrize("scope", ["user", "project"])

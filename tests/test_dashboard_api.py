@@ -7,8 +7,10 @@ from helpers import FACTS, live, write
 from sessions import Log
 
 from cashew import Brain
+from cashew.dashboard.changes import last_act
 from cashew.errors import BadInput
 from cashew.records import EVERYTHING, LIVE, PRIVATE, View
+from cashew.store.activity import Delivery
 from cashew.views import injection_log
 
 PUBLIC = View(exclude_tags=(PRIVATE,))
@@ -75,21 +77,24 @@ def test_a_change_to_many_is_all_or_nothing(brain, web):
 def test_an_undo_yields_to_what_was_done_since(brain):
     one, two = (brain.remember(fact).id for fact in FACTS[:2])
     both = brain.remember(f"{FACTS[0]} {FACTS[1]}").id
-    with brain.recorded() as hidden:
+    with brain.act("test"):
         brain.retag(one, add=[PRIVATE])
+    hidden = last_act(brain)
     brain.retag(two, add=[PRIVATE])
     brain.mark_used([one])
     brain.undo(hidden)
     assert PRIVATE in brain.get(both).tags and brain.get(one).access_count == 1
-    with brain.recorded() as moved:
+    with brain.act("test"):
         for id_ in (one, two):
             brain.move(id_, "/work/ferry")
+    moved = last_act(brain)
     brain.move(one, "/work/mill")
     with pytest.raises(BadInput, match="changed again"):
         brain.undo(moved)
     assert brain.get(two).project == "/work/ferry"
-    with brain.recorded() as forgotten:
+    with brain.act("test"):
         brain.forget(two)
+    forgotten = last_act(brain)
     brain.purge(two)
     with pytest.raises(BadInput, match="purged"):
         brain.undo(forgotten)
@@ -103,13 +108,15 @@ def test_a_sleep_that_was_taken_back_can_be_put_back(brain, tmp_path):
     awake = list(brain.export())
     brain.sleep()
     asleep = list(brain.export()), brain.topics(), brain.rules(), brain.store.journal.last_cycle()
-    with brain.recorded() as recording:
+    with brain.act("test"):
         brain.undo_sleep()
+    recording = last_act(brain)
     brain.undo(recording)
     assert (list(brain.export()), brain.topics(), brain.rules(), brain.store.journal.last_cycle()) == asleep
     assert brain.rules()[1] and brain.check() == ([], []) and not brain.embeddings.missing()
-    with brain.recorded() as recording:
+    with brain.act("test"):
         brain.undo_sleep()
+    recording = last_act(brain)
     assert list(brain.export()) == awake
     brain.sleep()
     with pytest.raises(BadInput, match="slept again"):
@@ -125,7 +132,7 @@ def test_an_undo_reaches_a_brain_that_has_heard_of_the_change(brain, clock, tmp_
         for each in (brain, other):
             each.sync(str(remote))
         before = live(other)
-        with brain.recorded() as recording:
+        with brain.act("test"):
             brain.forget(gone), brain.restore(back), brain.move(moved, "/work/ferry")
             brain.retag(hidden, add=[PRIVATE]), brain.settle(newer, older)
         brain.sync(), other.sync()
@@ -134,6 +141,7 @@ def test_an_undo_reaches_a_brain_that_has_heard_of_the_change(brain, clock, tmp_
         brain.sync(), other.sync(), brain.sync()
         for each in (brain, other):
             assert live(each) == before and not each.get(moved).project and not each.get(hidden).tags
+    recording = last_act(brain)
 
 
 def test_no_route_tells_of_what_is_private(brain, web, tmp_path):
@@ -168,7 +176,7 @@ def test_no_route_tells_of_what_is_private(brain, web, tmp_path):
 )
 def test_a_logged_prompt_that_repeats_a_private_memory_is_left_out(brain, private, prompt, is_shown):
     boiler = brain.remember(FACTS[3])
-    brain.mark_used([], injected=(prompt, {boiler.id: 0.9}))
+    brain.mark_used([], delivered=Delivery("", "prompt", prompt, {boiler.id: 0.9}))
     brain.remember(private, tags=[PRIVATE])
     assert (
         injection_log.injections(brain.store, LIVE, 20)

@@ -50,6 +50,7 @@ def test_a_cached_model_needs_no_network_and_keeps_no_telemetry(home, monkeypatc
 
 
 @pytest.mark.parametrize("half_downloaded", [False, True])
+@pytest.mark.process
 def test_without_the_model_text_is_stored_and_found_by_keyword(cashew, tmp_path, half_downloaded):
     for name in ("tokenizer.json", "onnx/model.onnx") if half_downloaded else ():
         write(
@@ -81,6 +82,7 @@ def test_the_pinned_checksums_are_those_of_the_pinned_revision():
     assert [as_git_blob.hexdigest(), hashlib.sha256(weights).hexdigest()] == list(FILES.values())
 
 
+@pytest.mark.process
 def test_another_revision_is_used_only_if_its_files_are_the_same(cashew, tmp_path, monkeypatch, configure):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "models"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -148,10 +150,10 @@ def test_an_openai_endpoint_is_batched_calibrated_and_resumable(brain, llm):
         providers__openai__api_key="other",
     )
     with Brain.open(settings=settings) as remote, pytest.raises(CashewError, match="45 memories still lack"):
-        remote.migrate_embeddings()
+        remote.embeddings.migrate()
     budget[0] = 100
     with Brain.open(settings=settings) as remote:
-        assert remote.migrate_embeddings() == 45
+        assert remote.embeddings.migrate() == 45
         assert remote.embeddings.profile.unrelated > 0.7
         assert texts(remote.recall("when is the boiler serviced", min_relevance=0.83)) == [FACTS[3]]
         assert not remote.recall("explain monads", min_relevance=0.83)
@@ -159,6 +161,7 @@ def test_an_openai_endpoint_is_batched_calibrated_and_resumable(brain, llm):
     assert all("Bearer own" in request["headers"] for request in llm.requests)
 
 
+@pytest.mark.process
 def test_the_fast_loading_copy_is_optional_and_replaced_when_damaged(cashew, tmp_path, configure):
     (tmp_path / "models").mkdir()
     name = "models--Xenova--all-MiniLM-L6-v2"

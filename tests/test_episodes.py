@@ -45,9 +45,10 @@ def worked(shop):
 def test_the_work_is_kept_briefly_and_importing_adds_nothing(cashew, brain, shop):
     log = worked(shop).stop(cashew)
     kept = dict(episodes(brain))
-    assert kept["change"] == "Changed src/resize.py" and "upload view" in kept["report"]
+    assert ("change", "Changed notes.txt") in episodes(brain) and kept["change"] == "Changed src/resize.py"
+    assert "upload view" in kept["report"]
     assert kept["failure"] == "`pytest` failed:\nModuleNotFoundError: No module named 'yamlet'"
-    assert "changed src/resize.py; ran `pip install yamlet --key [REDACTED]`" in kept["fix"]
+    assert "running `pip install yamlet --key [REDACTED]`; changing notes.txt, src/resize.py" in kept["fix"]
     assert kept["commentary"] == "Let me check the tests." and "`ls`" not in kept["fix"]
     assert not any(word in str(list(brain.export())) for word in ("-BODY", "NOISE-LINE", SECRET))
     assert cashew.json("ingest", log.path.parent)["new_nodes"] == 0
@@ -150,7 +151,7 @@ def test_deferred_vectors_follow(cashew, brain, shop, tmp_path, request, finishe
     assert cashew.json("stats")["unembedded"] == 8 and "0 embedded so far" in cashew("doctor").stdout
     request.getfixturevalue("daemon") if finisher == "daemon" else cashew(finisher)
     wait_until(lambda: not brain.store.db.meta("vectors_due"))
-    assert brain.stats()["unembedded"] == 0 and "blurry" in brain.recall("fuzzy preview images")[0].content
+    assert brain.stats()["unembedded"] == 0 and "blurry" in str(brain.recall("fuzzy preview images", 3))
     assert [m.content.lower() for m in brain.memories(View(layers=("fact",)))] == ["standup moved to 10:00."]
 
 

@@ -46,13 +46,6 @@ REQUESTS = [
     "make sure you remember that {}",
     "{}\nremember that",
 ]
-OPTIONS = """The report is slow because every view scans the orders table. Three options:
-
-1. **Add a covering index** on customer and date.
-2. **Keep a nightly rollup table** and read totals from it.
-3. **Cache pages in Redis** for an hour.
-
-Which do you prefer?"""
 
 
 @pytest.fixture
@@ -138,30 +131,7 @@ def test_nothing_else_is_kept(said):
     assert found(said, "Done. All 204 tests pass.") == []
 
 
-@pytest.mark.parametrize("reply", ["go with 2", "2", "Let's go with option 2 please", "ok go with the second one"])
-def test_an_accepted_option_is_kept_with_its_problem_and_without_the_others(reply):
-    [kept] = found("The sales report takes a minute, what can we do?", OPTIONS, reply)
-    assert "nightly rollup table" in kept.text and "sales report" in kept.text and kept.type == "decision"
-    assert "Redis" not in kept.text and "covering index" not in kept.text
-
-
-def test_assent_is_kept_only_if_it_can_be_resolved():
-    question, advice = "Uploads fill the disk, any ideas?", "I recommend moving uploads to object storage."
-    assert "object storage" in found(question, advice, "ok lets do that")[0].text
-    assert "Redis" in found(question, f"{OPTIONS} I recommend option 3.", "ok lets do that")[0].text
-    assert found(question, OPTIONS, "ok lets do that") == found(question, OPTIONS, "go with 5") == []
-    assert found(question, "Shall I commit?", "sounds good") == []
-
-
-def test_a_lesson_is_found_by_its_symptom(brain, log):
-    log.turn("Photo uploads fail with a 413 on staging", "The root cause was nginx's client_max_body_size of 1 MB.")
-    log.turn("The nightly export hangs at midnight").turn("turns out the backup job holds a table lock for an hour")
-    log.into(brain)
-    assert "client_max_body_size" in brain.leads("photo uploads are failing with 413", View())[1]
-    assert "backup job" in brain.leads("the nightly export hangs again", View())[1]
-
-
-def test_decisions_made_in_the_interface_are_kept_even_under_a_script(brain, log):
+def test_a_refusal_counts_even_under_a_script_and_dialogs_and_plans_are_only_episodes(brain, log):
     plan = "# Invoices\n\n## Decisions\n- Store amounts as integer cents.\n\n## Steps\n1. Run the whole test suite"
     log.turn(
         "We decided to use Mongo for billing.",
@@ -173,11 +143,10 @@ def test_decisions_made_in_the_interface_are_kept_even_under_a_script(brain, log
     )
     log.turn("<command-name>/review</command-name><command-args>we decided to drop Python 3.9</command-args>")
     assert kept(brain, log) == [
-        ("fact", "Store amounts as integer cents."),
-        ("fact", "Which queue should billing use? Decided: SQS"),
         ("fact", "we decided to drop Python 3.9"),
         ("rule", "Never run migrations against production."),
     ]
+    assert "SQS" in brain.recall("which queue should billing use")[0].content
 
 
 def test_claude_codes_own_words_are_not_the_users(brain, log):

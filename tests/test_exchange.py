@@ -1,5 +1,6 @@
 """Exports, imports, backups, and brains of other releases and programs."""
 
+import copy
 import gzip
 import itertools
 import json
@@ -165,7 +166,10 @@ def test_the_retention_setting_decides_which_backups_expire(brain, clock):
         == []
     )
     with Brain.open(settings=tuned(backup__retention="5d"), clock=clock) as frugal:
-        assert frugal.prune_backups() == made[:1]
+        assert (
+            delete_expired(frugal.path, frugal.backup_folder, clock() - duration(frugal.settings.backup.retention))
+            == made[:1]
+        )
 
 
 def old_brain(path, dimensions):
@@ -277,6 +281,9 @@ def test_a_migration_that_fails_changes_nothing(tmp_path, monkeypatch):
 def kept_by(records):
     """What no upgrade may change. A conflict between two episodes does go."""
     same = "id content domain tags time stored source ref state context agent importance tier permanent sources"
+    records = list(records)
+    for record in (record for record in records if record["kind"] == "memory"):
+        record["sources"] = [mention | {"item": ""} for mention in record["sources"]]  # our own key
     return [
         {name: record[name] for name in same.split()} if record["kind"] == "memory" else record
         for record in records
@@ -291,7 +298,7 @@ def test_a_brain_of_every_release_opens_whole(tmp_path, fixture):
         for line in fixture.with_name(fixture.name.replace(".db.gz", ".jsonl")).read_text().splitlines()
     ]
     with Brain.open(write(tmp_path / "b.db", gzip.decompress(fixture.read_bytes()))) as brain:
-        assert kept_by(brain.export()) == kept_by(expected)
+        assert kept_by(brain.export()) == kept_by(copy.deepcopy(expected))
         with Brain.open(tmp_path / "imported.db") as imported:
             imported.merge(lambda: map(json.dumps, expected))
             layers = [
@@ -335,7 +342,7 @@ def test_restoring_a_damaged_brain_warns_that_purges_are_undone(cashew, home):
     cashew("backup")
     assert "purge" not in cashew("restore").stderr
     write(home / ".cashew" / "graph.db", b"\0" * 8192)
-    assert "purge it again" in cashew("restore").stderr
+    assert "hide it again" in cashew("restore").stderr
 
 
 def test_a_backup_from_the_first_release_can_be_restored_over_a_new_brain(cashew, brain, tmp_path):

@@ -189,10 +189,15 @@ def test_install_repeats_and_uninstall_restores(cashew, tmp_path):
     assert json.loads(path.read_text()) == before
 
 
-def test_settings_that_do_not_parse_are_left_alone(cashew, home):
+def test_settings_keep_their_comments_and_broken_ones_are_left_alone(cashew, home):
     assert "--scope user" in cashew("install", "gemini", "--scope", "local", code=1).stderr
     (home / ".gemini").mkdir()
-    (path := home / ".gemini/settings.json").write_text("// mine\n{}")
-    assert "left alone" in cashew("install", "gemini", code=1).stderr
-    assert path.read_text() == "// mine\n{}"
-    assert "not installed in Gemini CLI" in cashew("doctor").stdout
+    mine = '// mine\n{\n  "url": "http://a//b", /* x, y */\n  "mcpServers": {\n    // ours\n    "a": {}\n  }\n}\n'
+    (path := home / ".gemini/settings.json").write_text(mine)
+    cashew("install", "gemini")
+    assert all(part in path.read_text() for part in ("// mine", "/* x, y */", "// ours", "cashew-hook"))
+    assert "not installed in Gemini CLI" not in cashew("doctor").stdout
+    cashew("uninstall", "gemini")
+    assert path.read_text() == mine
+    path.write_text("{ broken")
+    assert "left alone" in cashew("install", "gemini", code=1).stderr and path.read_text() == "{ broken"

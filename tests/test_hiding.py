@@ -1,4 +1,4 @@
-"""Whatever holds a memory's words follows its privacy, its forgetting and its purge."""
+"""What is hidden stays hidden. `test_reach.py` checks that nothing else is."""
 
 import itertools
 import json
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from cashew import Brain, View
 from cashew.config import Caller
+from cashew.curate.forgetting import still_quoting
 from cashew.privacy import PRIVATE, clean_tags, marks_private
 from cashew.records import STATES
 
@@ -19,7 +20,13 @@ SECRET = "Quixwell was diagnosed with asthma."
 
 
 def hide(brain, how, memory_id):
-    return brain.retag(memory_id, [PRIVATE]) if how == "private" else getattr(brain, how)(memory_id)
+    if how == "purge":
+        return brain.purge(memory_id, everywhere=True)
+    if how == "private":
+        return brain.retag(memory_id, [PRIVATE])
+    for listed in still_quoting(brain.store, brain.forget(memory_id)):
+        brain.forget(listed)
+    return None
 
 
 def shown(brain, query):
@@ -179,7 +186,7 @@ def test_no_sequence_of_steps_brings_hidden_words_back(tmp_path, how):
             next(m for m in holding(story.brain, "Quixwell was") if m.state == "live" and m.layer == "fact").id,
         )
         for step in after:
-            # Going back to a backup undoes a forgetting or a tag on purpose. Only a purge outlasts it.
+            # A backup from before the note was read knows nothing of it. Only a purge leaves a trace there.
             story.play("ingest" if step == "restore" and how != "purge" else step)
         assert "quixwell" not in shown(story.brain, "asthma inhaler")
         assert how != "purge" or b"quixwell" not in on_disk(story.brain)

@@ -312,7 +312,7 @@ def test_bad_exports_fail_with_their_reason(cashew, tmp_path, make, reason):
     assert reason in cashew("ingest", "claude_archive", make(tmp_path), code=1).stderr
 
 
-def test_a_half_written_line_waits_for_next_time(brain, tmp_path):
+def test_a_half_written_line_waits_for_next_time(brain, tmp_path, caplog):
     project = repository(tmp_path / "repo")
     log = transcript(
         tmp_path / "p" / "s.jsonl", ("user", "The gate is green."), ("assistant", "The shed is red."), cwd=project
@@ -325,7 +325,8 @@ def test_a_half_written_line_waits_for_next_time(brain, tmp_path):
     assert len(brain.ingest(log.parent).added) == 1
     assert {memory.project for memory in brain.memories()} == {str(project)}
     write(log, "{broken\n" + whole)
-    assert "line 1" in brain.ingest(log.parent).skipped[0].reason
+    report = brain.ingest(log.parent)
+    assert not report.skipped and report.lines_left_out["not JSON"] == 1 and "Line 1" in caplog.text
 
 
 def test_openclaw_flat_lines_compressed_logs_and_its_store(tmp_path):

@@ -205,7 +205,7 @@ def test_one_bad_file_is_named_and_keeps_its_memories(cashew, tmp_path):
 
 
 def test_an_import_can_be_taken_back_with_its_corrections(cashew, brain, tmp_path):
-    brain.remember("Standup is at 09:15.", time="2020-01-01")
+    brain.remember("Standup is at 09:15.", time="2020-01-01", authority="document")
     cashew("migrate-files", "--dir", write(tmp_path / "n" / "a.md", "Standup moved to 10:00.").parent)
     assert [(row["kind"], row["memories"]) for row in cashew.json("sources", "list")["sources"]] == [
         ("manual", 0),
@@ -253,6 +253,7 @@ def test_unknown_formats_and_kinds(cashew, brain, tmp_path):
     assert kinds.keys() == {"obsidian", "markdown", "claude_archive", "chatgpt", *agents}
 
 
+@pytest.mark.process
 def test_another_package_can_add_a_reader(cashew, tmp_path):
     write(tmp_path / "site" / "extra-1.dist-info" / "METADATA", "Name: extra\nVersion: 1\n")
     write(

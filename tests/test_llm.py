@@ -205,7 +205,7 @@ def test_the_calling_agent_can_be_the_llm(cashew, tmp_path):
     assert json.loads(cashew("extract", "--ingest", answer, "--tags", "y").stdout)["new_nodes"] == 2
     stats = cashew.json("stats")
     assert stats["embedded"] == 2 and stats["edges"] and cashew.exported()[0]["tags"] == ["x", "y"]
-    assert "no text" in cashew("extract", "--ingest", "-", stdin='[{"type": "fact"}]', code=1).stderr
+    assert "not in the shape" in cashew("extract", "--ingest", "-", stdin='[{"type": "fact"}]', code=1).stderr
 
 
 def test_a_timeout_ends_the_children_of_claude(tmp_path):

@@ -120,7 +120,7 @@ def test_capture_turn_by_turn_gives_what_ingest_gives(store, capture, cashew, tm
     captured = kept(cashew)
     assert DECISION in kept(cashew, "fact")
     everything = "\n".join(captured)
-    for words in ("no rule", "changed Makefile", "schema.sql", "Chose: 5433", "Not on main.", "linter is clean"):
+    for words in ("no rule", "Changed Makefile", "schema.sql", "Chose: 5433", "Not on main.", "linter is clean"):
         assert words in everything
     for words in ("RECALLED", "THOUGHT", "ATTACHED", "COMPACTED", "Netlify"):
         assert words not in everything

@@ -117,6 +117,7 @@ def test_a_full_disk_leaves_the_last_export_and_no_half_vault(mounted, brain, tm
     assert run("cat", disk / "all.jsonl").stdout == good
 
 
+@pytest.mark.process
 def test_an_export_goes_through_links_and_devices(cashew, brain, tmp_path):
     brain.remember(FACTS[0])
     (tmp_path / "link").symlink_to(write(tmp_path / "real.jsonl", "old"))

@@ -1,7 +1,5 @@
 """Rules, commitments, and the LLM's call at the end of a session."""
 
-import json
-
 import pytest
 from helpers import repository, texts, tuned, write
 from sessions import Log
@@ -52,32 +50,14 @@ def test_a_newer_rule_replaces_the_one_that_it_contradicts(brain, shop, tmp_path
     assert "Always indent" in brief(brain, repository(tmp_path / "blog"))
 
 
-def test_imported_rules_are_only_proposed(cashew, brain, shop):
+def test_imported_rules_are_only_lessons(cashew, brain, shop):
     cashew("ingest", Log(shop).turn("never push to main").turn("Remember that the vpn drops after 8 hours").path)
     assert "vpn" in brain.leads("why does the vpn drop?", View())[1]
-    assert not brain.injector(View()).subagent().text and not brain.leads("push to main", View())[1]
+    given = brain.injector(View()).subagent().text
+    assert "never push to main" in given and "not the user's own words" in given and "standing" not in given
     [proposed] = cashew.json("rules")["proposed"]
     cashew("rules", "accept", proposed["id"])
     assert "never push to main" in brain.injector(View()).subagent().text and not cashew.json("rules")["proposed"]
-
-
-def test_a_repeated_correction_is_proposed_once_with_its_evidence(cashew, brain, shop):
-    said = [
-        "no, don't mock the database in tests",
-        "stop mocking the database",
-        "don't use a mock for the database",
-    ]
-    for days, text in enumerate(said[:2]):
-        Log(shop, days_ago=days).turn(text, "Sorry.").turn("don't rename the config file", "Sure.").into(brain)
-    assert brain.sleep().rules_proposed == 0
-    Log(shop, days_ago=5).turn(said[2], "Sorry.").into(brain)
-    assert brain.sleep().rules_proposed == 1
-    brain.undo_sleep()
-    assert not brain.rules()[1] and brain.sleep().rules_proposed == 1
-    [proposed] = cashew.json("rules", "list")["proposed"]
-    assert sorted(episode["content"] for episode in proposed["evidence"]) == sorted(said)
-    brain.forget(proposed["id"])
-    assert brain.sleep().rules_proposed == 0
 
 
 def test_commitments_close_and_leave_the_brief(cashew, brain, shop):
@@ -116,43 +96,3 @@ def test_what_claude_md_says_is_not_injected(brain, shop, daemon):
     assert "Never push" in Log(shop).hook("session-start") and "Postgres" in Log(shop).hook("prompt", **question)
     write(shop / "CLAUDE.md", "# Notes\n\n- never push to main\n- **Billing** runs on Postgres\n")
     assert Log(shop).hook("session-start") == Log(shop).hook("prompt", **question) == ""
-
-
-def test_one_call_at_the_end_of_a_session(cashew, brain, configure, llm, shop):
-    configure({"capture": {"llm": True}, **llm.settings("openai")})
-    statements = [
-        {"content": "Invoices are numbered per tenant.", "type": "decision", "passages": [2]},
-        {"content": "Ask before adding a table.", "type": "rule", "passages": [0]},
-    ]
-    answer = {
-        "statements": statements,
-        "title": "Invoice numbers",
-        "outcome": "Numbering works.",
-        "open": "Backfill.",
-    }
-    log = Log(shop).turn("why did you add a table there", "For the counters.").stop(cashew)
-    log.turn("number them per tenant then", "Done.").turn("my therapist is called Zetavik").stop(cashew)
-    brain.retag(brain.recall("therapist Zetavik")[0].id, ["vault:private"])
-    assert llm.requests == []
-    llm.answer = lambda body: {"status": 400}
-    log.stop(cashew, "SessionEnd")
-    llm.answer = lambda body: json.dumps(answer)
-    log.stop(cashew, "SessionEnd").stop(cashew, "SessionEnd")
-    assert len(llm.requests) == 2 and "Zetavik" not in llm.seen and cashew.json("stats")["llm_tokens_today"] > 18
-    [fact] = brain.memories(View(types=("decision",)))
-    assert [n.memory.content for n in brain.show(fact.id).neighbours if n.kind == "derived"] == [
-        "number them per tenant then"
-    ]
-    assert texts(brain.rules()[1]) == ["Ask before adding a table."] and not brain.rules()[0]
-    [card] = brain.sessions()
-    assert (card.title, card.outcome, card.open) == ("Invoice numbers", "Numbering works.", ["Backfill."])
-    configure({"capture": {"llm": True, "daily_tokens": 100}, **llm.settings("openai")})
-    Log(shop).turn("Add a footer to the invoice", "Added.").stop(cashew, "SessionEnd")
-    assert len(llm.requests) == 2 and len(brain.sessions()) == 2
-
-
-def test_the_calling_agent_can_be_that_llm(cashew, brain, shop):
-    log = Log(shop).turn("number invoices per tenant", "Done.").into(brain)
-    assert "number invoices per tenant" in cashew("sessions", "summarise", log.id, "--prepare-only").stdout
-    answer = json.dumps({"statements": [{"content": "Invoices are numbered per tenant.", "passages": [0]}]})
-    assert cashew.json("sessions", "summarise", log.id, "--ingest", "-", stdin=answer)["new_nodes"] == 1

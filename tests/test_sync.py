@@ -123,7 +123,7 @@ def test_a_failing_sync_is_reported_and_holds_nothing_back_that_turns_private(ca
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b'{"kind":"sync","format":2}\n', "newer release"), (b"\xff{", "damaged")]
+    ("content", "message"), [(b'{"kind":"sync","format":3}\n', "newer release"), (b"\xff{", "damaged")]
 )
 def test_a_file_that_cannot_be_read_is_refused(remote, tmp_path, content, message):
     a = machine(tmp_path, "a", remote)

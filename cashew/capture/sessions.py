@@ -13,6 +13,7 @@ from cashew.curate.commitments import Finished, close_finished
 from cashew.english.repeating import repeating, saying
 from cashew.ingest import logs
 from cashew.learn import traps
+from cashew.privacy import clean_tags, guarded
 from cashew.records import Document, Draft, Learned, Message, Session, Source
 from cashew.text.decode import storable
 from cashew.text.words import wording
@@ -64,15 +65,23 @@ def _allowed(writer: Writer, document: Document, session: Session, *, imported: 
     return document.drafts
 
 
-def _note_hidden(writer: Writer, facts: list[Draft], episodes: list[Draft]) -> None:
-    """A statement may have been hidden before its message was stored. Then its sentence there must stay out too."""
-    store = writer.store
-    for fact in facts if store.sentences.any() else []:
-        for owner in store.sentences.owners([wording(fact.text)]):
-            if owner.forgotten and owner.project == writer.project_id(fact.project):
-                said = [s for e in episodes if e.ref == fact.ref for s in saying(e.text, fact.text)]
-                said += [s for e in episodes if e.role == "assistant" for s in repeating(e.text, fact.text)]
-                store.sentences.add(owner.id, map(wording, said))
+def _still_wanted(writer: Writer, facts: list[Draft], episodes: list[Draft]) -> list[Draft]:
+    """A statement or its sentence may have been hidden before the other was stored. Then both must stay hidden."""
+    store, kept = writer.store, []
+    if not store.sentences.any():
+        return facts
+    for fact in facts:
+        said = [s for e in episodes if e.ref == fact.ref for s in saying(e.text, fact.text)]
+        found = store.sentences.owners(map(wording, [fact.text, *said]))
+        owners = [owner for owner in found if owner.project == writer.project_id(fact.project)]
+        said_at = fact.time.timestamp() if fact.time else 0
+        if gone := [owner for owner in owners if owner.forgotten and said_at <= owner.hidden_at]:
+            said += [s for e in episodes if e.role == "assistant" for s in repeating(e.text, fact.text)]
+            store.sentences.add(gone[0].id, map(wording, said))
+        else:
+            tags = guarded((tag for owner in owners for tag in clean_tags(owner.tags)), writer.settings)
+            kept.append(replace(fact, tags=(*fact.tags, *tags)))
+    return kept
 
 
 def documents(
@@ -85,8 +94,7 @@ def documents(
     session = document.session or Session()
     episodes = _allowed(writer, document, session, imported=imported)
     derived = replace(document, session=None, version="", reader="nobody")
-    facts = evidence.statements(session.messages, episodes, imported=imported)
-    _note_hidden(writer, facts, episodes)
+    facts = _still_wanted(writer, evidence.statements(session.messages, episodes, imported=imported), episodes)
     done += evidence.finished(session.messages, episodes)
     if facts or (document.withdrawn and writer.store.sources.find("capture", document.source.locator)):
         yield replace(derived, source=replace(document.source, kind="capture"), drafts=facts)

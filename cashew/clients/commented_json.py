@@ -30,7 +30,8 @@ def _object(text: str, wanted: dict[str, Any], indent: str) -> str:
     while plain[start := _next_token(plain, last_end)] != "}":
         key, key_end = decoder.raw_decode(plain, start)
         value, end = decoder.raw_decode(plain, value_start := _next_token(plain, key_end))
-        comments += comments_before(start)
+        before = comments_before(start)
+        comments += before if key in missing else before.rstrip(" \n") + "\n" * ("//" in before)
         if key in missing:
             new = _value(text[value_start:end], value, missing.pop(key), indent + "  ")
             members.append(comments + text[start:value_start] + new)

@@ -21,7 +21,8 @@ class Relation(IntEnum):
     DISTINCT = 0
     FOLLOWS = 1  # both may hold, but the newer tells of a change in the same thing
     CONFLICT = 2
-    UPDATE = 3
+    LIKELY_UPDATE = 3  # it reads like one, but both could be true
+    UPDATE = 4
 
 
 def same_fact(first: str, second: str) -> bool:
@@ -58,8 +59,30 @@ def relate(older: str, newer: str, *, same_speaker: bool = True, rules: bool = F
         pairs = [(old, new) for old, new in pairs if _may_update(old, new)]
     relation = max((_relate(old, new, rules) for old, new in pairs), default=Relation.DISTINCT)
     if relation == Relation.UPDATE:
-        return relation if old_is_sole else Relation.CONFLICT  # the rest of the old text is still true
+        is_certain = rules or any(
+            _is_certain(old, new) for old, new in pairs if _relate(old, new, rules) == relation
+        )
+        if not old_is_sole:
+            return Relation.CONFLICT  # the rest of the old text is still true
+        return relation if is_certain else Relation.LIKELY_UPDATE
     return relation if old_is_sole and new_is_sole else Relation.DISTINCT
+
+
+def _is_certain(old: Claim, new: Claim) -> bool:
+    """Whether the two are about exactly the same thing. Any word that only one of them has may narrow it."""
+    former = {term.key for term in new.former}
+    gone = [term for term in old.terms if term.key not in new.keys | former and term.key not in cues.UNITS]
+    added = [term for term in new.terms if term.key not in old.keys | former and term.key not in cues.UNITS]
+    if bool(old.denied) != bool(new.denied):
+        return not gone and not added
+    if former & old.keys:  # it names the value that it replaces
+        return not _phrases(gone) and len(_phrases(added)) <= 1 and not any(term.subject for term in added[1:])
+    if any(term.kind not in _MEASURES for term in added) or any(t.kind not in (*_MEASURES, "verb") for t in gone):
+        swap = _swapped(old, new)
+        return bool(swap and (new.roles | old.roles) & cues.CHANGING) and not any(
+            t.subject for t in (*gone, *added)
+        )
+    return not old.predicate & cues.MANY or bool((new.roles | old.roles) & cues.CHANGING)
 
 
 def _may_update(old: Claim, new: Claim) -> bool:

@@ -197,7 +197,8 @@ class _Work:
         self._failing = left
         for failure in left if work else []:
             failure.tries += 1
-            if not any(word in _NOT_REPAIRS for words in work for word in words[:3]) or "fix" in line:
+            is_check = any(word in _NOT_REPAIRS for words in work for word in words[:3]) and "fix" not in line
+            if not is_check and not any(part.changed for part in shell.commands(line)):
                 failure.ran = [*failure.ran, line][-MAX_BETWEEN:]
 
 
@@ -205,9 +206,11 @@ def _between(failure: _Failure, said_next: str) -> str:
     """What was done before the same command passed. The name of a changed file alone tells nothing."""
     done = [f"running `{brief(line)}`" for line in dict.fromkeys(failure.ran)]
     remarks = " ".join(failure.remarks) or gist.outcome(scrub(said_next[:2000]), 300)
-    if failure.changed and remarks:
-        files = ", ".join(list(dict.fromkeys(failure.changed))[:MAX_BETWEEN])
+    files = ", ".join(list(dict.fromkeys(failure.changed))[:MAX_BETWEEN])
+    if files and remarks:
         done.append(f'changing {files}, of which the agent said: "{remarks}"')
+    elif files and done:
+        done.append(f"changing {files}")
     return "; ".join(done)
 
 
@@ -228,10 +231,12 @@ def told_briefly(messages: Sequence[Message], relative: Callable[[str, str], str
             if following and not following.is_prompt and following.kind != "report":
                 message = replace(message, kind="commentary" if len(message.text) < COMMENTARY_CHARS else "finding")
             work.told.append(message)
+        elif message.kind == "remark":
+            work.remark(message.text)
         elif message.kind in ("edit", "read"):
             work.file(message, "change" if message.kind == "edit" else "read", message.text)
         elif message.kind in ("command", "failure", "refused"):
-            speaks = following and following.role == "assistant" and following.kind in ("talk", "report")
+            speaks = following and following.role == "assistant" and following.kind in ("talk", "report", "remark")
             work.command(message, following.text if following and speaks else "")
         elif message.kind in ("title", "recap", "todo"):
             work.step(message, Step(message.kind, scrub(message.text)[:REPORT_CHARS] or "-"))

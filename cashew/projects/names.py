@@ -12,7 +12,7 @@ from pathlib import PurePath
 from cashew import paths, repository
 from cashew.errors import BadInput, NotFound, StorageFailure
 from cashew.records import LIVE, Clock, Project, View
-from cashew.repository import Checkout
+from cashew.repository import Checkout, Identity
 from cashew.store import Store, merging
 from cashew.store.projects import Folder
 from cashew.text.decode import storable
@@ -95,14 +95,26 @@ class Projects:
     def _identify(self, checkout: Checkout, before: Folder | None) -> tuple[Folder, list[str]]:
         """What to record about a checkout, and the lesser ids that its memories may be kept under."""
         identity, folder = repository.identify(checkout), storable(checkout.folder)
-        best, *lesser = filter(None, [identity.remote, identity.first_commit, folder])
+        first_commit = identity.first_commit
+        if first_commit and self._is_another_copys(first_commit, folder, identity, before):
+            first_commit = None
+        best, *lesser = filter(None, [identity.remote, identity.as_written, first_commit, folder])
         project, earlier = self._names.current(best), None
-        # Forks and copies of a template share their first commit, so one that is taken stays where it is.
         old_ids = [name for name in lesser if self._names.current(name) == name != project]
         if before and before.first_commit and before.first_commit == identity.first_commit:
             # Its remote changed. That may be a new name or a new project, so nothing is merged unasked.
             earlier = before.earlier if before.project in (project, *old_ids) else before.project
         return Folder(folder, project, checkout.stamp, identity.first_commit, earlier), old_ids
+
+    def _is_another_copys(self, first_commit: str, folder: str, identity: Identity, before: Folder | None) -> bool:
+        """Copies of a template share their first commit. It names the one seen first, while that exists."""
+        owner = self._names.current(first_commit)
+        if (before and before.project == owner) or (identity.has_origin and not identity.remote):  # its own clone
+            return False
+        others = (
+            known.folder for known in self._names.folders() if known.project == owner and known.folder != folder
+        )
+        return any(os.path.exists(os.path.join(other, ".git")) for other in others)
 
     def merge(self, old: str, new: str) -> int:
         in_use = self._names.in_use()

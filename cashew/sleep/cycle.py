@@ -10,11 +10,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cashew.errors import BrainBusy, NotFound
+from cashew.layers import USER
 from cashew.records import EVERYTHING, LIVE, Clock, to_json
 from cashew.search.embeddings import Embeddings
 from cashew.sleep.report import Options, Report
 from cashew.sleep.steps import Steps, embed_orphans, generate_dream
 from cashew.store import Store, backups, upkeep
+from cashew.write import truth
 from cashew.write.writer import Writer
 
 __all__ = ["Options", "Report", "embed_orphans", "generate_dream", "run_cycle", "run_on_copy", "run_steps", "undo"]
@@ -85,6 +87,12 @@ def run_on_copy(writer: Writer, options: Options) -> Report:
             return run_cycle(Writer(copy, embeddings, writer.settings, writer.clock), replace(options, model=None))
 
 
+def _was_acted_on(store: Store, memory_id: str) -> bool:
+    """Whether the user has accepted, pinned, restated or corrected a memory since sleep wrote it."""
+    memory = store.memories.many([memory_id], EVERYTHING).get(memory_id)
+    return memory is not None and (memory.authority == USER or memory.permanent or memory.state == "superseded")
+
+
 def undo(store: Store, clock: Clock, expected: int | None = None) -> int:
     """Take back the newest cycle, even an unfinished one. What has changed again since then is left alone."""
     with _alone(store), store.writing():
@@ -99,13 +107,19 @@ def undo(store: Store, clock: Clock, expected: int | None = None) -> int:
         rows = store.journal.undo_rows(last["id"])
         last_state = {id_: new for id_, name, _, new in reversed(rows) if name == "state_at"}
         overtaken = {id_ for id_, at in last_state.items() if store.memories.field(id_, "state_at") != at}
+        keepers = {id_: new for id_, name, _, new in rows if name == "keeper" and new and id_ not in overtaken}
         for id_, name, old, new in rows:
             if name == "id":
-                upkeep.delete(store, id_)
+                if not _was_acted_on(store, id_):
+                    upkeep.delete(store, id_)
                 noted.discard(id_)
             elif store.memories.field(id_, name) == new and not (name in _STATE and id_ in overtaken):
                 store.memories.update(id_, **{name: old})
         for id_ in sorted(noted - overtaken):
             store.journal.note(id_, "undone", f"sleep cycle {last['id']} was taken back", clock())
         store.journal.close_undone(last["id"])
+        for id_, keeper in keepers.items():  # a correction of the one that it was merged into holds for it too
+            corrections = [edge for edge in store.edges.touching([keeper], "supersedes") if edge.child == keeper]
+            store.edges.add([replace(edge, child=id_) for edge in corrections], clock())
+        truth.settle(store, keepers, clock())
         return int(last["id"])

@@ -18,6 +18,7 @@ from cashew.errors import BrainBusy, CashewError, Damaged, NoBrain, NotABrain, S
 from cashew.paths import make_private_folder
 from cashew.store import read_only
 
+_SANDBOXES = ("SANDBOX_RUNTIME", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")  # set inside one
 BUSY_SECONDS = 60.0
 Arguments = Sequence[Any] | Mapping[str, Any]
 EACH = "(SELECT value FROM json_each(?))"  # bind a list with `each`
@@ -42,6 +43,11 @@ def explain(error: apsw.Error, path: Path) -> Exception:
     if isinstance(error, apsw.FullError | apsw.IOError):
         return StorageFailure(
             f"Cannot write {path} ({error}). Free some disk space and repeat; nothing saved is lost."
+        )
+    if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError) and any(map(os.environ.get, _SANDBOXES)):
+        return StorageFailure(
+            f"The agent's sandbox does not let this command write {path}, so nothing was changed. Run it again "
+            f"outside the sandbox, or add {path.parent} to the folders that the sandbox may write."
         )
     if isinstance(error, apsw.ReadOnlyError) and read_only.is_read_only(path):
         return StorageFailure(

@@ -265,5 +265,6 @@ ALTER TABLE cashew_sessions ADD COLUMN learned_to REAL NOT NULL DEFAULT 0;
 ALTER TABLE cashew_sessions ADD COLUMN forgotten_at REAL NOT NULL DEFAULT 0;
 -- A program sent all of its prompts.
 ALTER TABLE cashew_sessions ADD COLUMN scripted INTEGER NOT NULL DEFAULT 0;
+UPDATE cashew_folders SET stamp = '';  -- so that SSH aliases are resolved
 DELETE FROM cashew_meta WHERE key = 'summaries_due';
 """

@@ -36,7 +36,7 @@ CREATE TRIGGER cashew_sync_withdrawn AFTER INSERT ON cashew_withdrawals BEGIN {_
 CREATE TRIGGER cashew_sync_restated AFTER UPDATE ON cashew_withdrawals BEGIN {_DUE} VALUES (new.node_id); END;
 """
 _PURGED_WORDS = 2  # a value of `has_text`
-_HIDDEN = f"(n.content = '' OR NOT ({visible(EVERYTHING.without([PRIVATE]))}))"
+_HIDDEN = f"(n.content = '' AND n.state != 'decayed' OR NOT ({visible(EVERYTHING.without([PRIVATE]))}))"
 
 
 class SyncState:

@@ -83,6 +83,8 @@ def _changes(store: Store, ids: list[str], episodes: bool, afresh: bool) -> Chan
     outdated = {e.child for e in edges if e.kind == "supersedes" and PRIVATE in memories[e.parent].tags}
 
     def travels(memory: Memory) -> bool:
+        if memory.state == "decayed" and not memory.content:  # fading stays on its machine, even with gc.mode hard
+            return False
         if PRIVATE in memory.tags or memory.id in outdated:
             return memory.id in sent and not memory.content
         if memory.id in sent:

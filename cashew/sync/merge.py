@@ -98,7 +98,8 @@ def merge(
     memories = (item for item in parsed(open_lines()) if isinstance(item, Incoming))
     while batch := list(islice(memories, BATCH)):
         progress("Importing", len(ids), len(fingerprints))
-        batch = _as_known_here(writer, batch)
+        batch = _as_known_here(writer, [item for item in batch if item.draft.text or item.state != "decayed"])
+        _make_room(store, batch)
         erased = store.memories.purged(item.fingerprint for item in batch if item.draft.text)
         for item in (item for item in batch if item.fingerprint in erased):
             if item.times["restored_at"] > erased[item.fingerprint][1]:  # said anew since it was purged here
@@ -170,6 +171,17 @@ def _as_known_here(writer: Writer, batch: list[Incoming]) -> list[Incoming]:
     return found
 
 
+def _make_room(store: Store, batch: list[Incoming]) -> None:
+    """What has only faded away here comes back whole, if the other brain has used it since."""
+    faded = store.memories.purged(item.fingerprint for item in batch if item.draft.text)
+    for item in (item for item in batch if item.fingerprint in faded):
+        id_, at = faded[item.fingerprint]
+        is_wanted = item.permanent or item.times["touched_at"] > at
+        if store.memories.field(id_, "state") == "decayed" and is_wanted:
+            with store.writing():
+                upkeep.delete(store, id_)
+
+
 def _entry(writer: Writer, item: Incoming) -> Entry:
     source, key = item.mentions[0][:2] if item.mentions else (_IMPORT, item.fingerprint)
     entry = writer.prepare(item.draft, source)
@@ -183,8 +195,9 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, hiding: 
     before = store.memories.get(id_)
     ours = dict(zip(theirs, store.memories.fields([id_], *theirs)[id_], strict=True))
     restored = max(ours["restored_at"], theirs["restored_at"])
-    if not item.draft.text and not fresh and restored > theirs["state_at"]:
-        report.unchanged += 1  # said anew here since it was purged there
+    has_faded = before.state == "decayed" and not before.content and bool(item.draft.text)
+    if has_faded or (not item.draft.text and not fresh and restored > theirs["state_at"]):
+        report.unchanged += 1  # it faded away here, or was said anew here since it was purged there
         return
     read_here = store.sources.read_here(id_) if not fresh else []
     if fresh and (item.mentions or item.withdrawals):

@@ -47,7 +47,7 @@ def _hidden(replaced: Path, settings: Settings) -> list[str]:
                 m
                 for page in store.memories.pages(EVERYTHING)
                 for m in page
-                if not m.content or guarded(m.tags, settings)
+                if (m.state == "forgotten" and not m.content) or guarded(m.tags, settings)
             ]
             cut = store.holds.by((memory.id for memory in hidden), ERASED)
             hidden += store.memories.many(

@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from cashew import paths, privacy
+from cashew import paths, privacy, repository
+from cashew.clients.claude_code import memory_folder
 from cashew.config import Settings
 from cashew.layers import RECONCILED, RULE
 from cashew.records import PRIVATE, Memory, View
@@ -16,6 +18,7 @@ from cashew.team import team_file
 from cashew.team.checkout import checkout_of
 from cashew.team.team_file import Entry, in_order, tidy
 from cashew.team.team_stance import PUBLISHED, Stance
+from cashew.text import traits
 from cashew.text.display import one_line
 from cashew.text.words import wording
 from cashew.write.identity import statement_anchor
@@ -46,14 +49,31 @@ def _heading(store: Store, memory: Memory) -> str:
     return " › ".join(part for part in one_line(heading).split(" › ") if len(part) < LONGEST_HEADING)
 
 
-def _shareable(store: Store, settings: Settings, view: View) -> list[Memory]:
-    """The user's own statements about the project, rules first."""
+def _is_personal(file: str, top: str) -> bool:
+    """A file that git ignores, or one of the agent's own notes that is not about the project."""
+    if memory_folder.holding(Path(file)):
+        text = Path(file).read_text("utf-8", "replace")[:2000] if os.path.isfile(file) else ""
+        return not re.search(r"^\s*type: *\W?(?:project|reference)", text, re.M)
+    return os.path.basename(file).lower() == "claude.local.md" or (
+        file.startswith(top + "/") and repository.is_ignored(top, file)
+    )
+
+
+def _shareable(store: Store, settings: Settings, view: View, top: str) -> list[Memory]:
+    """The user's own statements about the project, and none about the user. Rules first."""
     shown = privacy.for_hook(view.within(RECONCILED), settings).without([PRIVATE])
     own = [
         memory
         for page in store.memories.pages(shown)
         for memory in page
         if memory.project == view.project and not (memory.from_team or memory.generated or memory.done)
+    ]
+    is_personal = cache(lambda file: _is_personal(file, top))
+    own = [
+        memory
+        for memory in own
+        if not (memory.layer != RULE and memory.traits & traits.PREFERENCE and memory.type in ("fact", "belief"))
+        if not all(is_personal(mention.source) for mention in store.sources.mentions(memory.id))
     ]
     return sorted(own, key=lambda memory: (memory.layer != RULE, memory.content))
 
@@ -74,7 +94,7 @@ def plan(writer: Writer, folder: str, exclude_tags: Iterable[str] = ()) -> Publi
     after = [entry for entry in before if not stance.rejects(entry)]
     present = {(entry.heading, wording(entry.text)): entry for entry in after}
     result = Publication(str(file))
-    for memory in _shareable(store, settings, view):
+    for memory in _shareable(store, settings, view, top):
         whole = tidy(scrub(_heading(store, memory))), tidy(scrub(memory.content))
         heading, text = (_shortened(part, longest_first) for part in whole)
         entry, key = Entry(memory.layer, heading, text), (heading, wording(text))

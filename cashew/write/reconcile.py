@@ -117,14 +117,14 @@ def reconcile(
         if relation == Relation.DISTINCT:
             continue
         if relation == Relation.UPDATE and older.outranks(newer):
-            relation, very_close = Relation.CONFLICT, True
+            relation = Relation.LIKELY_UPDATE
         apart = _headings_differ(store, new, other)
-        if apart and not (relation == Relation.UPDATE and stands_alone(older.content)):
+        if apart and not (relation >= Relation.LIKELY_UPDATE and stands_alone(older.content)):
             continue
         if relation == Relation.UPDATE and not apart:
             report.superseded += truth.supersede(store, newer, older, "a later statement changes it", settings, now)
         elif relation == Relation.FOLLOWS:
             store.edges.add([Edge(older.id, newer.id, "semantic", reason=FOLLOWED)], now, cycle=store.journal.cycle)
-        elif other.state == "live" and (very_close or relation == Relation.UPDATE):
+        elif other.state == "live" and (very_close or relation >= Relation.LIKELY_UPDATE):
             conflicts.append(Edge(older.id, newer.id, "tension", FAINT if apart else 1.0, "possible conflict"))
     return conflicts

@@ -39,7 +39,7 @@ _NOTICES = (
     "Stop hook feedback:",
     "This session is being continued from",
 )
-_WORK = ("edit", "read", "command", "failure", "refused")
+_WORK = ("edit", "read", "command", "failure", "refused", "remark")
 _TYPED = (None, "typed", "user", "queued", "suggestion_accepted")  # values of `promptSource`
 _NOT_SPEECH = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _BOOKKEEPING = ("system", "attachment", "progress", "queue-operation", "summary", "last-prompt")
@@ -120,14 +120,17 @@ def _besides_speech(entry: Event, tools: Tools) -> Iterator[Told]:
 
 
 def _subagents_work(entry: Event, inner: Event, tools: Tools) -> list[Message]:
-    """`inner` is one of a subagent's entries. Its talk is left out, since its report says what came of it."""
+    """`inner` is one of a subagent's entries. Its talk only explains its fixes, and is not kept."""
     ref, time = (
         string(inner.get("uuid") or entry.get("uuid")),
         maybe_time(inner.get("timestamp") or entry.get("timestamp")),
     )
+    told = list(_besides_speech(inner, tools))
+    if inner.get("type") == "assistant" and (said := text_of(mapping(inner.get("message")).get("content"))):
+        told.insert(0, ("assistant", "remark", said, ""))
     return [
         Message(ref, role, text, time, string(entry.get("cwd")), entry.get(OFFSET, 0), kind, detail)
-        for role, kind, text, detail in _besides_speech(inner, tools)
+        for role, kind, text, detail in told
         if kind in _WORK
     ]
 
@@ -154,7 +157,7 @@ class _Tree:
         return is_loose
 
     def rewound(self, speech: dict[str, bool]) -> set[str]:
-        """The messages on a branch that the user left by typing another prompt. `speech` tells which are prompts."""
+        """The messages on a branch that the user left by typing another prompt. `speech` marks the prompts."""
         path = live_ids(self.parents, reversed(self.leaves))
         next_is_prompt, is_prompt = {}, False
         for id_ in reversed(path):
