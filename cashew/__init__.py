@@ -3,7 +3,7 @@
 The prompt hook imports this package on every prompt, so the public names load on first use.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 TYPE_CHECKING = False  # importing `typing` would cost the hook several milliseconds
 if TYPE_CHECKING:

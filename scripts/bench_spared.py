@@ -6,8 +6,8 @@ python scripts/bench_spared.py score WORK_FOLDER OUT
 `play` writes all that the model was given to OUT/PROJECT.given.jsonl, and the questions for a judge to
 OUT/PROJECT.judge.md. A model that sees only that file answers in OUT/PROJECT.verdicts.json, which `score` reads.
 
-With --learn-every, the learning pass runs after each N sessions. Its prompt appears as OUT/PROJECT/N.prompt.txt, and
-the replay waits until a model has put its answer in N.answer.json. OUT/PROJECT/done appears at the end.
+With --learn-every, the learning pass runs after each N sessions. Its prompt appears as OUT/PROJECT/N.prompt.txt,
+and the replay waits until a model has put its answer in N.answer.json. OUT/PROJECT/done appears at the end.
 """
 
 import argparse

@@ -56,7 +56,10 @@ def main() -> None:
 
     def line(name: str, counts: Counter[str]) -> str:
         met, spoke = counts["met"] / max(counts["repeated"], 1), counts["spoke"] / max(counts["passed"], 1)
-        return f"{name}: met {met:.2f} of {counts['repeated']} failures; spoke on {spoke:.2%} of {counts['passed']:,} that passed"
+        return (
+            f"{name}: met {met:.2f} of {counts['repeated']} failures; "
+            f"spoke on {spoke:.2%} of {counts['passed']:,} that passed"
+        )
 
     with corpora.scratch() as scratch:
         for folder in sorted(options.work.glob("projects/*")):

@@ -10,7 +10,7 @@ from cashew.text.words import CHATTER, content_words, stems
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = re.compile(
     r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*(?![/*.])|\*\*(?=\.(?!\w))"
-    r"|[\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
+    r"|[\u2500-\u257f\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
     re.M,
 )
 _HEADING = re.compile(r"^(?: *#{1,6} .*| *\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)

@@ -56,7 +56,7 @@ def lesson_lines(lessons: Sequence[Memory], budget: int) -> tuple[list[Memory], 
     shown, found = [], [LESSONS_OPENING]
     budget -= count_tokens(LESSONS_OPENING) + 1
     for lesson in lessons:
-        line = f"- {inert(lesson.content)} (id {lesson.id[:6]})"
+        line = f"- {inert(lesson.content)}"
         if (cost := count_tokens(line + "\n")) <= budget:
             budget -= cost
             shown.append(lesson)

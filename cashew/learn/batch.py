@@ -1,6 +1,5 @@
 """One call's worth of a project's unread sessions, beside the notes that they may touch."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +10,16 @@ from cashew.learn.digest import short
 from cashew.records import LIVE, Memory, SessionRecord, View
 from cashew.store.holds import HIDDEN
 from cashew.text.display import clip, one_line
+from cashew.text.words import stems
 from cashew.views import lessons
 from cashew.views.recaller import Recaller
 from cashew.write.writer import Writer
 
 BATCH_CHARS = 36_000
 MAX_SESSIONS = 12
-MAX_LESSONS, MAX_DISMISSED, MAX_FACTS = 80, 20, 16
+MAX_DISMISSED, MAX_FACTS = 20, 16
+ALWAYS_LISTED = 10  # the most needed lessons
+LEAST_ROOM = 4000  # characters for the lessons; beside longer digests they get as much as those
 TOUCHED = 0.7  # the relevance from which a prompt touches a fact
 
 
@@ -53,39 +55,48 @@ def _facts(writer: Writer, view: View, sessions: list[SessionRecord], messages: 
     )
 
 
-def _notes(writer: Writer, view: View, facts: list[Memory], room: int) -> tuple[list[str], list[str]]:
-    """Their lines and their ids."""
-    store = writer.store
-    present = lessons.with_records(store, lessons.most_needed(store, view)[:MAX_LESSONS], view)
-    rules = [rule for rule in store.memories.standing(view) if rule.layer == RULE][:MAX_DISMISSED]
-    stops = store.triggers.of(rule.id for rule in rules)
-    rows: list[tuple[Memory, dict[str, Any]]] = [
-        (rule, {"rule": rule.content, "has a stop": rule.id in stops}) for rule in rules
-    ]
-    for lesson in present:
+def _lessons(writer: Writer, view: View, read: str) -> list[tuple[Memory, dict[str, Any]]]:
+    """The most needed, and then those that have most of their words in what is read."""
+    present, words = lessons.most_needed(writer.store, view), stems(read)
+    rest = sorted(
+        present[ALWAYS_LISTED:], key=lambda m: -len(words & stems(m.content)) / (len(stems(m.content)) + 1)
+    )
+    rows: list[tuple[Memory, dict[str, Any]]] = []
+    for lesson in lessons.with_records(writer.store, present[:ALWAYS_LISTED] + rest[:100], view):
         patterns = {
-            f"{kind}s": [t.pattern for t in lesson.triggers if t.kind == kind and t.armed]
+            f"{kind}s": [t.pattern for t in lesson.triggers if t.kind == kind and t.armed][:3]
             for kind in ("command", "file")
         }
         rows.append((lesson, {lesson.type: lesson.content, **patterns, "sessions": lesson.sessions}))
-    rows += [
-        (m, {"dismissed by the user, so never add it": m.content})
-        for m in _dismissed(writer, view)[-MAX_DISMISSED:]
-    ]
+    return rows
+
+
+def _fitting(rows: list[tuple[Memory, dict[str, Any]]], room: int) -> dict[str, str]:
+    """Their lines by id."""
+    lines = {}
+    for memory, row in rows:
+        line = digest.line({"id": short(memory.id), **row})
+        if (room := room - len(line)) > 0:
+            lines[memory.id] = line
+    return lines
+
+
+def _notes(writer: Writer, view: View, facts: list[Memory], read: str, most: int) -> dict[str, str]:
+    store, room = writer.store, min(max(len(read), LEAST_ROOM), most)
+    rules = [rule for rule in store.memories.standing(view) if rule.layer == RULE]
+    stops = store.triggers.of(rule.id for rule in rules)
+    ruled = [(rule, {"rule": rule.content, "has a stop": rule.id in stops}) for rule in rules]
+    dismissed = [(m, {"dismissed by the user, so never add it": m.content}) for m in _dismissed(writer, view)]
+    stated: list[tuple[Memory, dict[str, Any]]] = []
     for fact in facts:
         is_guessed = fact.authority == MODEL and any(m.kind == "capture" for m in store.sources.mentions(fact.id))
-        rows.append((fact, {fact.type: clip(one_line(fact.content), 120), "guessed": is_guessed}))
-    lines, ids = [], []
-    for memory, row in rows:
-        line = json.dumps(
-            {"id": short(memory.id), **{k: v for k, v in row.items() if v}},
-            ensure_ascii=False,
-            separators=(",", ":"),
-        )
-        if (room := room - len(line)) > 0:
-            lines.append(line)
-            ids.append(memory.id)
-    return lines, ids
+        stated.append((fact, {fact.type: clip(one_line(fact.content), 400), "guessed": is_guessed}))
+    return (
+        _fitting(ruled, room // 3)
+        | _fitting(_lessons(writer, view, read), room)
+        | _fitting(dismissed[::-1][:MAX_DISMISSED], room // 3)
+        | _fitting(stated, room // 2)
+    )
 
 
 def prepare(writer: Writer, unread: list[SessionRecord], most_chars: int | None) -> tuple[Batch, str]:
@@ -103,7 +114,8 @@ def prepare(writer: Writer, unread: list[SessionRecord], most_chars: int | None)
         digests.append(found)
     messages, texts = [id_ for found in digests for id_ in found.ids], [d.text for d in reversed(digests) if d.text]
     sessions = [found.session for found in digests]
-    lines, notes = _notes(writer, view, _facts(writer, view, sessions, messages), room // 2) if texts else ([], [])
-    batch = Batch(project, {session.id: session.ended.timestamp() for session in sessions}, messages, notes)
-    text = "\n\n".join(["NOTES\n" + ("\n".join(lines) or "(none yet)"), "SESSIONS, oldest first", *texts])
+    read = "\n\n".join(texts)
+    notes = _notes(writer, view, _facts(writer, view, sessions, messages), read, room // 3) if texts else {}
+    batch = Batch(project, {session.id: session.ended.timestamp() for session in sessions}, messages, list(notes))
+    text = "\n\n".join(["NOTES\n" + ("\n".join(notes.values()) or "(none yet)"), "SESSIONS, oldest first", read])
     return batch, text if texts else ""

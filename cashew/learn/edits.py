@@ -185,6 +185,11 @@ class Editor:
         own = store.memories.lessons(replace(EVERYTHING, project=project or ""))
         if not replaced and self._alike(text, [lesson for lesson in own if lesson.state == "forgotten"]):
             raise BadInput("the user has dismissed that lesson")
+        twin = None if replaced else self._alike(text, [lesson for lesson in own if lesson.state == "live"])
+        if twin and same_values(twin.content, text):  # the prompt had no room to list it
+            self._support(twin, messages)
+            self._report.reinforced.append(twin.id)
+            return
         first = replaced[0] if replaced else None
         draft = Draft(
             text=text,

@@ -51,7 +51,7 @@ def _recurring(history: History) -> Iterator[tuple[Trigger, list[Done]]]:
     """Each trap with its failures, those of most sessions first. No failure belongs to two."""
     groups: dict[tuple[str, tuple[str, ...]], list[Done]] = {}
     for done in history.commands:
-        if done.step.outcome == "failed" and (why := cause(done)):
+        if done.step.outcome == "failed" and len(why := cause(done)) > 1:
             for shape in set(shapes(done.step.text)):
                 groups.setdefault((shape, why), []).append(done)
 
