@@ -17,6 +17,7 @@ from cashew.errors import BadInput, StorageFailure
 from cashew.inject import standing
 from cashew.inject.offers import SessionContext
 from cashew.inject.pipeline import Injector
+from cashew.projects import checkouts
 from cashew.projects.names import Projects
 from cashew.records import (
     EVERYTHING,
@@ -41,7 +42,7 @@ from cashew.store import Store, backups, upkeep
 from cashew.store.activity import Delivery
 from cashew.store.migrations import is_brain
 from cashew.text.dates import start_of
-from cashew.views import cards, details, lessons, overview
+from cashew.views import cards, details, lessons, overview, present
 from cashew.views.cards import Card, SessionDetail
 from cashew.views.details import Detail
 from cashew.views.filters import make_view
@@ -213,9 +214,12 @@ class Brain:
         from cashew.write.remember import remember, template
 
         writer = self.writer()
-        return remember(
+        stored = remember(
             writer, text, template(tags, **about), supersedes, lambda: reader_for(writer, self._model(llm))
         )
+        if stored.project:
+            checkouts.record(self.store)
+        return stored
 
     def extract(
         self,
@@ -339,6 +343,7 @@ class Brain:
         from cashew.team import team_follow
 
         team_follow.update_due(self.writer(), LIVE)
+        checkouts.record(self.store)
         return self.writer().catch_up(progress) if self.store.vectors.enabled else (0, 0)
 
     # Finding and looking
@@ -360,9 +365,9 @@ class Brain:
         """
         if view and filters:
             raise BadInput("Give either a view or filters, not both.")
-        return self.recaller.hits(
-            query, self.scoped(view or make_view(**filters)), top_k, min_relevance, prefer_agent
-        )
+        view = self.scoped(view or make_view(**filters))
+        hits = self.recaller.hits(query, view, top_k, min_relevance, prefer_agent)
+        return checkouts.marked(self.store, hits, view.project or "")
 
     def context(
         self,
@@ -375,11 +380,18 @@ class Brain:
         explain: bool = False,
         as_text: bool = True,
         count_use: bool = True,
+        for_model: bool = False,
     ) -> Context:
         """An overview, recent activity and the relevant hits as text; with `as_text=False`, only the hits."""
         started, view = time.perf_counter(), self.scoped(view)
         hits = self.recaller.worth_showing(hints, view, top_k, min_relevance) if hints else None
-        context = self.recaller.as_text(hits, view, token_budget, explain) if as_text else Context(hits or [], "")
+        hits = hits and checkouts.marked(self.store, hits, view.project or "")
+        if not as_text:
+            context = Context(hits or [], "")
+        elif for_model and hits is not None:
+            context = present.hits_alone(hits, token_budget or self.settings.recall.token_budget, explain)
+        else:
+            context = self.recaller.as_text(hits, view, token_budget, explain)
         if count_use:
             self.mark_used([hit.id for hit in context.results], timing=("context", time.perf_counter() - started))
         return context

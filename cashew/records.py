@@ -22,6 +22,7 @@ STATED_KINDS = ("manual", "capture", "distilled", "extract", "chat", "markdown",
 # The statements that come from a session have a source of their own, with the same locator.
 DERIVED_KINDS = ("capture", "distilled")
 SPOKEN_KINDS = (*DERIVED_KINDS, "chat")  # their statements were said at a known time
+GIT_KIND = "git"  # a commit, which is a source of its own and no session
 TEAM_KIND = "team"  # a followed team file
 _LAYER_OF_FORM = {"turn": EPISODE, "rule": RULE, "lesson": LESSON}
 
@@ -76,6 +77,9 @@ class Memory:
     done: bool = False  # a commitment that has been closed
     from_team: bool = False  # a team's file says it, not the user
     authority: str = USER  # who stated it
+    outdated: list[str] = field(
+        default_factory=list
+    )  # what it names and the checkout lacks, where that was checked
     num: int = field(repr=False)  # its key in the search indexes; differs between brains
     traits: int = field(repr=False)
     speaker: str | None = field(repr=False)
@@ -97,6 +101,7 @@ class Hit(Memory):
     conflicts: list[str]  # visible memories that may contradict this one
     overrides: list[str] = field(default_factory=list)  # memories for everywhere that it corrects in its project
     overridden_by: list[str] = field(default_factory=list)
+    answer: str = ""  # in `context`, how a prompt was answered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,6 +203,7 @@ class Step:
     | fix | a command that had failed with `error`; after what came `between`, `worked` passed |
     | read, change | a file's path, from the top of its repository |
     | commit | the subject |
+    | touch | a file of a commit that was read from git |
     | title, recap, todo | what a model wrote about the session; a to-do list has its open items as lines, or "-" |
     | ruled out | what the user turned down |
     """
@@ -242,6 +248,7 @@ class Draft:
     scrubbed: bool = False  # its reader has already taken out secrets and private spans
     authority: str = ""  # if it is empty, the writer tells it from the source, the form and the role
     steps: tuple[Step, ...] = ()  # the work that an episode tells of, or that followed a prompt
+    triggers: tuple[Trigger, ...] = ()
 
     @property
     def layer(self) -> str:

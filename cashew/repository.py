@@ -81,17 +81,21 @@ def _superproject(tree: Path, home: str) -> str | None:
     return str(outer) if str(tree.relative_to(outer)) in listed else None
 
 
-def _git(*arguments: str) -> list[str]:
-    """The lines that git prints; none if it fails, as it does where there is no commit yet."""
+def git_output(*arguments: str, stdin: str = "") -> str | None:
+    """None if git fails, as it does where there is no commit yet."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
-            ["git", *arguments], stdin=subprocess.DEVNULL, capture_output=True, env=env, timeout=GIT_SECONDS
+            ["git", *arguments], input=stdin.encode(), capture_output=True, env=env, timeout=GIT_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        log.warning("Cannot run git (%s), so this project is known by its folder alone.", error)
-        return []
-    return [] if done.returncode else done.stdout.decode("utf-8", "replace").splitlines()
+        log.warning("Cannot run git (%s), so this repository is known by its folder alone.", error)
+        return None
+    return None if done.returncode else done.stdout.decode("utf-8", "replace")
+
+
+def _git(*arguments: str) -> list[str]:
+    return (git_output(*arguments) or "").splitlines()
 
 
 def normalised(url: str) -> str | None:
@@ -201,3 +205,9 @@ def branch_of(folder: str, home: str) -> str:
 
 def is_ignored(top: str, file: str) -> bool:
     return bool(_git("-C", top, "check-ignore", "--", file))
+
+
+def head_stamp(checkout: Checkout) -> str:
+    """Changes with each commit, pull and switch of branch. It needs no git."""
+    log_file = Path(checkout.git_dir, "logs", "HEAD")
+    return str(log_file.stat().st_size) if log_file.exists() else "0"

@@ -72,6 +72,15 @@ def read_given(out: Path, project: str) -> list[Record]:
     return [json.loads(line) for line in (out / f"{project}.given.jsonl").read_bytes().splitlines()]
 
 
+def answer_to(prompt: str, folder: Path, number: int) -> Path:
+    """Put a prompt where a model finds it, and wait for the file with its answer."""
+    answer = folder / f"{number}.answer.json"
+    write_atomically(folder / f"{number}.prompt.txt", prompt + "\n")
+    while not (answer.exists() and answer.read_text("utf-8").rstrip().endswith("}")):
+        time.sleep(0.5)
+    return answer
+
+
 class LearningPass:
     """Hands the product's own prompts to a model through files."""
 
@@ -85,10 +94,7 @@ class LearningPass:
         self._folder.mkdir(exist_ok=True)
         while prompt := json.loads(player.cashew("lessons", "learn", "--prepare-only", "--json"))["prompt"]:
             self.calls += 1
-            answer = self._folder / f"{self.calls}.answer.json"
-            write_atomically(self._folder / f"{self.calls}.prompt.txt", prompt + "\n")
-            while not (answer.exists() and answer.read_text("utf-8").rstrip().endswith("}")):
-                time.sleep(0.5)
+            answer = answer_to(prompt, self._folder, self.calls)
             self.tokens += count_tokens(prompt + answer.read_text("utf-8"))
             self.sessions += json.loads(player.cashew("lessons", "learn", "--ingest", answer, "--json"))[
                 "sessions_read"

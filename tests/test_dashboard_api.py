@@ -135,13 +135,13 @@ def test_an_undo_reaches_a_brain_that_has_heard_of_the_change(brain, clock, tmp_
         with brain.act("test"):
             brain.forget(gone), brain.restore(back), brain.move(moved, "/work/ferry")
             brain.retag(hidden, add=[PRIVATE]), brain.settle(newer, older)
+        recording = last_act(brain)
         brain.sync(), other.sync()
         assert live(other) != before
         brain.undo(recording)
         brain.sync(), other.sync(), brain.sync()
         for each in (brain, other):
             assert live(each) == before and not each.get(moved).project and not each.get(hidden).tags
-    recording = last_act(brain)
 
 
 def test_no_route_tells_of_what_is_private(brain, web, tmp_path):

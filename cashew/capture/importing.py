@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from cashew import paths, privacy, repository
-from cashew.capture import ledger, sessions
+from cashew.capture import ledger, repositories, sessions
 from cashew.capture.consent import is_excluded
 from cashew.clients import claude_code
 from cashew.clients.claude_code import memory_folder
@@ -19,7 +19,8 @@ from cashew.ingest import choose_reader, notes
 from cashew.ingest.reader import Item, Seen
 from cashew.learn import extraction, traps
 from cashew.llm import Model
-from cashew.records import DERIVED_KINDS, Document, Learned, Progress, Skipped, clean_tags
+from cashew.projects import checkouts
+from cashew.records import DERIVED_KINDS, GIT_KIND, Document, Learned, Progress, Skipped, clean_tags
 from cashew.store.sources import Known
 from cashew.text.decode import storable
 from cashew.text.display import count_tokens
@@ -59,6 +60,10 @@ class Import:
         if not kind and path.is_dir() and next(path.iterdir(), None) is None and self._sources.under(self._root):
             kind = self._sources.kind_of(self._root)
         self._reader = choose_reader(path, kind)
+        if kind == GIT_KIND and is_excluded(writer.settings, str(path)):
+            raise BadInput(
+                f"capture.exclude_projects covers {path}. Take it out of that setting to read its commits."
+            )
         # What a path was imported with applies to files that are added later. A tag that hides them always stays.
         self._tags_of, self._project_of = self._sources.remembered("tags"), self._sources.remembered("project")
         if tags:
@@ -232,8 +237,12 @@ class Import:
         close_finished(self._writer, self._finished)
         for project in self._failed_in:
             traps.learn(self._writer, self._writer.project_id(project), report)
+        checkouts.record(self._writer.store)
         if vanished := self._vanished(report):
             report.retired += syncing.drop_sources(self._writer, vanished)
+        if self._reader.kind == GIT_KIND:
+            repositories.note_read(self._writer.store, self._root)
+            checkouts.follow(self._writer.store, self._writer.project_id(self._root) or "")
         if self._writer.store.db.meta("links_due"):
             groups: dict[Path | None, list[Known]] = {}  # a link in a memory folder stays within it
             for note in self._notes():
@@ -252,4 +261,6 @@ def take_back(writer: Writer, root: str) -> int:
         for name in (root, os.path.realpath(root)):
             store.sources.remember("tags", name, None)
             store.sources.remember("project", name, None)
+        if os.path.realpath(root) in store.sources.remembered(repositories.READ_AT):
+            store.sources.remember(repositories.READ_AT, os.path.realpath(root), repositories.NEVER)
         return syncing.drop_sources(writer, known)

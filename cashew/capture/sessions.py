@@ -14,6 +14,7 @@ from cashew.english.repeating import repeating, saying
 from cashew.ingest import logs
 from cashew.learn import traps
 from cashew.privacy import clean_tags, guarded
+from cashew.projects import checkouts
 from cashew.records import Document, Draft, Learned, Message, Session, Source
 from cashew.text.decode import storable
 from cashew.text.words import wording
@@ -159,4 +160,7 @@ def capture(
     if any(step.outcome == "failed" or step.kind == "fix" for draft in drafts for step in draft.steps):
         for place in {draft.project for draft in drafts}:
             traps.learn(writer, writer.project_id(place), learned)
+    checkouts.record(writer.store)
+    if any(step.kind == "commit" for draft in drafts for step in draft.steps):
+        checkouts.follow(writer.store, writer.project_id(project) or "")
     return learned

@@ -54,6 +54,8 @@ def _as_text(plan: list[dict[str, Any]]) -> str:
         lines += [f"  {line}" for line in described(step["edit"])]
         if step["history"]:
             lines.append(f"  import its past sessions from {' and '.join(step['places'])}")
+    if lines:
+        lines.append("Read the commit messages of the repositories that they worked in.")
     return "\n".join(lines) or "No agent was found. `cashew install --help` lists those that Cashew works with."
 
 
@@ -73,6 +75,23 @@ def _import(session: Session, brain: Brain, step: dict[str, Any], place: str, pr
             say(f"{client.TITLE}: left out {plural(count, 'message')} {reason}.")
     problems += [f"Skipped {skipped.source}: {skipped.reason}." for skipped in learned.skipped]
     say(f"{client.TITLE}: {plural(len(learned.added), 'new memory')} from {plural(learned.documents, 'file')}.")
+
+
+def _import_commits(brain: Brain, problems: list[str]) -> None:
+    """Of the projects that the sessions were in, and of the one that this is run in."""
+    from cashew.capture import repositories
+    from cashew.capture.consent import captures
+
+    if captures(brain.settings, os.getcwd()):
+        brain.projects.id_of(os.getcwd())
+    count = 0
+    for folder in repositories.due(brain.store, brain.settings):
+        try:
+            count += len(brain.ingest(folder, "git", llm=False, defer=True).added)
+        except BadSource as error:
+            problems.append(str(error))
+    if count:
+        say(f"Git: {plural(count, 'commit message')}.")
 
 
 def _first_answer(brain: Brain) -> str:
@@ -167,6 +186,7 @@ def setup(session: Session, yes: bool, learn: bool, dry_run: bool, as_json: bool
             )
             for place in step["places"]:
                 _import(session, brain, step, place, problems)
+        _import_commits(brain, problems)
         session.wake_daemon(start=bool(plan))
         if not yes:
             _offer(session, brain, [step["agent"] for step in plan], problems)

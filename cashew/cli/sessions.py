@@ -39,7 +39,7 @@ def sessions(context: click.Context, /, **filters: Any) -> None:
 
 
 def _heading(card: Card) -> str:
-    from cashew.inject.history import short_id
+    from cashew.text.display import short_id
 
     place = os.path.basename(card.project or "")
     facts = [short_id(card.id), f"{local(card.ended):%Y-%m-%d %H:%M}", card.agent, place, card.branch or ""]

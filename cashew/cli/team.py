@@ -40,6 +40,8 @@ def publish(session: Session, exclude_tags: list[str], dry_run: bool, yes: bool,
             say(f"Paths were shortened to . or ~ in {plural(len(plan.rewritten), 'entry')}.")
         if plan.left_out:
             say(f"Left out for naming a home folder: {', '.join(plan.left_out)}. `cashew memory edit` rewords one.")
+        for id_, why in plan.outdated.items():
+            say(f"Left out {id_}, since {why}. `cashew memory edit` corrects it.")
         counts = f"{len(plan.added):,} new, {len(plan.removed):,} removed, {len(plan.kept):,} kept"
         if written := bool(changes) and not dry_run:
             insist(f"Write this to {plan.file}?", yes)

@@ -141,6 +141,7 @@ class Capture:
     episodes: bool = setting(
         True, "Keep sessions and chats as episodes, and bring them back. Off keeps only facts."
     )
+    commits: bool = setting(True, "Read the commit messages of the repositories that agents work in.")
     retention: str = setting(
         "forever", "Such as 90d: sleep deletes older episodes for good.", duration=True, unlimited="forever"
     )
@@ -191,6 +192,7 @@ class Think(Job):
 @dataclass(frozen=True)
 class Backup(Job):
     frequency: str = setting("1d", "An interval such as 30m, 6h or 1d.", duration=True)
+    commits: bool = setting(True, "Read the commit messages of the repositories that agents work in.")
     retention: str = setting("14d", "Older backups are deleted, except the newest.", duration=True)
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from cashew.brain import Brain
+from cashew.capture import repositories
 from cashew.config import Caller, load_settings
 from cashew.config.schema import Job
 from cashew.config.values import duration
@@ -41,6 +42,8 @@ def _overdue(brain: Brain) -> Iterator[tuple[str, ...]]:
         synced = brain.store.db.meta("sync_at")
         if _is_overdue(settings.sync, datetime.fromtimestamp(synced, UTC) if synced else None, now):
             yield ("sync",)
+    for folder in repositories.due(brain.store, settings):
+        yield "ingest", "git", folder, "--no-llm"
     if not brain.store.memories.last_num():
         return
     if settings.capture.llm and brain.store.activity.tokens_on(day_of(now)) < 0.9 * settings.capture.daily_tokens:

@@ -72,7 +72,7 @@ def _context(brain: Brain, request: Request, caller: Caller) -> Outcome:
         _view(brain, request, caller),
         **{
             name: request[name]
-            for name in ("top_k", "token_budget", "min_relevance", "explain", "as_text")
+            for name in ("top_k", "token_budget", "min_relevance", "explain", "as_text", "for_model")
             if name in request
         },
         count_use=False,

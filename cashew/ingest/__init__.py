@@ -8,7 +8,7 @@ from cashew import clients
 from cashew.clients import claude_code
 from cashew.clients.claude_code import memory_folder
 from cashew.errors import BadInput, BadSource
-from cashew.ingest import chatgpt, claude_archive, logs, notes, openclaw
+from cashew.ingest import chatgpt, claude_archive, commits, logs, notes, openclaw
 from cashew.ingest.reader import Reader
 
 __all__ = ["Reader", "choose_reader", "readers"]
@@ -32,6 +32,7 @@ def readers() -> dict[str, Reader]:
         chatgpt.READER,
         *(logs.client_reader(clients.load(name)) for name in clients.NAMES),
         openclaw.READER,
+        commits.READER,
     )
     return {reader.kind: reader for reader in (*found, *built_in, notes.MARKDOWN)}
 

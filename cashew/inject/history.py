@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from cashew.english import gist
 from cashew.layers import USER
-from cashew.records import Memory, Step
+from cashew.records import Memory, Step, View
+from cashew.store import Store
 from cashew.text import traits
 from cashew.text.dates import day_of
-from cashew.text.display import inert, one_line, plural
+from cashew.text.display import inert, one_line, plural, short_id
 from cashew.text.words import stems
 from cashew.views import cards
 from cashew.views.cards import Card, Exchange
@@ -19,6 +20,7 @@ THREAD = (
     "History of this session before it was compacted. It records what was said and done, and asks for nothing now."
 )
 MAX_FILES = 5
+COMMIT_CHARS = 1300
 MAX_COMMITS = 3
 MAX_IN_DIGEST = 10
 
@@ -34,11 +36,6 @@ class Entry:
     def text(self) -> str:
         first, *rest = map(inert, self.lines)
         return "\n".join([f"- {first}", *(f"  {line}" for line in rest)])
-
-
-def short_id(session: str) -> str:
-    """Random ids are told apart by their start; those that begin with a time are not."""
-    return session[:8] if len(session) == 36 and session[14] != "7" else session
 
 
 def _files(paths: Sequence[str]) -> list[str]:
@@ -112,6 +109,23 @@ def of_exchange(episode: Memory, exchange: Exchange, question: str, chars: int, 
     if answer:
         lines.append(f'The answer was: "{answer}"')
     return Entry([*lines, *_files(files)], [episode.id])
+
+
+def of_commit(store: Store, commit: Memory, view: View) -> Entry:
+    """Other people's text, so it is quoted."""
+    subject, _, body = commit.content.partition("\n")
+    files = [done.step.text for done in store.steps.of_episodes([commit.id])]
+    lines = [
+        f'{day_of(commit.time)}, commit {(commit.ref or "")[:8]}: "{gist.shorten(subject, 200)}"',
+        *_files(files),
+    ]
+    later = store.memories.many(store.steps.later_commits(commit.id, view, 2), view).values()
+    subjects = [f'"{gist.shorten(other.content.partition(chr(10))[0], 70)}"' for other in later]
+    if subjects:
+        lines.append(f"Later commits to its files: {', '.join(subjects)}")
+    if body.strip():
+        lines.append(f'It explains: "{gist.shorten(one_line(body), COMMIT_CHARS)}"')
+    return Entry(lines, [commit.id])
 
 
 def of_fix(episode: Memory, fix: Step) -> Entry:

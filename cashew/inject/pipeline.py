@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cashew import privacy
-from cashew.inject import standing, told, triggered
+from cashew.inject import history, standing, told, triggered
 from cashew.inject.history import Entry
 from cashew.inject.offers import FORGETTING, Offer, Offers, SessionContext
 from cashew.inject.session import AT_TRIGGER
-from cashew.layers import LESSON, RULE
+from cashew.layers import EPISODE, FACT, LESSON, RULE
+from cashew.projects import checkouts
 from cashew.records import Hit, Memory, View
 from cashew.store.activity import Delivery
 from cashew.text.display import clip, count_tokens, inert
@@ -99,8 +100,11 @@ class Injector:
             )
         rules = [m for m, _ in met if m.layer == RULE and AT_TRIGGER + m.id not in self._context.skip]
         learned = self._not_yet_shown([m for m, _ in met if m.layer == LESSON])
-        others = self._not_yet_shown([m for m, _ in met if m.layer not in (RULE, LESSON)])
-        return self._render(Offer(rules, learned[:AT_ONCE], others[:AT_ONCE], opening=ON_THIS), count_rest=False)
+        facts = self._not_yet_shown([m for m, _ in met if m.layer == FACT])
+        commits = [m for m, _ in met if m.layer == EPISODE][:1]  # the newest
+        entries = [history.of_commit(self._store, m, self.view) for m in commits if m.id not in self._context.skip]
+        offer = Offer(rules, learned[:AT_ONCE], facts[:AT_ONCE], opening=ON_THIS, entries=entries)
+        return self._render(offer, count_rest=False)
 
     def _not_yet_shown(self, memories: Sequence[Memory]) -> list[Memory]:
         """Those that the model does not have already, less the team's that the user's own override."""
@@ -116,6 +120,10 @@ class Injector:
         return self._render(offer, count_rest=True)
 
     def _render(self, offer: Offer, *, count_rest: bool) -> Injection:
+        offer.rules, offer.lessons, offer.memories = (
+            checkouts.marked(self._store, memories, self._context.folder, self._context.home)
+            for memories in (offer.rules, offer.lessons, offer.memories)
+        )
         most = present.HOOK_CHARS // 4
         budget = min(self._hook.token_budget, most) - count_tokens(present.wrapped([""]))
         quoted, episodes = _within(

@@ -33,13 +33,17 @@ def in_order(store: Store, view: View) -> list[Memory]:
     return sorted(kept, key=lambda memory: (memory.from_team, memory.project is None, memory.layer != RULE))
 
 
+def _outdated(memory: Memory) -> str:
+    return inert(f" ({'; '.join(memory.outdated)})") if memory.outdated else ""
+
+
 def lines(memories: Sequence[Memory], budget: int, *, count_rest: bool) -> tuple[list[Memory], list[str]]:
     """As many as fit. A rule that is cut short could say the opposite, so one that does not fit is left out."""
     shown, found = [], []
     budget -= 20
     for memory in memories:
         text = inert(f"{memory.context}: {memory.content}" if memory.context else memory.content)
-        line = f"- {text if memory.layer == RULE else clip(text, LONGEST)} (id {memory.id})"
+        line = f"- {text if memory.layer == RULE else clip(text, LONGEST)} (id {memory.id}){_outdated(memory)}"
         opening = TEAM_OPENING if memory.from_team else OPENING
         new = [line] if opening in found else [opening, line]
         if (cost := sum(map(count_tokens, new))) < budget:
@@ -56,7 +60,7 @@ def lesson_lines(lessons: Sequence[Memory], budget: int) -> tuple[list[Memory], 
     shown, found = [], [LESSONS_OPENING]
     budget -= count_tokens(LESSONS_OPENING) + 1
     for lesson in lessons:
-        line = f"- {inert(lesson.content)}"
+        line = f"- {inert(lesson.content)}{_outdated(lesson)}"
         if (cost := count_tokens(line + "\n")) <= budget:
             budget -= cost
             shown.append(lesson)

@@ -7,6 +7,7 @@ from cashew import privacy
 from cashew.layers import FACT, MODEL, RULE, USER
 from cashew.learn import digest
 from cashew.learn.digest import short
+from cashew.projects import checkouts
 from cashew.records import LIVE, Memory, SessionRecord, View
 from cashew.store.holds import HIDDEN
 from cashew.text.display import clip, one_line
@@ -50,9 +51,10 @@ def _facts(writer: Writer, view: View, sessions: list[SessionRecord], messages: 
         ]
         hits = [hit for prompt in prompts[:60] for hit in recaller.hits(prompt.content, facts, 2, TOUCHED)]
         found += sorted(hits, key=lambda hit: -hit.relevance)
-    return [*{memory.id: memory for memory in found}.values()][:MAX_FACTS] + store.catalogue.open_commitments(
-        view, 5
-    )
+    named = store.memories.many((anchor.memory for anchor in store.anchors.in_project(view.project or "")), facts)
+    found = [memory for memory in checkouts.marked(store, list(named.values())) if memory.outdated][:4] + found
+    unique = list({memory.id: memory for memory in found}.values())
+    return checkouts.marked(store, unique[:MAX_FACTS]) + store.catalogue.open_commitments(view, 5)
 
 
 def _lessons(writer: Writer, view: View, read: str) -> list[tuple[Memory, dict[str, Any]]]:
@@ -62,12 +64,18 @@ def _lessons(writer: Writer, view: View, read: str) -> list[tuple[Memory, dict[s
         present[ALWAYS_LISTED:], key=lambda m: -len(words & stems(m.content)) / (len(stems(m.content)) + 1)
     )
     rows: list[tuple[Memory, dict[str, Any]]] = []
-    for lesson in lessons.with_records(writer.store, present[:ALWAYS_LISTED] + rest[:100], view):
+    listed = checkouts.marked(writer.store, present[:ALWAYS_LISTED] + rest[:100])
+    for lesson in lessons.with_records(writer.store, listed, view):
         patterns = {
             f"{kind}s": [t.pattern for t in lesson.triggers if t.kind == kind and t.armed][:3]
             for kind in ("command", "file")
         }
-        rows.append((lesson, {lesson.type: lesson.content, **patterns, "sessions": lesson.sessions}))
+        rows.append(
+            (
+                lesson,
+                {lesson.type: lesson.content, **patterns, "sessions": lesson.sessions, "gone": lesson.outdated},
+            )
+        )
     return rows
 
 
@@ -90,7 +98,9 @@ def _notes(writer: Writer, view: View, facts: list[Memory], read: str, most: int
     stated: list[tuple[Memory, dict[str, Any]]] = []
     for fact in facts:
         is_guessed = fact.authority == MODEL and any(m.kind == "capture" for m in store.sources.mentions(fact.id))
-        stated.append((fact, {fact.type: clip(one_line(fact.content), 400), "guessed": is_guessed}))
+        stated.append(
+            (fact, {fact.type: clip(one_line(fact.content), 400), "guessed": is_guessed, "gone": fact.outdated})
+        )
     return (
         _fitting(ruled, room // 3)
         | _fitting(_lessons(writer, view, read), room)

@@ -14,6 +14,7 @@ from cashew.learn import traps
 from cashew.learn.batch import Batch
 from cashew.learn.lesson_prompt import Cited, Edits, FactEdit, LessonEdit, SessionCard, Stop
 from cashew.learn.trial import History
+from cashew.projects import checkouts
 from cashew.records import EVERYTHING, LIVE, Draft, Learned, Memory, Source, Step, Trigger
 from cashew.redact import scrub
 from cashew.store import merging
@@ -59,6 +60,7 @@ class Editor:
                 self._report.turned_down.append(
                     f"{one_line(getattr(edit, 'text', '') or repr(edit))[:80]}: {error}"
                 )
+        checkouts.record(self._store)
         with self._store.writing():
             for session, read_to in self._batch.sessions.items():
                 self._store.sessions.update(session, learned_to=read_to)

@@ -10,6 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from cashew import privacy
 from cashew.errors import BadInput
+from cashew.layers import STATEMENTS
 from cashew.learn import answers
 from cashew.learn.answers import Answer, Text
 from cashew.llm import Model
@@ -128,7 +129,7 @@ def open_conflicts(store: Store, view: View, limit: int) -> list[tuple[Memory, M
 def bridges(writer: Writer, view: View, limit: int) -> list[tuple[Memory, Memory]]:
     """The strongest links between sources that are neither near-duplicates nor in conflict."""
     store = writer.store
-    edges = store.edges.bridges(view, 4 * limit, ceiling=writer.embeddings.profile.duplicate)
+    edges = store.edges.bridges(view.within(STATEMENTS), 4 * limit, ceiling=writer.embeddings.profile.duplicate)
     disputed = {
         frozenset((e.parent, e.child)) for e in store.edges.touching((edge.parent for edge in edges), "tension")
     }
@@ -141,6 +142,8 @@ def gather(writer: Writer, view: View, mode: str) -> Material:
     store, size = writer.store, writer.settings.think.memories
     if mode not in MODES:
         raise BadInput(f"There is no think mode {mode!r}. Use general or tension.")
+    if store.memories.newest(view.within(STATEMENTS), 2)[1:]:  # a brain of chats alone still has those to think on
+        view = view.within(STATEMENTS)
     with store.writing():
         disputed = [pair for pair in open_conflicts(store, view, 50) if mode == "tension"]
         disputed.sort(key=lambda pair: store.memories.field(pair[1].id, "pondered_at"))

@@ -41,6 +41,14 @@ def varied(scores: Floats, messages: NDArray[np.int64], sources: NDArray[np.int6
     return result
 
 
+def answers_first(scores: Floats, relevant: NDArray[np.bool_], records: NDArray[np.bool_]) -> Floats:
+    """An earlier asking of a question resembles it more than its answer does, so relevant statements are lifted."""
+    answering = relevant & ~records & np.isfinite(scores)
+    if not (answering.any() and records.any()):
+        return scores
+    return np.asarray(scores + answering * max(scores[records].max() - scores[answering].min() + 0.001, 0))
+
+
 def latest_value_first(store: Store, view: View, pool: Candidates, matches: Matches, scores: Floats) -> None:
     """Messages never correct one another, so a later one that gives another value is only put first."""
     first, *rest = top(scores, RIVALS).tolist()

@@ -28,6 +28,7 @@ FIRST_HITS = 4  # what resembles them gains
 LEAST_THRESHOLD = 0.8  # a weaker match hands on nothing, however small the brain
 ARCHIVAL_COST = 0.5
 UNRELATED = 0.25  # relevance
+ANSWERS = 0.5  # the relevance from which a statement comes before all messages
 WALK_GAIN = 0.1  # the most by which a memory that the walk reaches is taken to be more relevant than any match
 UNRELATED_COST = 3.0
 OWN_AGENT_GAIN = 0.5
@@ -148,6 +149,7 @@ def search(
         # What has nothing to do with the query goes last, whatever small bonuses it has gathered.
         scores -= UNRELATED_COST * ((own < UNRELATED) & (connected == 0))
         scores = arrange.varied(scores, pool.message, pool.source)
+        scores = arrange.answers_first(scores, own >= ANSWERS, pool.records)
         best = _best_first(pool, scores)[:limit].tolist()
         rivals = _newer_first(store, found, best, scores, store.index.mask(view), agent)
         if found.query.wants_current and pool.records[best[0]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cashew import paths, privacy
 from cashew.english.compare import same_values
+from cashew.layers import STATEMENTS
 from cashew.learn import think
 from cashew.learn.judge import ask_relations
 from cashew.llm import Model
@@ -82,7 +83,7 @@ def dream(writer: Writer, links: Iterable[CrossLinkCandidate], model: Model | No
     """About the strongest link between two sources."""
     if not model:
         return None
-    view = privacy.for_model(LIVE, writer.settings)
+    view = privacy.for_model(LIVE.within(STATEMENTS), writer.settings)
     for candidate in sorted(links, key=lambda candidate: -candidate.similarity):
         ends = list(writer.store.memories.many([candidate.node1_id, candidate.node2_id], view).values())
         if len(ends) == 2 and (ends[0].source != ends[1].source or ends[0].source == "manual"):

@@ -6,6 +6,7 @@ from cashew.store import migrations
 from cashew.store.activity import Activity
 from cashew.store.acts import Acts
 from cashew.store.agents import Agents
+from cashew.store.anchors import Anchors
 from cashew.store.catalogue import Catalogue
 from cashew.store.census import Census
 from cashew.store.database import Database
@@ -49,6 +50,7 @@ class Store:
         self.topics = Topics(db)
         self.evidence = EvidenceLinks(db)
         self.triggers = Triggers(db)
+        self.anchors = Anchors(db)
         self.steps = Steps(db)
         self.holds = Holds(db)
         self.acts = Acts(db)

@@ -221,6 +221,12 @@ CREATE TABLE cashew_triggers (
     PRIMARY KEY (node_id, kind, pattern)
 ) WITHOUT ROWID;
 
+-- The files and symbols that a memory names, as they were found in its project's checkout. See `store/anchors.py`.
+CREATE TABLE cashew_anchors (
+    node_id TEXT NOT NULL, name TEXT NOT NULL, file TEXT NOT NULL, is_symbol INTEGER NOT NULL,
+    moved_to TEXT NOT NULL, PRIMARY KEY (node_id, name)
+) WITHOUT ROWID;
+
 -- See `records.Step`. A step belongs to its own episode, or else to the prompt that it followed, and is seen only
 -- by who may see that. A purged step keeps its row, without text.
 CREATE TABLE cashew_steps (

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from cashew.errors import NotFound
-from cashew.records import STATED_KINDS, Memory, SessionFilter, SessionRecord, View
+from cashew.records import GIT_KIND, STATED_KINDS, Memory, SessionFilter, SessionRecord, View
 from cashew.store.database import EACH, Database, each, moment
 from cashew.store.memories import MIN_PREFIX
 from cashew.store.rows import COLUMNS, to_memory
@@ -239,7 +239,7 @@ class Sessions:
         """Give a session to each source of episodes that has none, as in a brain or an export of format 4."""
         for source_id in self._db.column(
             "SELECT id FROM cashew_sources WHERE coalesce(session, '') NOT IN (SELECT id FROM cashew_sessions)"
-            f" AND kind NOT IN {STATED_KINDS}"
+            f" AND kind NOT IN {(*STATED_KINDS, GIT_KIND)}"
         ):
             self.record(source_id)
 

@@ -65,6 +65,17 @@ class Steps:
             limit,
         )
 
+    def later_commits(self, commit_id: str, view: View, limit: int) -> list[str]:
+        """The newest that touched one of its files after it."""
+        return self._db.column(
+            f"""SELECT n.id FROM cashew_steps own
+            CROSS JOIN cashew_steps w ON w.kind = 'touch' AND w.at >= own.at AND w.text = own.text
+            CROSS JOIN thought_nodes n ON n.id = w.node_id
+            WHERE own.node_id = ? AND (w.at, w.rowid) > (own.at, own.rowid) AND {visible(view)}
+            GROUP BY n.id ORDER BY w.at DESC LIMIT ?""",
+            (commit_id, limit),
+        )
+
     def erase_of(self, memory_id: str) -> None:
         self._db.run(f"{_BLANK} WHERE node_id = ?", (memory_id,))
 

@@ -68,6 +68,7 @@ def erase(store: Store, memory_id: str) -> None:
     db.run(
         """DELETE FROM cashew_undo WHERE node_id = :id;
         DELETE FROM cashew_triggers WHERE node_id = :id;
+        DELETE FROM cashew_anchors WHERE node_id = :id;
         DELETE FROM cashew_holds WHERE node_id = :id AND effect = 'unplaced';
         UPDATE cashew_mentions SET ref = NULL, context = NULL, links = NULL WHERE node_id = :id;
         DELETE FROM derivation_edges WHERE (parent_id = :id OR child_id = :id)
@@ -86,6 +87,7 @@ def rewrite(store: Store, memory_id: str, **columns: str | None) -> None:
     if (content := columns.get("content")) and store.memories.field(memory_id, "layer") != EPISODE:
         store.memories.update(memory_id, wording=wording(content))
         store.db.run("DELETE FROM cashew_entities WHERE num = ?", (num,))
+        store.db.run("DELETE FROM cashew_anchors WHERE node_id = ? AND NOT instr(?, name)", (memory_id, content))
     store.memories.update(memory_id, **columns)
     store.memories.reindex(memory_id)
     store.vectors.discard(memory_id, num)
@@ -106,6 +108,7 @@ def delete(store: Store, *ids: str) -> None:
         DELETE FROM cashew_holds WHERE node_id IN {0};
         DELETE FROM cashew_evidence WHERE node_id IN {0};
         DELETE FROM cashew_triggers WHERE node_id IN {0};
+        DELETE FROM cashew_anchors WHERE node_id IN {0};
         DELETE FROM cashew_undo WHERE node_id IN {0};
         DELETE FROM cashew_topic_members WHERE num IN (SELECT num FROM thought_nodes WHERE id IN {0});
         DELETE FROM thought_nodes WHERE id IN {0}""".format(EACH.replace("?", ":ids")),

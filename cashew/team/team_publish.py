@@ -11,6 +11,7 @@ from cashew import paths, privacy, repository
 from cashew.clients.claude_code import memory_folder
 from cashew.config import Settings
 from cashew.layers import RECONCILED, RULE
+from cashew.projects import checkouts
 from cashew.records import PRIVATE, Memory, View
 from cashew.redact import scrub
 from cashew.store import Store
@@ -36,6 +37,7 @@ class Publication:
     kept: list[Entry] = field(default_factory=list, repr=False)
     rewritten: dict[str, Entry] = field(default_factory=dict)  # new entries whose paths were shortened, by memory
     left_out: list[str] = field(default_factory=list)  # memories that name somebody's home folder
+    outdated: dict[str, str] = field(default_factory=dict)  # likewise for what the checkout lacks, and why
 
 
 def _shortened(text: str, folders: Sequence[tuple[str, str]]) -> str:
@@ -82,24 +84,27 @@ def plan(writer: Writer, folder: str, exclude_tags: Iterable[str] = ()) -> Publi
     """What would change in the team's file. The project's folders become `.` in it, and the home folder `~`."""
     store, settings, home = writer.store, writer.settings, paths.user_home(writer.env)
     top, checkout, project = checkout_of(writer, folder)
-    checkouts = [
+    places = [
         top,
         checkout.folder,
         *(other.folder for other in store.projects.folders() if other.project == project),
     ]
     view, file = View(project=project, exclude_tags=tuple(exclude_tags)), Path(top, team_file.NAME)
     stance, before = Stance(store, settings, view.project or ""), team_file.read(file)
-    folders = dict.fromkeys(checkouts, ".") | dict.fromkeys({os.path.normpath(home), os.path.realpath(home)}, "~")
+    folders = dict.fromkeys(places, ".") | dict.fromkeys({os.path.normpath(home), os.path.realpath(home)}, "~")
     longest_first = sorted(((f, short) for f, short in folders.items() if f != "/"), key=lambda f: -len(f[0]))
     after = [entry for entry in before if not stance.rejects(entry)]
     present = {(entry.heading, wording(entry.text)): entry for entry in after}
     result = Publication(str(file))
-    for memory in _shareable(store, settings, view, top):
+    checkouts.record(store)
+    for memory in checkouts.marked(store, _shareable(store, settings, view, top), top):
         whole = tidy(scrub(_heading(store, memory))), tidy(scrub(memory.content))
         heading, text = (_shortened(part, longest_first) for part in whole)
         entry, key = Entry(memory.layer, heading, text), (heading, wording(text))
         if _HOME_PATH.search(f"{heading}\n{text}"):
             result.left_out.append(memory.id)
+        elif memory.outdated and key not in present:
+            result.outdated[memory.id] = memory.outdated[0]
         elif text and (key not in present or entry.layer == RULE != present[key].layer):
             if key in present:
                 after.remove(present[key])

@@ -56,3 +56,8 @@ def inert(text: str) -> str:
 def plural(count: int, noun: str) -> str:
     many = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
     return f"{count:,} {noun if count == 1 else many}"
+
+
+def short_id(session: str) -> str:
+    """Random ids are told apart by their start; those that begin with a time are not."""
+    return session[:8] if len(session) == 36 and session[14] != "7" else session

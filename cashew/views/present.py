@@ -8,7 +8,7 @@ from typing import TypeVar
 from cashew.layers import FACT, MODEL
 from cashew.records import Hit, Memory
 from cashew.text.dates import day_of
-from cashew.text.display import clip, count_tokens, inert, one_line, plural
+from cashew.text.display import clip, count_tokens, inert, one_line, plural, short_id
 from cashew.views.overview import Overview
 
 M = TypeVar("M", bound=Memory)
@@ -52,7 +52,7 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
     if memory.state != "live":
         found.append(memory.state)
     if memory.layer != FACT:
-        found.append(f"episode of session {memory.session}" if memory.session else memory.layer)
+        found.append(f"episode of session {short_id(memory.session)}" if memory.session else memory.layer)
     if memory.from_team:
         found.append("from the team")
     if memory.done:
@@ -67,6 +67,7 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
         found.append(f"in its project it overrides {', '.join(memory.overrides[:2])}")
     if isinstance(memory, Hit) and memory.overridden_by:
         found.append(f"overridden in a project by {', '.join(memory.overridden_by[:2])}")
+    found += memory.outdated
     if conflicts := memory.conflicts if isinstance(memory, Hit) else conflicts:
         found.append(f"may conflict with {', '.join(conflicts[:2])}")
     return found
@@ -81,16 +82,13 @@ def _recent_line(n: int, memory: Memory, text: str) -> str:
     return f"{n}. [{one_line(memory.type)}] {_placed(memory, text)} ({details})"
 
 
-def _hit_line(n: int, hit: Hit, text: str, explain: bool) -> str:
+def _hit_line(n: int, hit: Hit, text: str, explain: bool, for_model: bool = False) -> str:
     source = clip(one_line(os.path.basename(hit.source or "") or "unknown"), 12)
-    details = [
-        f"id {hit.id}",
-        day_of(hit.time),
-        f"source {source}",
-        f"domain {hit.domain or 'none'}",
-        *marks(hit),
-    ]
+    origin = [] if hit.session or for_model else [f"source {source}", f"domain {hit.domain or 'none'}"]
+    details = [f"id {hit.id}", day_of(hit.time), *origin, *marks(hit)]
     line = f"{n}. [{one_line(hit.type).upper()}] {_placed(hit, text)} ({one_line(', '.join(details))})"
+    if hit.answer:
+        line += f"\n   Answered: {one_line(hit.answer)}"
     if explain:
         route = " → ".join([*hit.path, hit.id]) if hit.path else "a direct match"
         line += f"\n   relevance {hit.relevance:.2f}, via {hit.via}: {route}; "
@@ -120,6 +118,13 @@ def context(
     return Context(shown, "\n".join([*head, "=== END CONTEXT ==="]))
 
 
+def hits_alone(hits: Sequence[Hit], budget: int, explain: bool) -> Context:
+    """All of `context` that a model can use."""
+    shown, lines = fit(hits, budget - 16, lambda n, hit, text: _hit_line(n, hit, text, explain, for_model=True))
+    body = lines if hits else ["Nothing relevant found."]
+    return Context(shown, "\n".join(["=== RELEVANT CONTEXT ===", *body, "=== END CONTEXT ==="]))
+
+
 def listing(memories: Sequence[Memory]) -> str:
     """For a person at a terminal: a line of facts, and under it the text."""
     entries = []
@@ -132,7 +137,7 @@ def listing(memories: Sequence[Memory]) -> str:
             *marks(memory),
         ]
         if memory.permanent:
-            facts.append("pinned")
+            facts.append("permanent")
         if isinstance(memory, Hit):
             facts.append(f"relevance {memory.relevance:.2f}")
         entries.append(

@@ -1,17 +1,22 @@
 """The ways of asking a brain: a search, and the text of `context`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from cashew.config import Settings
+from cashew.english import gist
 from cashew.errors import BadInput
-from cashew.records import Clock, Hit, View
+from cashew.records import WORK_TYPES, Clock, Hit, View
 from cashew.search.embeddings import Embeddings
 from cashew.search.search import search
 from cashew.store import Store
-from cashew.views import overview, present
+from cashew.text.traits import BY_ASSISTANT
+from cashew.views import cards, overview, present
 from cashew.views.present import Context
 
 RECENT = 3
+RECENT_DAYS = timedelta(days=14)
+ANSWER_CHARS = 200
 PADDING = 0.5  # of the best hit's relevance
 
 
@@ -33,12 +38,21 @@ class Recaller:
         """Beside a good answer, a middling statement is padding. An episode may be part of that answer."""
         default = self.settings.recall.floor
         hits = self.hits(hints, view, top_k, default if floor is None else floor)
-        if floor is not None or not default:
-            return hits
-        return [hit for hit in hits if hit.policy.is_record or hit.relevance >= hits[0].relevance * PADDING]
+        if floor is None and default:
+            hits = [hit for hit in hits if hit.policy.is_record or hit.relevance >= hits[0].relevance * PADDING]
+        return [self._with_answer(hit, hits, view) for hit in hits]
+
+    def _with_answer(self, hit: Hit, hits: list[Hit], view: View) -> Hit:
+        if not hit.session or hit.speaker or hit.traits & BY_ASSISTANT:
+            return hit
+        answer = cards.exchange_of(self.store, hit, view).answer
+        is_shown = not {piece.id for piece in answer}.isdisjoint(other.id for other in hits)
+        return hit if is_shown else replace(hit, answer=gist.outcome(cards.text_of(answer), ANSWER_CHARS))
 
     def as_text(self, hits: list[Hit] | None, view: View, budget: int | None, explain: bool) -> Context:
-        recent = self.store.memories.newest(view, RECENT, stored=not view.as_of)
+        since = (view.as_of or self.clock()) - RECENT_DAYS
+        newest = self.store.memories.newest(replace(view, exclude_types=WORK_TYPES), RECENT)
+        recent = [memory for memory in newest if memory.time >= since]
         summary = overview.overview(self.store, view)
         return present.context(summary, recent, hits, budget or self.settings.recall.token_budget, explain)
 

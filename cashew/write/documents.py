@@ -16,6 +16,8 @@ from cashew.errors import LLMFailure
 from cashew.records import (
     DERIVED_KINDS,
     EVERYTHING,
+    GIT_KIND,
+    LIVE,
     SPOKEN_KINDS,
     Document,
     Draft,
@@ -296,7 +298,7 @@ class DocumentWriter:
         if document.project:
             stated = [memory_id for ids in items.values() for memory_id in ids]
             self._move_into(self._writer.project_id(document.project), stated, source_id)
-        if any(draft.policy.is_record for draft in document.drafts):
+        if document.source.kind != GIT_KIND and any(draft.policy.is_record for draft in document.drafts):
             about = document.session or Session()
             store.sessions.record(
                 source_id, id=about.id, agent=about.agent, branch=about.branch, folder=about.folder
@@ -324,6 +326,9 @@ class DocumentWriter:
         store.steps.add(
             (id_, step) for d in drafts if d.steps for id_ in items.get(item_of(d), []) for step in d.steps
         )
+        for draft in (draft for draft in drafts if draft.triggers):
+            for memory in store.memories.many(items.get(item_of(draft), []), LIVE).values():
+                store.triggers.replace(memory.id, draft.triggers)
         if any(draft.policy.is_record for draft in drafts):
             for session in store.sessions.of_sources([source_id]):
                 read = [id_ for draft in drafts for id_ in items.get(item_of(draft), [])]
