@@ -656,10 +656,17 @@ class Brain:
         return keep_answer(self.writer(), answer)
 
     def think(self, mode: str = "general", view: View = LIVE, *, llm: bool = True) -> "Thought":
-        """With an LLM: settle open conflicts and store new insights. Always: report bridges and what stays open."""
+        """With an LLM: settle open conflicts and store new insights. Always: report bridges and what stays open.
+
+        With `capture.llm`, the learning pass runs first.
+        """
         from cashew.learn.reflection import run_think_cycle
 
-        return run_think_cycle(self.writer(), self.llm() if llm else None, view, mode)
+        learned = self.learn() if llm and self.settings.capture.llm else Learned()
+        thought = run_think_cycle(self.writer(), self.llm() if llm else None, view, mode)
+        thought.lessons = list(self.store.memories.many(learned.added, view).values())
+        thought.learned.llm_failures += learned.llm_failures
+        return thought
 
     def conflicts(self, view: View = LIVE, limit: int = 30) -> list[tuple[Memory, Memory]]:
         """Pairs that may contradict each other, each as the older and the newer."""

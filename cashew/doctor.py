@@ -261,3 +261,9 @@ def examine(caller: Caller, *, fix: bool) -> Iterator[Finding]:
                 yield Finding(finding.check, "fixed", finding.detail) if fix and finding.mend else finding
         except (CashewError, OSError) as error:
             yield Finding(name, "problem", str(error))
+
+
+def quick_look(caller: Caller) -> list[Finding]:
+    """The checks that need neither the model nor a pass over the brain."""
+    settings = load_settings(caller)
+    return [finding for check in (_hooks, _daemon, _queue) for finding in check(caller, settings)]

@@ -106,11 +106,18 @@ class Hook:
         result = ask(self._request(op, shown, **arguments), DEADLINE)
         self._reply(result)
         self.state.note_shown(result["ids"], with_brief=is_late or op == "brief")
+        if result.get("opens_task") and not arguments["has_task"]:
+            self.state.note_task()
 
     def prompt(self) -> None:
         if self.event.prompt:
             self.state.note_prompt()
-            self.inject("prompt", prompt=_ends_of(self.event.prompt), compacted_at=self.state.compacted_at())
+            self.inject(
+                "prompt",
+                prompt=_ends_of(self.event.prompt),
+                compacted_at=self.state.compacted_at(),
+                has_task=self.state.has_task(),
+            )
 
     def session_start(self) -> None:
         self.state.begin(self.event.start)

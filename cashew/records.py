@@ -74,6 +74,7 @@ class Memory:
     generated: bool  # written by think or sleep, not said by anyone
     layer: str = FACT
     session: str | None = None  # the session that an episode belongs to
+    pinned: bool = False  # the user made it permanent, and not its use
     done: bool = False  # a commitment that has been closed
     from_team: bool = False  # a team's file says it, not the user
     authority: str = USER  # who stated it

@@ -24,9 +24,9 @@ from corpora import Record
 from cashew import Brain, View
 from cashew.learn import passes
 
-JUDGING = """Below are tasks, each with a policy and a text that was given to a coding agent. Say for each whether the
-text holds the whole policy as the current one, so that an agent which read only the text could implement every part.
-Answer with JSON only: {"task id": true or false}
+JUDGING = """Below are tasks, each with a policy and a text that was given to a coding agent. Say for each
+whether the text holds the whole policy as the current one, so that an agent which read only the text could
+implement every part. Answer with JSON only: {"task id": true or false}
 """
 START = datetime.now(UTC) - timedelta(days=120)
 

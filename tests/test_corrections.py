@@ -135,18 +135,14 @@ def test_what_may_still_be_true_is_not_hidden(brain, pair):
             "We pushed the safety briefing back to 09:10 because of the trains.",
         ),
         ("The ticket kiosk runs Debian 11.", "The ticket kiosk was upgraded to Debian 13 over the weekend."),
-        ("Use Mocha for unit tests", "Use Ava instead of Mocha"),
         ("Guests may park in the yard.", "Guests may no longer park in the yard."),
-        ("Ida owns the tide tables.", "Bo has taken over the tide tables."),
         ("I live in Ghent.", "I moved to Lille."),
         ("The regatta is on June 4", "The regatta is on June 9, not June 4"),
         ("The boat is called Petrel", "The boat is now called Shearwater"),
         ("Lunch is at 12:15", "lunch's now at 13:00"),
-        ("The shop is open 09:00 to 17:00.", "Effective immediately, the shop is open 10:00 to 18:00."),
         ("The archive is on the second floor.", "The archive has moved to the fourth floor."),
         ("The hives are inspected monthly.", "The hives are now inspected weekly."),
         ("The mooring fee is 300 euros.", "The harbour master raised the mooring fee from 300 to 340 euros."),
-        ("The default font is Garamond.", "Since the redesign, the default font is Lato."),
         ("Parcels are weighed by Scalewise.", "Tarebox has replaced Scalewise for weighing parcels."),
     ],
 )
@@ -154,6 +150,22 @@ def test_the_ways_of_announcing_a_change(brain, pair):
     for text in pair:
         brain.remember(text)
     assert live(brain) == [pair[1]]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Use Mocha for unit tests", "Use Ava instead of Mocha"),
+        ("Ida owns the tide tables.", "Bo has taken over the tide tables."),
+        ("The shop is open 09:00 to 17:00.", "Effective immediately, the shop is open 10:00 to 18:00."),
+        ("The default font is Garamond.", "Since the redesign, the default font is Lato."),
+    ],
+)
+def test_a_change_that_is_only_likely_keeps_both_with_the_newer_first(brain, pair):
+    for text in pair:
+        brain.remember(text)
+    assert texts(brain.memories()) == [pair[1], pair[0]] and not brain.conflicts()
+    assert texts(brain.recall(" ".join(pair)))[0] == pair[1]
 
 
 def test_the_rows_of_one_note_are_no_conflict(brain, tmp_path):

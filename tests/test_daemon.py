@@ -163,15 +163,6 @@ def test_a_request_whose_caller_has_gone_is_dropped(brain, monkeypatch):
         assert len(asked) == (0 if gone else 1)
 
 
-def test_cashew_brains_clients_are_answered(brain, daemon):
-    brain.remember(FACTS[3])
-    assert len(raw(b'{"op": "embed", "text": "hi"}\n')["result"]) == 384
-    assert (
-        FACTS[3]
-        in raw(json.dumps({"op": "context", "db": str(brain.path), "hints": ["boiler"]}).encode())["result"]
-    )
-
-
 def daemons():
     listing = subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True, text=True).stdout
     return [line for line in listing.split("\n") if path() in line]

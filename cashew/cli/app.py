@@ -9,8 +9,14 @@ from cashew.cli.options import Group
 from cashew.cli.session import Session, say
 from cashew.errors import CashewError
 
+FRONT = {
+    "Every day": ("remember", "search", "why", "forget", "lessons", "sessions", "status", "dashboard"),
+    "Set up": ("setup", "init", "ingest", "sync"),
+    "For scripts and agents": ("context", "extract", "think", "sleep", "serve", "stats"),
+}
 SECTIONS = {
-    "Remember": {
+    "Every day": dict.fromkeys(["remember", "search", "why", "forget", "status"], "everyday"),
+    "Bring in": {
         "setup": "first_run",
         "init": "setup",
         "extract": "learn",
@@ -41,7 +47,14 @@ SECTIONS = {
     "Connect": {"install": "install", "uninstall": "install", "serve": "serve", "mcp": "serve", "agent": "chat"},
     "Share": {"sync": "sync", "team": "team"},
     "Keep safe": dict.fromkeys(["backup", "restore", "export", "import", "migrate-embeddings"], "files"),
-    "Set up": {"config": "setup", "project": "project", "workspace": "setup", "doctor": "setup", "metrics": "ask"},
+    "Set up": {
+        "config": "setup",
+        "project": "project",
+        "workspace": "setup",
+        "doctor": "setup",
+        "metrics": "ask",
+        "completion": "everyday",
+    },
 }
 # cashew-brain's names for things that have a better one here.
 _MODULES = {"migrate-files": "learn", "complete-sleep": "sleep"} | {
@@ -62,7 +75,7 @@ class Root(Group):
         )
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
+        for title, names in (SECTIONS if ctx.meta.get("all") else FRONT).items():
             commands = [(name, self.get_command(ctx, name)) for name in names]
             with formatter.section(title):
                 formatter.write_dl(
@@ -74,13 +87,23 @@ EXAMPLES = """\b
 Examples:
   cashew setup
   cashew ingest ~/notes
-  cashew memory add "Standup is at 09:45"
-  cashew context --hints "when is standup"
+  cashew remember "Standup is at 09:45"
+  cashew search when is standup
 """
+
+
+def _help_all(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        ctx.meta["all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
 
 
 @click.group(cls=Root, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="%(prog)s %(version)s")
+@click.option(
+    "--help-all", is_flag=True, is_eager=True, expose_value=False, callback=_help_all, help="List every command."
+)
 def cli() -> None:
     """Persistent memory for AI agents, in one SQLite file.
 

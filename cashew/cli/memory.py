@@ -24,6 +24,26 @@ def _brief(memory: Memory) -> str:
     return f"{memory.id}: {clip(one_line(memory.content), 25)}"
 
 
+def is_id(text: str) -> bool:
+    return len(text) >= 4 and not text.strip("0123456789abcdef")
+
+
+def _meant(brain: Brain, text: str) -> str:
+    """The id of the one statement with these very words. A near match is only ever listed."""
+    from cashew.errors import NotFound
+    from cashew.layers import STATEMENTS
+    from cashew.records import View
+    from cashew.text.words import canonical
+
+    hits = brain.recall(text, 5, view=View(layers=STATEMENTS), min_relevance=brain.settings.recall.floor)
+    if len(same := [hit for hit in hits if canonical(hit.content) == canonical(text)]) == 1:
+        return same[0].id
+    near = "".join(f"\n  {_brief(hit)}" for hit in hits)
+    raise NotFound(
+        f"No memory has the id {text!r}, so nothing was forgotten. Give an id, as `cashew search` shows.{near}"
+    )
+
+
 def _may_replace(old: Memory) -> None:
     if old.layer == "rule":
         raise click.UsageError("Only the user changes a rule. Ask them, and then leave out --for-model.")
@@ -98,7 +118,10 @@ def add(
     as_json: bool,
     **about: Any,
 ) -> None:
-    """Store TEXT verbatim; - reads it from standard input."""
+    """Store a fact or a rule, verbatim.
+
+    A TEXT of - is read from standard input.
+    """
     from cashew.curate.control import checked_triggers
     from cashew.redact import MARK
 
@@ -195,13 +218,15 @@ def shown(session: Session, project: str | None, as_json: bool) -> None:
 def list_memories(
     session: Session, state: str, kind: str | None, limit: int, as_json: bool, **filters: Any
 ) -> None:
-    """List memories, newest first."""
+    """List rules, lessons and facts, newest first; with --layer episode, messages."""
+    from cashew.layers import STATEMENTS
     from cashew.records import STATES
 
     with session.brain() as brain:
         view = session.view(brain, **filters)
         view = replace(view, states=STATES if state == "all" else (state,), types=(kind,) if kind else ())
-        _list(brain.memories(view, limit=limit), as_json, "There are no such memories.")
+        found = brain.memories(view if view.layers or kind else view.within(STATEMENTS), limit=limit)
+    _list(found, as_json, "There are no such memories. `--layer episode` lists the messages of sessions and chats.")
 
 
 @memory.command("show")
@@ -217,7 +242,15 @@ def show_memory(session: Session, id: str, exclude_tags: list[str], as_json: boo
         states = ("live", "superseded") if session.for_model else STATES
         detail = brain.show(id, session.view(brain, exclude_tags=exclude_tags).with_states(*states))
     m = detail.memory
-    flags = [name for name, on in (("pinned", m.permanent), ("core", m.core), ("generated", m.generated)) if on]
+    flags = [
+        name
+        for name, on in (
+            ("pinned" if m.pinned else "permanent", m.permanent),
+            ("core", m.core),
+            ("generated", m.generated),
+        )
+        if on
+    ]
     facts = {
         "id": m.id,
         "state": ", ".join([m.state, *flags]),
@@ -338,12 +371,14 @@ def settle(session: Session, winner: str, loser: str, keep_both: bool, as_json: 
 )
 @options.as_json
 def forget(session: Session, id: str, purge: bool, everywhere: bool, as_json: bool) -> None:
-    """Hide a memory, even from a later ingest of its source."""
+    """Hide a memory, given by its id or its very words."""
     from cashew.curate.forgetting import reached_by, still_quoting
+    from cashew.records import EVERYTHING
 
     if everywhere and not purge:
         raise click.UsageError("--everywhere goes with --purge.")
     with session.brain() as brain:
+        id = id if is_id(id) or brain.store.memories.many([id], EVERYTHING) else _meant(brain, id)
         if not purge:
             gone = brain.forget(id)
             copies, quoting = reached_by(brain.store, gone.id), still_quoting(brain.store, gone)

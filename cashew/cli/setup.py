@@ -31,7 +31,7 @@ def init(session: Session, no_embeddings: bool, as_json: bool) -> None:
         if no_embeddings and brain.store.vectors.enabled:
             raise BadInput(f"{brain.path} exists and has embeddings. Name a new file with --db.")
         brain.embeddings.embed(["."])
-    steps = '  cashew ingest ~/notes\n  cashew memory add "Standup is at 09:45"\n  cashew setup'
+    steps = '  cashew ingest ~/notes\n  cashew remember "Standup is at 09:45"\n  cashew setup'
     show(
         as_json,
         {"path": str(brain.path), "config": config},

@@ -126,7 +126,7 @@ def think(
             click.echo(dumps(gather_for_model(brain.writer(), view, mode).for_agent()))
             return
         thought = brain.take_insights(read_json(answer)) if answer else brain.think(mode, view, llm=not no_llm)
-    lines = []
+    lines = [f"Learned: {one_line(lesson.content)}" for lesson in thought.lessons]
     if thought.insights:
         lines += [
             "New thoughts, marked as generated:",

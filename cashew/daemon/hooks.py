@@ -10,7 +10,7 @@ from cashew import clients, paths
 from cashew.brain import Brain
 from cashew.capture.consent import captures
 from cashew.config import Caller
-from cashew.inject import notices, triggered, watchlist
+from cashew.inject import continuing, notices, triggered, watchlist
 from cashew.inject.offers import SessionContext
 from cashew.inject.pipeline import Injection, Injector
 from cashew.inject.session import AT_TRIGGER
@@ -54,6 +54,7 @@ def _injector(brain: Brain, request: Request, caller: Caller) -> Injector:
         told=told,
         folder=folder,
         home=os.path.realpath(paths.user_home(caller.env)),
+        has_task=request.get("has_task", False),
         compacted_at=request.get("compacted_at", 0.0),
     )
     view = View(project=folder or None, exclude_tags=tuple(request.get("exclude_tags") or ()))
@@ -110,6 +111,7 @@ def answer(brain: Brain, request: Request, caller: Caller) -> tuple[dict[str, An
         ]
     if moment == "prompt":
         _note_prompt(session, request["prompt"])
+        result["opens_task"] = continuing.opens_a_task(request["prompt"])
         used["timing"] = "hook", time.perf_counter() - started
         if found.text and captures(brain.settings, request.get("folder")):  # else the prompt is not kept either
             quoted = clip(one_line(scrub(without_withheld(request["prompt"])[:20_000])), 40)

@@ -30,6 +30,7 @@ def routes(brain: Brain, folder: str) -> list[Route]:
         ("GET", "/api/search"): views.search,
         ("GET", "/api/review"): views.review,
         ("GET", "/api/activity"): views.activity,
+        ("GET", "/api/take-back"): views.take_back_count,
         ("POST", "/api/memory/{id}"): changes.one,
         ("POST", "/api/memories"): changes.many,
         ("POST", "/api/forget-session"): changes.forget_session,

@@ -29,6 +29,7 @@ def _action(asked: Asked) -> Callable[[str], Memory]:
         "restore": brain.restore,
         "done": brain.done,
         "accept": brain.accept,
+        "stop": lambda id_: brain.set_triggers(brain.accept(id_).id, stop=True),
     }
     if name not in actions:
         raise BadInput(f"There is no action {name!r}. Use move, or one of: {', '.join(actions)}.")
@@ -101,7 +102,7 @@ def _reached(asked: Asked, changes: list[RowChange], chosen: set[str]) -> int:
 def take_back_import(asked: Asked) -> Any:
     """The count leaves out what the page may not see."""
     brain = asked.brain
-    before = brain.store.catalogue.page(brain.scoped(asked.view), limit=0).total
+    count = brain.store.catalogue.only_from(asked.view, asked.given["root"])
     with brain.act("take back", asked.given["root"]):
         take_back(brain.writer(), asked.given["root"])
-    return {"retired": max(before - brain.store.catalogue.page(brain.scoped(asked.view), limit=0).total, 0)}
+    return {"retired": count}

@@ -19,4 +19,6 @@ def rarity(term: Term) -> float:
     """From near 0 for a word in most messages, to 1 for one in hardly any."""
     if term.identifier:
         return 1.0
+    if max(term.phrase) >= "\u0370":  # of other scripts we know only that short words are common
+        return min(0.1 * len(term.phrase.replace(" ", "")), 0.6)
     return 0.4 if term.phrase.isdigit() and len(term.phrase) < 3 else _rarities().get(stem(term.phrase), 1.0)

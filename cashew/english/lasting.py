@@ -2,7 +2,7 @@
 
 import re
 
-from cashew.english.gist import substance
+from cashew.english.gist import plain_sentences, substance
 from cashew.english.remembering import OPENERS
 from cashew.text.dates import MONTH, WEEKDAYS
 from cashew.text.words import expand_contractions
@@ -103,6 +103,10 @@ _POINTS = re.compile(
     r"\b(?:this|these|those)\b(?! (?:repo|project|codebase|code base|monorepo|team))|\b(?:that|it|them|one)\W*$",
     re.I,
 )
+_NORM = re.compile(
+    r"\b(?:no|not|never|always|must|only|exactly|except|instead|keep|stays?|rule|policy|convention|decided|agreed|tried)\b",
+    re.I,
+)
 _OPENERS = re.compile(OPENERS, re.I)
 
 
@@ -142,3 +146,12 @@ def without_openers(sentence: str) -> str:
     opening = _OPENERS.match(sentence)
     rest = sentence[opening.end() :] if opening else sentence
     return sentence if opening and re.search(r"\bno +$", opening[0], re.I) else rest or sentence
+
+
+def decides(text: str) -> bool:
+    return any(kind_of(sentence) in ("rule", "decision") for sentence in plain_sentences(text))
+
+
+def is_norm(text: str) -> bool:
+    """Whether a reply says how things are to be, and does not only ask for the next step."""
+    return any(_NORM.search(expand_contractions(s)) for s in plain_sentences(text) if not s.endswith("?"))

@@ -57,14 +57,14 @@ _ABOUT_THE_PAST = re.compile(
     rf"|\b(?:we|i|you) (?:had |have )?{_DID}\b[^.?!]{{0,100}}\b{_EARLIER}|\b(?:we|i) (?:discussed|talked about"
     r"|went over|looked into)\b"
 )
-# A question in the past tense may as well be about a minute ago.
-_PERHAPS = re.compile(
-    r"\b(?:how|why|what|when|where|which|who)\b(?: [\w'`./-]+){0,8}? (?:did|was|were|went|broke|had|could not"
-    r"|\w{3,}ed)\b"
-    r"|^(?:was|were|had|did)\b|\bdid (?:we|you)\b|\bwhen (?:i|we) (?:had|asked|\w+ed)\b|^root cause of"
-)
 _NOW = re.compile(r"\b(?:this|these|here|just|now|that\W*$|it\W*$)")
-_ASKS = re.compile(r"\?|^(?:what|how|why|when|where|which|who|show|list|tell|find|summari[sz]e|recap|give)\b")
+_RECALLING = r"remind me|remember|recall|refresh my memory|i forg[eo]t"
+_ASKS = re.compile(
+    rf"\?|^(?:(?:so|and|ok|wait|btw|hey),? )?(?:what|how|why|when|where|which|who"
+    rf"|did|have|show|list|tell|find|summari[sz]e|recap|give)\b"
+    rf"|\b(?:{_RECALLING})\b"
+)
+_NOT_THIS_SESSION = re.compile(rf"\b(?:{_EARLIER}|{_RECALLING}|ever\b|that time|back when|{_SESSION}\b)")
 _PAST_TENSE = re.compile(
     rf"\b(?:we|i|you) (?:have |had )?{_DID}\b|\b(?:did|was|were|happened|done|work|{_SESSION})\b"
 )
@@ -89,26 +89,28 @@ class PastQuestion:
     is_certain: bool = True  # otherwise it may be about the present session
 
 
-def past_question(prompt: str, now: datetime) -> PastQuestion | None:
+def past_question(prompt: str, now: datetime, in_mid_session: bool = False) -> PastQuestion | None:
+    """Only a sentence that asks counts. In mid-session, "did we push?" is about the last few minutes."""
     text = prompt if len(prompt) <= 2 * ENDS else f"{prompt[:ENDS]}\n{prompt[-ENDS:]}"
     for sentence in (sentence for line in text.split("\n") for sentence in sentences(line)):
         plain = re.sub(r"\b(what|where|how)s\b", r"\1 is", expand_contractions(sentence).lower())
         plain = re.sub(r"\b(what|where|how|why)'?d\b", r"\1 did", plain)
         period = find_period(re.sub(rf"\bon (?=(?:{'|'.join(WEEKDAYS)})\b)", "this ", plain), now)
-        stopped = bool(_WHERE_WE_STOPPED.search(plain))
-        dated = period and period.start <= now and _ASKS.search(plain) and _PAST_TENSE.search(plain)
-        if not (stopped or dated or _ABOUT_THE_PAST.search(plain)):
+        asks = bool(_ASKS.search(plain))
+        stopped = bool(_WHERE_WE_STOPPED.search(plain)) and (asks or len(prompt) <= ENDS // 2)
+        dated = bool(period and period.start <= now and asks and _PAST_TENSE.search(plain))
+        if not (stopped or dated or (asks and _ABOUT_THE_PAST.search(plain))):
+            continue
+        is_plain = stopped or dated or bool(_NOT_THIS_SESSION.search(plain))
+        if in_mid_session and not (is_plain or re.search(r"\b(?:why|how) did\b|\bdecide", plain)):
             continue
         if _has_subject(plain, now):
             subject = prompt if len(prompt) <= ENDS // 2 else sentence
-            return PastQuestion(subject, period, stopped, bool(stopped or dated or not _NOW.search(plain)))
-        if not (stopped or period) and len(prompt) <= ENDS and _has_subject(prompt, now):
-            return PastQuestion(prompt, None, False)  # "The export times out. Have we seen that before?"
+            return PastQuestion(subject, period, stopped, is_plain or not (in_mid_session or _NOW.search(plain)))
+        if not (stopped or period) and _has_subject(prompt, now):
+            return PastQuestion(prompt, None, False, is_plain)  # "The export times out. Have we seen that before?"
         if stopped or period or (re.search(r"\b(?:we|i|last time)\b", plain) and not _NOW.search(plain)):
             return PastQuestion("", period, True)
-    plain = expand_contractions(text).lower()
-    if len(prompt) <= ENDS and _PERHAPS.search(plain) and not _NOW.search(plain) and _has_subject(plain, now):
-        return PastQuestion(prompt, None, False, False) if _ASKS.search(plain) or "," in plain else None
     return None
 
 

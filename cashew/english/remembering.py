@@ -79,7 +79,8 @@ _MAY_ASK = re.compile(
 )
 _MAY_HAVE_SCOPE = re.compile("project|repo|codebase|global|everywhere")
 _NO_STATEMENT = re.compile(
-    r"(?:how|what|why|where|which|these|those|them|me(?! as))\b|when (?:we|i|you|the \w+) \w+(?:ed|ke|as|ad|id)\b",
+    r"(?:how|what|why|where|which|these|those|them|and|then|me(?! as))\b"
+    r"|when (?:we|i|you|the \w+) \w+(?:ed|ke|as|ad|id)\b",
     re.I,
 )
 _A_THING = re.compile(r"(?:\w+ ){1,3}(?:that )?(?:we|i|you) \w+(?: \w+){0,2}")  # "remember that bug we fixed?"

@@ -61,12 +61,15 @@ def of_card(card: Card, label: str, *, requests: int = 1) -> Entry:
     began = "It carried out the plan" if card.from_plan else "The user began with"
     lines += [f'{began}: "{asked}"' for asked in card.asked[:1]]
     lines += [f'Later the user wrote: "{asked}"' for asked in (card.asked[1:][-requests:] if requests else [])]
+    later_ids = card.ids[1:][-requests:] if requests else []
     if card.outcome:
         lines.append(f"Recap: {card.outcome}" if card.is_recap else f'The agent then reported: "{card.outcome}"')
     if card.open:
         lines.append(f"Open at that point: {'; '.join(card.open)}")
     lines += [f'Turned down by the user: "{text}"' for text in card.ruled_out[-2:]]
-    return Entry([*lines, *_commits(card.commits), *_files(card.files)], card.ids)
+    return Entry(
+        [*lines, *_commits(card.commits), *_files(card.files)], [*card.ids[:1], *later_ids, *card.answer_ids]
+    )
 
 
 def digest(found: Sequence[Card]) -> list[Entry]:

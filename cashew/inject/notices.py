@@ -38,7 +38,7 @@ def line(found: Injection, news: list[Memory]) -> str:
     if named:
         parts.append(f"{'stopped a command for' if found.refusal else 'recalled'} {_named(named)}")
     if found.episodes:
-        parts.append(f"brought back {plural(len(found.episodes), 'earlier message')}")
+        parts.append(f'brought back "{shorten(one_line(found.about), 70)}"')
     if news:
         parts.append(f"learned {_named(news)}")
     if any(memory.layer == LESSON for memory in news):

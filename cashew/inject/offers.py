@@ -10,11 +10,12 @@ from cashew import repository
 from cashew.english import gist
 from cashew.english.forgetting import asks_to_forget, what_to_forget
 from cashew.english.past import PastQuestion, past_question
-from cashew.inject import fixes, history, standing
+from cashew.inject import continuing, fixes, history, standing
 from cashew.inject.history import Entry
 from cashew.layers import RECONCILED, RECORDS, STATEMENTS
 from cashew.records import Hit, Memory, SessionFilter, SessionRecord, View
 from cashew.search.query import is_follow_up
+from cashew.search.standing_out import Comparison
 from cashew.text.dates import local
 from cashew.text.words import is_chatter, stems
 from cashew.views import cards, lessons, present
@@ -46,6 +47,7 @@ class SessionContext:
     folder: str = ""
     home: str = ""
     compacted_at: float = 0.0
+    has_task: bool = False  # an earlier prompt has named a subject
 
 
 @dataclass
@@ -92,17 +94,28 @@ class Offers:
             return Offer(memories=meant, opening=FORGETTING)
         entries, question = [], None
         if self._settings.capture.episodes:
-            question = past_question(prompt, local(self._recaller.clock()))
+            question = past_question(prompt, local(self._recaller.clock()), self._context.has_task)
             entries = self._fix(prompt, "") or (self._past(question) if question else [])
         hits: list[Hit] = []
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self.view.within(STATEMENTS)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
+            hits = Comparison(self._store, self._recaller.embeddings, prompt).unusual(hits, self.view)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
-        return Offer(
+        offer = Offer(
             memories=[hit for hit in hits if not is_chatter(hit.content)], limit=limit, entries=entries[:limit]
         )
+        if self._settings.capture.episodes and not entries and self._opens_a_task(prompt):
+            decisions, settled = continuing.settled(self._recaller, self.view, prompt, self._is_in_context)
+            offer.memories = list({memory.id: memory for memory in (*decisions, *offer.memories)}.values())
+            offer.entries = [entry for entry in settled if entry.ids[0] not in skip][:limit]
+            offer.history_opening = continuing.OPENING
+        return offer
+
+    def _opens_a_task(self, prompt: str) -> bool:
+        """The session's first that names a subject."""
+        return continuing.opens_a_task(prompt) and not self._context.has_task
 
     def failure(self, command: str, output: str) -> Offer:
         is_on = self._settings.capture.episodes and self._settings.hook.max_memories
@@ -132,8 +145,7 @@ class Offers:
         return [hit for hit in hits if added & stems(f"{hit.context or ''} {hit.content}")]
 
     def _on_subject(self, question: PastQuestion) -> list[Entry]:
-        is_asked_for = question.is_certain or not self._own  # a session's first prompt has no past of its own
-        floor = self._settings.hook.relevance * (ASKED_FOR if is_asked_for else 1)
+        floor = self._settings.hook.relevance * (ASKED_FOR if question.is_certain else 1)
         hits = self._recaller.hits(question.subject, self.view.within(RECORDS), CANDIDATES, floor)
         hits = [hit for hit in hits if not self._is_in_context(hit)]
         if question.period:
@@ -228,4 +240,4 @@ class Offers:
             return [history.of_card(card, "", requests=int(len(found) < 3)) for card in found]
         if self._own and self._context.compacted_at:
             return self._this_session(self._own)
-        return self._last_session(requests=3)
+        return [] if self._context.has_task else self._last_session(requests=3)  # else it means its own work

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cashew import privacy
+from cashew.english import gist
 from cashew.inject import history, standing, told, triggered
 from cashew.inject.history import Entry
 from cashew.inject.offers import FORGETTING, Offer, Offers, SessionContext
@@ -30,6 +31,7 @@ class Injection:
     memories: list[Memory] = field(default_factory=list)  # the statements in it
     episodes: list[str] = field(default_factory=list)  # the ids of the episodes that it quotes
     refusal: str = ""  # why a command is stopped
+    about: str = ""  # the words of the first of those episodes
 
     @property
     def ids(self) -> list[str]:
@@ -39,7 +41,12 @@ class Injection:
         text = "\n".join(filter(None, [self.text, other.text]))
         if len(text) > present.HOOK_CHARS:
             return self
-        return Injection(text, [*self.memories, *other.memories], [*self.episodes, *other.episodes])
+        return Injection(
+            text,
+            [*self.memories, *other.memories],
+            [*self.episodes, *other.episodes],
+            about=other.about or self.about,
+        )
 
     def delivery(self, session: str, moment: str, prompt: str = "") -> Delivery | None:
         """The record of it, for `Brain.mark_used` once it has reached the agent."""
@@ -138,4 +145,5 @@ class Injector:
         lessons, lesson_lines = standing.lesson_lines(offer.lessons, min(self._hook.lesson_budget, room))
         lines += [*lesson_lines, *leads, *quoted]
         text = present.wrapped([*lines, offer.closing] if lines and offer.closing else lines)
-        return Injection(text, [*rules, *lessons, *shown], episodes)
+        about = gist.opening(self._store.memories.get(episodes[0]).content, 80) if episodes else ""
+        return Injection(text, [*rules, *lessons, *shown], episodes, about=about)

@@ -18,6 +18,7 @@ KEPT_DAYS = 14
 AT_TRIGGER = "at:"  # before the id of a rule, which opens a session and comes once more at its trigger
 _BRIEF = "brief:"  # followed by how the session started
 _COMPACTED = "compacted:"  # followed by when
+_TASK = "task:"  # a prompt has named the session's subject
 _GIVEN = "given"
 _PROMPT = "prompt"
 
@@ -68,11 +69,17 @@ class SessionState:
         words = self._shown.read()
         brief = next((word.removeprefix(_BRIEF) for word in reversed(words) if word.startswith(_BRIEF)), _GIVEN)
         return [
-            word for word in words if not word.startswith((_BRIEF, _COMPACTED))
+            word for word in words if not word.startswith((_BRIEF, _COMPACTED, _TASK))
         ], None if brief == _GIVEN else brief
 
     def note_shown(self, ids: list[str], *, with_brief: bool) -> None:
         self._shown.add([*ids, _BRIEF + _GIVEN] if with_brief else ids)
+
+    def has_task(self) -> bool:
+        return _TASK in self._shown.read()
+
+    def note_task(self) -> None:
+        self._shown.add([_TASK])
 
     def note_stopped(self, ids: list[str]) -> None:
         self._stops.add(ids)

@@ -18,10 +18,11 @@ LESSONS are shown to the agent in later sessions. Look for:
 - "trap": a command that failed for a cause that will be there next time (wrong flag, tool, folder or quoting; a
   step that must come first), and what works instead. Not a bug in the code being written, a typo or a passing
   outage.
-- "dead end": an approach that was tried and dropped, and why. A lesson is one imperative sentence of at most 25
-  words that makes sense alone: exact commands and paths, and the right way. Leave out what only matters to one
-  task, and what the evidence does not show. Each edit is {"op", "id", "others", "kind", "text", "evidence",
-  "commands", "files"}; leave unused fields empty.
+- "dead end": an approach that was tried and dropped, and why.
+A lesson is one imperative sentence of at most 20 words that makes sense alone: exact commands and paths, and the
+right way. Only about a dozen open a session, so keep them short. Leave out what only matters to one task, and what
+the evidence does not show. Each edit is {"op", "id", "others", "kind", "text", "evidence", "commands", "files"};
+leave unused fields empty.
 - "add" a new one. "support" a present `id` whenever it comes up again, with evidence from each such session.
 - "reword" `id` to be truer or shorter, "merge" `others` into `id` with a new text, or "retire" one that a
   session shows is wrong.
@@ -31,7 +32,8 @@ LESSONS are shown to the agent in later sessions. Look for:
   match the mistaken form only ("npm ci *--force*"). For a wish, the command that it is about ("git commit *").
 - files: globs from the repository's top, if it matters whenever such a file is read or changed.
 
-FACTS: {"op", "id", "text", "evidence", "files"}. Few sessions have any.
+FACTS: {"op", "id", "text", "evidence", "files"}, where op is one of the five words below. Few sessions have any.
+Each but "retire" needs a quote from a "user" line.
 - "decision": a choice that the user made or accepted, which later work must respect. State all of it, with
   exact values, its reason and the options turned down. "fact": something lasting that the user had to explain.
 - "correct" a listed `id` that the user's words show is out of date, with the whole new text. "done": a listed

@@ -98,6 +98,7 @@ class Thought:
     """What a think cycle found."""
 
     insights: list[Memory] = field(default_factory=list)
+    lessons: list[Memory] = field(default_factory=list)  # what the learning pass added
     filtered_out: int = 0
     edges: int = 0
     bridges: list[tuple[Memory, Memory]] = field(default_factory=list)

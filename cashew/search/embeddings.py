@@ -44,6 +44,7 @@ class Embeddings:
     def __init__(self, store: Store, choose: Callable[[str | None], Embedder], clock: Clock) -> None:
         self._store, self._choose, self._clock = store, choose, clock
         self._retry_at = 0.0
+        self._last: tuple[list[str], Matrix] = [], np.zeros((0, 0), np.float32)
         self._ahead: list[tuple[list[str], Future[Matrix]]] = []
         self.required = False  # raise, rather than fall back on keywords
 
@@ -89,8 +90,9 @@ class Embeddings:
         if not texts or not self._store.vectors.enabled or time.monotonic() < self._retry_at:
             return None
         self.check()
+        asked = [self.embedder.name, *texts]
         try:
-            vectors = unit_rows(self._vectors(texts))
+            vectors = self._last[1] if self._last[0] == asked else unit_rows(self._vectors(texts))
         except ModelUnavailable as error:
             if self.required:
                 raise
@@ -103,6 +105,7 @@ class Embeddings:
                 f"holds {stored}. "
                 "Run `cashew migrate-embeddings`."
             )
+        self._last = asked, vectors  # one prompt is searched for more than once
         return vectors
 
     def embed_memories(self, pieces: Sequence[list[str]]) -> list[Matrix | None]:

@@ -162,7 +162,7 @@ class Seeder:
             held,
             shares[best],
             feedback=extra[:, 0],
-            common=self._beyond_usual(extra[:, 1]),
-            generic=self._generic[best],
+            common=self._beyond_usual(extra[:, 1]) * (1 - self._unread[best]),
+            generic=(self._generic * (1 - self._unread))[best],
             whole=closeness[:, 0],
         )

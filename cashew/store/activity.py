@@ -86,12 +86,11 @@ class Activity:
         self._db.run("DELETE FROM cashew_timings")
 
     def tokens_on(self, day: str) -> int:
-        """What the learning pass has used. Only the latest day is kept."""
-        counted, _, tokens = str(self._db.meta("llm_tokens") or "").partition(" ")
-        return int(tokens) if counted == day else 0
+        """What the learning pass has used."""
+        return int(self._db.meta(f"llm tokens on {day}") or 0)
 
     def count_tokens(self, day: str, tokens: int) -> None:
-        self._db.set_meta("llm_tokens", f"{day} {self.tokens_on(day) + tokens}")
+        self._db.set_meta(f"llm tokens on {day}", self.tokens_on(day) + tokens)
 
     def announced(self, project: str) -> int:
         """The num of the last new memory that the user was told of in a project."""

@@ -11,9 +11,9 @@ from cashew.store.visibility import of_own_project, visible
 
 MAX_TAGS = 200
 # The same sources as `Sources.under`, so that the list shows what taking back the import would reach.
-_FROM_SOURCE = """n.id IN (
-    SELECT m.node_id FROM cashew_sources s JOIN cashew_mentions m ON m.source_id = s.id
-    WHERE s.root = :source OR s.locator = :source OR s.locator > :source || '/' AND s.locator < :source || '0')"""
+_SOURCES = """(SELECT id FROM cashew_sources
+    WHERE root = :source OR locator = :source OR locator > :source || '/' AND locator < :source || '0')"""
+_FROM_SOURCE = f"n.id IN (SELECT node_id FROM cashew_mentions WHERE source_id IN {_SOURCES})"
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,12 @@ class Catalogue:
                 given,
             )
         return Page(total, list(map(to_memory, rows)))
+
+    def only_from(self, view: View, source: str) -> int:
+        """How many memories nothing but this import states."""
+        others = f"SELECT 1 FROM cashew_mentions WHERE node_id = n.id AND +source_id NOT IN {_SOURCES}"
+        condition = f"{_FROM_SOURCE} AND {visible(view)} AND NOT EXISTS ({others})"
+        return int(self._db.value(f"SELECT count(*) FROM thought_nodes n WHERE {condition}", {"source": source}))
 
     def choices(self, view: View) -> dict[str, Any]:
         """The projects, tags, imports and agents of which the view may see a memory, in whatever state."""

@@ -26,12 +26,12 @@ class Journal:
     def changes(
         self, view: View, *, memory_id: str | None = None, cycle: int | None = None, limit: int = -1
     ) -> list[Change]:
-        """Newest first."""
+        """Newest first. Of a cycle, the changes of rank come last, since they are many and tell little."""
         only = "j.node_id = :id" if memory_id else "j.cycle = :cycle" if cycle else "1"
         rows = self._db.rows(
             "SELECT j.at, j.node_id, j.action, j.reason, j.cycle FROM cashew_journal j"
-            f" JOIN thought_nodes n ON n.id = j.node_id WHERE {only} AND {visible(view)} ORDER BY j.id "
-            "DESC LIMIT :limit",
+            f" JOIN thought_nodes n ON n.id = j.node_id WHERE {only} AND {visible(view)} "
+            " ORDER BY :cycle NOT NULL AND j.action IN ('core', 'not core'), j.id DESC LIMIT :limit",
             {"id": memory_id, "cycle": cycle, "limit": limit},
         )
         return [Change(moment(at), *rest) for at, *rest in rows]

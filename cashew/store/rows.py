@@ -17,7 +17,7 @@ CHARS_PER_WORD = 10  # counting only the words that carry content
 COLUMNS = """n.id, n.content, n.node_type, n.domain, n.tags, n.said_at, n.timestamp, n.source_file, n.ref, n.state,
     n.context, n.project, n.agent, n.importance, n.access_count, n.tier, n.permanent, n.core, n.num, n.traits,
     n.speaker, n.layer, (SELECT session FROM cashew_sources WHERE id = n.source_id AND n.layer = 'episode'),
-    n.closed_at > n.restored_at, n.authority"""
+    n.closed_at > n.restored_at, n.permanent AND n.pinned_at, n.authority"""
 
 
 class Node(NamedTuple):
@@ -56,7 +56,7 @@ NODE_COLUMNS = f"""id, num, said_at, source_id, speaker, traits, words, importan
 
 def to_memory(row: Any) -> Memory:
     id_, content, kind, domain, tags, said_at, stored, source, ref, state, context = row[:11]
-    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:-1]
+    project, agent, importance, uses, tier, permanent, core, num, flags, speaker, layer, session, done = row[11:-2]
     said = moment(said_at)
     return Memory(
         id=id_,
@@ -76,6 +76,7 @@ def to_memory(row: Any) -> Memory:
         access_count=uses or 0,
         tier=tier,
         permanent=bool(permanent),
+        pinned=bool(row[-2]),
         core=bool(core),
         generated=bool(flags & traits.GENERATED),
         layer=layer,

@@ -11,6 +11,7 @@ from cashew.records import GIT_KIND, STATED_KINDS, Memory, SessionFilter, Sessio
 from cashew.store.database import EACH, Database, each, moment
 from cashew.store.memories import MIN_PREFIX
 from cashew.store.rows import COLUMNS, to_memory
+from cashew.store.schema import IS_PROMPT
 from cashew.store.visibility import of_own_project, visible
 from cashew.text.traits import BY_ASSISTANT
 from cashew.text.words import digest
@@ -114,6 +115,16 @@ class Sessions:
             (session.source_id, *between, last or first),
         )
         return sorted(((row[0], to_memory(row[1:])) for row in rows), key=lambda pair: pair[0])
+
+    def latest_prompts(self, view: View, limit: int) -> list[int]:
+        """The nums of those of the project's last sessions."""
+        return self._db.column(
+            f"""SELECT num FROM thought_nodes n INDEXED BY cashew_nodes_prompts WHERE {IS_PROMPT} AND source_id IN (
+                SELECT source_id FROM cashew_sessions s WHERE {of_own_project(view, "s")}
+                ORDER BY ended_at DESC LIMIT 100
+            ) AND {visible(view)} ORDER BY +num DESC LIMIT ?""",
+            (limit,),
+        )
 
     def hides_some(self, session: SessionRecord, view: View) -> bool:
         """Whether one of its messages is forgotten or kept from the view, in whole or in part."""

@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 
 from cashew.text.sentences import all_sentences, without
 
@@ -32,7 +31,9 @@ SHORT_REPLY = 40  # characters
 # Scripts written without spaces, or with particles joined to the word, are indexed character by character.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _UNSPACED_CHAR = re.compile(f"[{UNSPACED}]")
-_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
+# Vowel signs and points, which are parts of a word and yet no letters to `re`. The index leaves them out.
+_MARKS = "".join(chr(code) for code in range(0x590, 0xE80) if unicodedata.category(chr(code))[0] == "M")
+_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+(?:[{_MARKS}]+[^\W_{UNSPACED}]*)*")
 _COMPOUND = re.compile(rf"[^\W{UNSPACED}]+(?:[-./:@#]+[^\W{UNSPACED}]+)*")
 _CODE_LIKE = re.compile(
     r"\w_\w|[a-z][A-Z]|[^\W\d]{2}[./:]+[^\W\d]|[^\W\d][-#]?\d{2}|\d\.\d+\.\d|\d[a-z]+\d|^v\d+\.\d"
@@ -95,17 +96,19 @@ def index_text(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words; an unspaced run gives its overlapping pairs of characters."""
+    """Lower-case words; an unspaced run gives its overlapping groups of two or three characters."""
     found = _WORD.findall(_fold(text).lower())
     if text.isascii():
         return found
-    return [piece for word in found for piece in _pairs(word)]
+    return [piece for word in found for piece in _groups(word)]
 
 
-def _pairs(word: str) -> list[str]:
+def _groups(word: str) -> list[str]:
     if len(word) < 2 or not _UNSPACED_CHAR.match(word):
         return [word]
-    return [f"{first} {second}" for first, second in pairwise(word)]
+    letters = [letter for letter in word if letter not in _MARKS]
+    size = 3 if word[0] <= "\u0e7f" else 2  # Thai has few letters, so a pair of them says little
+    return [" ".join(letters[at : at + size]) for at in range(max(len(letters) - size, 0) + 1) if letters]
 
 
 def content_words(text: str) -> list[str]:

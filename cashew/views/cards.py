@@ -39,7 +39,8 @@ class Card:
     open: list[str]
     files: list[str]
     resume: str | None  # the shell command that resumes it
-    ids: list[str] = field(repr=False)  # the episodes that it quotes
+    ids: list[str] = field(repr=False)  # the episodes of `asked`
+    answer_ids: list[str] = field(repr=False)  # the one that `outcome` quotes, if it does
     commits: list[str] = field(default_factory=list)
     ruled_out: list[str] = field(default_factory=list)
     is_recap: bool = False  # a model wrote `outcome` about the whole session; else it is from one of its answers
@@ -156,18 +157,21 @@ def card(store: Store, session: SessionRecord, view: View) -> Card:
     title = (opening.context or gist.shorten(_asked(opening), TITLE_CHARS)) if opening else "(no messages)"
     outcome = recap or gist.outcome(text_of(answer), 2 * LINE_CHARS)
 
+    asked = {_asked(request): request.id for request in requests}
+
     def texts(kind: str) -> list[str]:
         return list(dict.fromkeys(one_line(step.text) for step in steps if step.kind == kind))
 
     return Card(
         session.id, session.agent, session.project, session.branch, session.started, session.ended,
         title=one_line(" ".join(_written(steps, "title")) or title),
-        asked=list(dict.fromkeys(map(_asked, requests))),
+        asked=list(asked),
         outcome=outcome,
         open=[line for line in still_open if line not in outcome],
         files=texts("change"),
         resume=_resume(session),
-        ids=[memory.id for memory in (*requests, *answer[:1])],
+        ids=list(asked.values()),
+        answer_ids=[piece.id for piece in answer[:1] if outcome and not recap],
         commits=texts("commit"),
         ruled_out=texts("ruled out"),
         is_recap=bool(recap),

@@ -9,7 +9,7 @@ import numpy as np
 from cashew.records import STATES, Change, Memory, Mention, View, to_json
 from cashew.store import Store
 from cashew.text.dates import day_of
-from cashew.views import overview
+from cashew.views import lessons, overview
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Detail:
     sources: list[Mention]
     neighbours: list[Neighbour]
     changes: list[Change]  # newest first, so the first that names its state says why it is in it
+    evidence: list[lessons.Shown]  # the messages that it rests on
 
 
 def detail(store: Store, memory_id: str, view: View) -> Detail:
@@ -42,7 +43,13 @@ def detail(store: Store, memory_id: str, view: View) -> Detail:
             if (other := others.get(edge.child) or others.get(edge.parent))
         ]
         changes = store.journal.changes(view, memory_id=memory.id)
-        return Detail(memory, store.sources.mentions(memory.id), neighbours, changes)
+        return Detail(
+            memory,
+            store.sources.mentions(memory.id),
+            neighbours,
+            changes,
+            lessons.with_records(store, [memory], view)[0].evidence,
+        )
 
 
 def history(store: Store, memory_id: str, view: View) -> list[Memory]:

@@ -29,6 +29,7 @@ class Lesson(Memory):
     sessions: int  # in which it came up
     given: int  # sessions that were given it
     came_back: int  # of those, the ones in which it came up all the same
+    last_came_back: datetime | None
     offer: str | None  # "rule" or "stop", if it keeps coming back
     repeats: list[datetime]  # when it came up again, once for each later session
 
@@ -65,7 +66,7 @@ def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesso
         own, got = links[memory.id], given.get(memory.id, {})
         messages = store.memories.many((link.origin for link in own), view.with_states("live"))
         first = {link.session: link.at for link in reversed(own)}
-        came_back = len({link.session for link in own if link.session in got and link.at >= got[link.session]})
+        again = {link.session: link.at for link in own if link.session in got and link.at >= got[link.session]}
         can_stop = memory.type == "wish" and any(
             t.kind == "command" and t.armed for t in triggers.get(memory.id, [])
         )
@@ -79,8 +80,9 @@ def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesso
                 evidence=evidence[::-1][:SHOWN_EVIDENCE],
                 sessions=len(first),
                 given=len(got),
-                came_back=came_back,
-                offer=None if came_back < KEEPS_COMING_BACK else "stop" if can_stop else "rule",
+                came_back=len(again),
+                last_came_back=moment(max(again.values())) if again else None,
+                offer=None if len(again) < KEEPS_COMING_BACK else "stop" if can_stop else "rule",
                 repeats=[moment(at) for at in sorted(first.values())[1:]],
             )
         )

@@ -137,7 +137,7 @@ def listing(memories: Sequence[Memory]) -> str:
             *marks(memory),
         ]
         if memory.permanent:
-            facts.append("permanent")
+            facts.append("pinned" if memory.pinned else "permanent")
         if isinstance(memory, Hit):
             facts.append(f"relevance {memory.relevance:.2f}")
         entries.append(

@@ -24,6 +24,7 @@ _FOR_THE_MODEL = (
     "memory show",
     "memory shown",
     "memory add",
+    "why",
 )
 ALLOWED = tuple(f"Bash(cashew {command} --for-model *)" for command in _FOR_THE_MODEL)
 _MARK = "<!-- Installed by `cashew install claude-code`. Remove this line to keep your edits. -->"
@@ -85,7 +86,7 @@ def check(caller: Caller, files: Mapping[Path, Json]) -> Iterator[Finding]:
     if not any(name.startswith("cashew@") and enabled for listed in plugins for name, enabled in listed.items()):
         return
     if shutil.which("cashew-hook", path=caller.env.get("PATH")):
-        yield Finding("hooks", "ok", "Claude Code has the cashew plugin")
+        yield Finding("hooks", "ok", "Claude Code's cashew plugin")
     else:
         detail = "Claude Code has the cashew plugin, but cashew-hook is not on PATH"
         yield Finding("hooks", "problem", detail, "Put it there.")

@@ -3,10 +3,11 @@
 import { card, clock, code, day, el, figures, memories, number, soft } from "./dom.js";
 import { sourceName } from "./list.js";
 import { row } from "./memory.js";
-import { link } from "./place.js";
+import { link, pager } from "./place.js";
 import { api } from "./server.js";
 
 const DAY_MS = 864e5;
+const MOMENTS = { brief: "A session began", subagent: "A subagent began", tool: "A tool was used", stop: "A command was stopped", failure: "A command failed" };
 
 function svg(tag, attributes) {
   const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -45,7 +46,7 @@ function growthChart(said, stored) {
 }
 
 function injection({ time, kind, prompt, hits }) {
-  const occasion = kind === "prompt" ? prompt && `“${prompt}”` : prompt;
+  const occasion = kind === "prompt" ? prompt && `“${prompt}”` : MOMENTS[kind];
   const hit = ([memory, relevance]) => row(memory, { side: relevance !== null && el("span.count", {}, relevance.toFixed(2)) });
   return el("div.injection", {}, el("h3", {}, `${day(time)} ${clock(time)}`), occasion ? el("p", {}, occasion) : soft("A prompt, whose words are not shown"), hits.map(hit));
 }
@@ -53,13 +54,13 @@ function injection({ time, kind, prompt, hits }) {
 const timing = ([name, t]) => [el("h3", {}, name), figures([[number(t.count), "calls"], [`${t.p50} ms`, "median"], [`${t.p95} ms`, "95%"], [`${t.p99} ms`, "99%"]])];
 const imported = (source) => el("p", {}, link(sourceName(source), { view: "memories", source: source.root, project: null }));
 
-export async function activity() {
-  const [{ growth, stored, injections, timings }, { sources }] = await Promise.all([api("activity"), api("choices")]);
+export async function activity({ offset }) {
+  const [{ growth, stored, injections, timings, more, size }, { sources }] = await Promise.all([api("activity", { offset }), api("choices")]);
   const [timed, imports] = [Object.entries(timings), sources.filter((source) => source.imported)];
   return {
     page: [
       card("Growth", growthChart(growth, stored)),
-      card("Injected by the hook", injections.length ? injections.map(injection) : soft("Nothing yet. ", code("cashew setup"), " sets the hook up.")),
+      card("Injected by the hook", injections.length ? injections.map(injection) : soft("Nothing yet. ", code("cashew setup"), " sets the hook up."), pager({ offset: Number(offset ?? 0), shown: injections.length, size, more })),
       imports.length > 0 && card("Imports", soft("Open one to see its memories, or to take it back."), imports.map(imported)),
       card("Latency this week", timed.length ? timed.map(timing) : soft("Timing is off. Turn it on with ", code("cashew config set metrics.enabled true"))),
     ],

@@ -5,11 +5,11 @@ import { detail } from "./detail.js";
 import { $, card, el, fill, narrow } from "./dom.js";
 import { clearDrawing, markOpen } from "./graph.js";
 import { home } from "./home.js";
-import { clearSelection, list } from "./list.js";
+import { clearSelection, list, listKey } from "./list.js";
 import { map, search } from "./map.js";
 import { place, go, refresh, visit } from "./place.js";
 import { review } from "./review.js";
-import { api, notify } from "./server.js";
+import { api, notify, setBusy, showDone } from "./server.js";
 import { sessions } from "./sessions.js";
 
 // Each gives a `page`, or else a `panel`, a `trail` and a function to `draw`.
@@ -43,6 +43,7 @@ function show(content, opened, where) {
     clearDrawing();
     content.draw?.();
   }
+  setBusy();
   const open = opened?.memory.id;
   markOpen(open);
   for (const row of $("page").querySelectorAll(".row")) row.classList.toggle("open", Boolean(row.dataset.id) && [open, where.at].includes(row.dataset.id));
@@ -79,8 +80,9 @@ async function render({ afresh = false, returning = false } = {}) {
 function moveFocus(focused, isOpening, closedId) {
   const again = closedId ? `[data-id="${CSS.escape(closedId)}"]` : focused.matches("select[aria-label]") && `select[aria-label="${focused.ariaLabel}"]`;
   const holder = $("panel").hidden ? $("page") : $("panel");
+  const isLost = !focused.isConnected || focused === document.body; // a button loses it when it is disabled
   if (isOpening) holder.focus({ preventScroll: true });
-  else if (closedId || !focused.isConnected) ((again && document.querySelector(again)) || holder).focus({ preventScroll: true });
+  else if (closedId || isLost) ((again && document.querySelector(again)) || holder).focus({ preventScroll: true });
 }
 
 // What is private leaves the screen at once, whether or not the server answers.
@@ -113,6 +115,7 @@ addEventListener("unhandledrejection", ({ reason }) => notify(reason.message));
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("input[type=search], textarea, select");
   if (event.key === "Escape" && place().id && !typing) go({ id: null });
+  if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) listKey(event);
   if (event.key === "/" && !typing) {
     event.preventDefault();
     $("query").select();
@@ -135,4 +138,5 @@ $("private").onchange = togglePrivate;
 $("colour").onchange = dark.onchange = narrow.onchange = redraw;
 $("theme").onclick = () => setTheme((localStorage.theme ?? (dark.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
 if (localStorage.theme) setTheme(localStorage.theme);
+showDone();
 render();

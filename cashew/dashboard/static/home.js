@@ -1,14 +1,13 @@
-// What matters now: what waits for review, the rules, open commitments and recent sessions.
+// What matters now: the lessons, what waits for review, the rules, open commitments and recent sessions.
 
 import { card, code, el, plural, soft } from "./dom.js";
+import { lessonsCard, repeatsCard, trigger } from "./lessons.js";
 import { apply, row } from "./memory.js";
 import { link, projectFilter } from "./place.js";
-import { proposal } from "./review.js";
 import { api, changeButton } from "./server.js";
 import { sessionRow } from "./sessions.js";
 
 const RULES = 6;
-const PROPOSALS = 2;
 
 const welcome = () =>
   el(
@@ -19,25 +18,23 @@ const welcome = () =>
     [
       ["Let your coding agents remember as you work", "cashew setup"],
       ["Import notes or a chat export", "cashew ingest ~/notes"],
-      ["Add one fact", 'cashew memory add "Standup is at 09:45"'],
+      ["Add one fact", 'cashew remember "Standup is at 09:45"'],
     ].map(([what, command]) => [el("h3", {}, what), el("p", {}, code(command))]),
   );
 
-function waiting({ proposed, conflicts, more_conflicts, learned }) {
+function waiting({ conflicts, more_conflicts, learned }) {
   const count = (text) => el("p", {}, link(text, { view: "review" }));
   return card(
     "Waiting for you",
-    proposed.slice(0, PROPOSALS).map(proposal),
-    proposed.length > PROPOSALS && count(plural(proposed.length - PROPOSALS, "more proposed rule")),
     conflicts > 0 && count(`${more_conflicts ? "More than " : ""}${plural(conflicts, "possible conflict")} to settle`),
     learned > 0 && count(`${plural(learned, "statement")} learned from this week's sessions`),
-    !(proposed.length || conflicts || learned) && soft("Nothing needs your review."),
+    !(conflicts || learned) && soft("Nothing needs your review."),
   );
 }
 
 function rulesCard(rules) {
-  if (!rules.length) return card("Rules", soft("None yet. State one with ", code('cashew memory add --rule "…"')));
-  const [first, rest] = [rules.slice(0, RULES), rules.slice(RULES)].map((part) => part.map((rule) => row(rule)));
+  if (!rules.length) return card("Rules", soft("None yet. State one with ", code('cashew remember --rule "…"')));
+  const [first, rest] = [rules.slice(0, RULES), rules.slice(RULES)].map((part) => part.map((rule) => [row(rule), rule.triggers.map(trigger)]));
   const others = rest.length > 0 && el("details", {}, el("summary", {}, `${rest.length} more`), rest);
   return card("Rules", soft("Rules and pinned memories open every session."), first, others);
 }
@@ -60,7 +57,7 @@ export async function home({ project }) {
   return {
     page: [
       (choices.projects.length > 0 || project) && el("div.filters", {}, projectFilter(choices)),
-      el("div.columns", {}, el("div", {}, waiting(found), rulesCard(rules), commitmentsCard(found)), el("div", {}, recent, newest)),
+      el("div.columns", {}, el("div", {}, lessonsCard(found.lessons), rulesCard(rules)), el("div", {}, repeatsCard(found.lessons), waiting(found), commitmentsCard(found), recent, newest)),
     ],
   };
 }

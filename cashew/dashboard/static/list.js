@@ -1,6 +1,6 @@
 // Every memory, filtered and paged, and changes to many at once.
 
-import { actions, button, el, fill, memories, number, select, soft } from "./dom.js";
+import { $, actions, button, el, fill, memories, number, select, soft } from "./dom.js";
 import { apply, PRIVATE, row } from "./memory.js";
 import { filter, go, pager, projectFilter, projectOptions } from "./place.js";
 import { api, change, changeButton } from "./server.js";
@@ -10,15 +10,35 @@ const MOST = 1000; // that one change takes
 const named = (...values) => values.map((value) => [value, value]);
 const selected = new Map(); // by id. It outlasts paging, but not a change of filters.
 let selectedUnder;
+let moveTo = "global";
 
 export const clearSelection = () => selected.clear();
 export const sourceName = ({ root }) => (root.length > 48 ? `…${root.slice(-46)}` : root);
+
+// What a change in the panel has taken out of the list can no longer be changed along with the rest.
+addEventListener("applied", ({ detail: { action, ids } }) => {
+  if (action === "forget" || (action === "private" && !$("private").checked)) ids.forEach((id) => selected.delete(id));
+});
+
+export function listKey(event) {
+  const boxes = [...document.querySelectorAll(".list .line input")];
+  if (!boxes.length) return;
+  const at = boxes.findIndex((box) => box.closest(".line").contains(document.activeElement));
+  const keys = {
+    j: () => boxes[Math.min(at + 1, boxes.length - 1)].focus(),
+    k: () => boxes[Math.max(at - 1, 0)].focus(),
+    x: () => boxes[at]?.click(),
+    a: () => document.querySelector(".bulk input").click(),
+    b: () => document.querySelector(".bulk .changes")?.focus(),
+  };
+  if (Object.hasOwn(keys, event.key)) keys[event.key]();
+}
 
 function filters(choices, { type }) {
   return el(
     "div.filters",
     {},
-    filter("Layer", "layer", [["", "all"], ...named("rule", "fact", "episode")]),
+    filter("Layer", "layer", [["", "all"], ...named("rule", "lesson", "fact", "episode")]),
     projectFilter(choices, ["global", "none (for everywhere)"]),
     filter("Source", "source", [["", "all"], ...choices.sources.map((source) => [source.root, sourceName(source)])]),
     filter("State", "state", [["", "live"], ...named("superseded", "merged", "decayed", "forgotten", "any")]),
@@ -29,12 +49,12 @@ function filters(choices, { type }) {
 
 function takeBack({ root }) {
   const box = el("div", {});
-  const done = ({ retired }) => `Retired ${memories(retired)}. Importing it again brings them back.`;
+  const done = ({ retired }) => `Retired ${memories(retired)}.`;
   const offer = () => fill(box, actions(button("Take back this import…", ask, ".danger")));
-  const ask = () =>
+  const ask = async () =>
     fill(
       box,
-      el("p", {}, `This retires every memory that only ${root} stated, whatever the other filters show. They remain as history.`),
+      el("p", {}, `This retires ${memories((await api("take-back", { root })).count)} that only ${root} stated, whatever the other filters show. They remain as history.`),
       actions(button("Keep it", offer), changeButton("Take it back", () => change("take-back", { root }, done, () => go({ source: null, offset: null })), ".danger")),
     );
   return offer();
@@ -47,7 +67,6 @@ function bulkActions(choices) {
     const ids = chosen.filter(fits).map(({ id }) => id);
     return ids.length > 0 && changeButton(label, () => apply(action, ids, { after: clearSelection }), style);
   };
-  let project = "global";
   return [
     offer("Forget", "forget", ({ state }) => state !== "forgotten", ".danger"),
     offer("Restore", "restore", ({ state }) => state !== "live"),
@@ -56,8 +75,8 @@ function bulkActions(choices) {
     el(
       "span.move",
       {},
-      select("To", [["global", "every project"], ...projectOptions(choices)], project, (value) => (project = value)),
-      changeButton("Move", () => apply("move", [...selected.keys()], { project, after: clearSelection })),
+      select("To", [["global", "every project"], ...projectOptions(choices)], moveTo, (value) => (moveTo = value)),
+      changeButton("Move", () => apply("move", [...selected.keys()], { project: moveTo, after: clearSelection })),
     ),
   ];
 }
@@ -99,6 +118,7 @@ function selectable(page, query, choices) {
 export async function list({ layer, project, source, state, tag, type, offset }) {
   const query = { layer, project, source, state, tag, type };
   const [page, choices] = await Promise.all([api("memories", { ...query, offset, limit: SIZE }), api("choices")]);
+  if (!page.memories.length && page.total) return list({ ...query, offset: SIZE * Math.floor((page.total - 1) / SIZE) });
   if (selectedUnder !== JSON.stringify(query)) clearSelection();
   selectedUnder = JSON.stringify(query);
   const imported = choices.sources.find(({ root, imported }) => imported && root === source);
@@ -108,6 +128,7 @@ export async function list({ layer, project, source, state, tag, type, offset })
       filters(choices, query),
       imported && takeBack(imported),
       el("section.card.list", { ariaLabel: "Memories" }, page.memories.length ? selectable(page, query, choices) : soft("No memory fits."), paging),
+      page.memories.length > 0 && soft("Keys: j and k move, x ticks, a ticks the page, b goes to the changes."),
     ],
   };
 }

@@ -3,20 +3,21 @@
 import { button, code, el, memories, number, soft } from "./dom.js";
 import { drawMemories, drawRegions, drawSearch, into } from "./graph.js";
 import { ROUTES, row } from "./memory.js";
-import { filter, go, pager, projectName, projectOptions } from "./place.js";
+import { filter, go, pager, projectFilter, projectName, projectOptions } from "./place.js";
 import { api } from "./server.js";
 
 const SIZE = 80;
 const UNSORTED = "-1";
 
-export async function map({ topic, subtopic, offset }) {
-  const level = await api("graph", { topic, subtopic, offset });
-  const up = [{ view: "map" }, { view: "map", topic }];
+export async function map({ topic, subtopic, offset, project }) {
+  const [level, choices] = await Promise.all([api("graph", { topic, subtopic, offset, project }), api("choices")]);
+  const up = [{ view: "map", project }, { view: "map", project, topic }];
   const trail = ["All memories", ...level.trail].map((label, at) => (at < level.trail.length ? [button(label, () => go(up[at], { keep: false })), " › "] : label));
   const region = (r) => el("button.row", { onclick: () => go(into(r)) }, el("span.count", {}, number(r.size)), r.label);
   const panel = [
     el("h2", {}, level.trail.at(-1) ?? (level.regions.length ? "Topics" : "Memories")),
     soft(memories(level.size)),
+    (choices.projects.length > 0 || project) && projectFilter(choices),
     !level.trail.length && !level.regions.length && soft("Run ", code("cashew sleep"), " to sort them into topics."),
     topic === UNSORTED && soft("These came after the last sleep, or are found by their words alone, as an agent's running commentary is."),
     level.regions.map(region),

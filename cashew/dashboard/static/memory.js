@@ -1,7 +1,7 @@
 // A memory as a row, the changes that it can take, and plain words for Cashew's terms.
 
 import { $, day, dotted, el, memories, plural } from "./dom.js";
-import { go, projectName } from "./place.js";
+import { go, projectName, visit } from "./place.js";
 import { change } from "./server.js";
 
 export const PRIVATE = "vault:private";
@@ -38,30 +38,36 @@ const JOURNAL = {
 export const happened = ({ action, reason }) => JOURNAL[action] ?? `${action}: ${reason}`;
 
 export function marks(memory) {
-  const names = [memory.tags.includes(PRIVATE) && "private", memory.permanent && "pinned", memory.done && "done", memory.state !== "live" && memory.state];
+  const names = [memory.tags.includes(PRIVATE) && "private", memory.permanent && (memory.pinned ? "pinned" : "permanent"), memory.done && "done", memory.state !== "live" && memory.state];
   return names.filter(Boolean).map((name) => el(`span.mark.${name}`, {}, name));
 }
 
 function kind({ layer, type }) {
   if (layer === "episode") return type === "observation" ? "message" : type;
-  if (type === "proposal") return "proposed rule";
+  if (layer === "lesson") return `lesson: ${type}`;
   return layer === "rule" ? "rule" : type;
 }
 
 // A `bare` row stands where its kind, date and project are plain already.
-export function row(memory, { side, facts = [], note, bare = false } = {}) {
+export function row(memory, { side, facts = [], note, bare = false, text } = {}) {
   const origin = [memory.generated && "generated", memory.from_team && "from the team", memory.agent && `by ${memory.agent}`];
   const about = bare ? [] : [kind(memory), day(memory.time), memory.project && projectName(memory.project), ...origin];
   const element = el(
     memory.state === "live" ? "button.row" : "button.row.past",
     { onclick: () => go({ id: memory.id }) },
     side,
-    el("span.text", {}, memory.content || "(hidden)"),
+    el("span.text", {}, text ?? (memory.content || "(hidden)")),
     el("span.facts", {}, marks(memory), dotted(...facts, ...about)),
     note && el("span.facts.note", {}, note),
   );
   element.dataset.id = memory.id;
   return element;
+}
+
+// A message that a memory rests on. It opens in its session.
+export function messageRow({ id, session, time, content }) {
+  const open = () => visit({ view: "sessions", session, at: id });
+  return el("button.row", { onclick: open }, el("span.text", {}, content), el("span.facts", {}, dotted(day(time), "show it in its session")));
 }
 
 const DONE = {
@@ -74,10 +80,15 @@ const DONE = {
   unpin: "Unpinned",
   done: "Closed",
   accept: "Now a rule:",
+  stop: "Now a rule with a stop:",
 };
 
 export function apply(action, ids, { project, after } = {}) {
   const hint = action === "private" && !$("private").checked ? " Tick “Show private” to see what is private." : "";
   const others = (count) => (count ? `, and ${plural(count, "copy or version", "copies or versions")}` : "");
-  return change("memories", { action, ids, project }, ({ changed, reached }) => `${DONE[action]} ${memories(changed)}${others(reached)}.${hint}`, after);
+  const then = () => {
+    dispatchEvent(new CustomEvent("applied", { detail: { action, ids } }));
+    after?.();
+  };
+  return change("memories", { action, ids, project }, ({ changed, reached }) => `${DONE[action]} ${memories(changed)}${others(reached)}.${hint}`, then);
 }

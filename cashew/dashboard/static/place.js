@@ -18,14 +18,18 @@ export const link = (label, where) => button(label, () => visit(where), ".link")
 
 export const filter = (label, name, options) => select(label, options, place()[name] ?? "", (value) => go({ [name]: value, offset: null, id: null }));
 
+let names = {}; // of the projects whose id is no address
+
+export const nameProjects = (given) => (names = given);
+
 export function projectName(project) {
-  return project.replace(/^(commit:\w{8})\w+$/, "$1").split("/").slice(-2).join("/");
+  return Object.hasOwn(names, project) ? names[project] : project.replace(/^(commit:\w{8})\w+$/, "$1").split("/").slice(-2).join("/");
 }
 
 // Two projects may end alike, and are then named in full.
 export function projectOptions({ projects }) {
-  const names = projects.map(projectName);
-  return projects.map((project, at) => [project, names.indexOf(names[at]) === names.lastIndexOf(names[at]) ? names[at] : project]);
+  const short = projects.map(projectName);
+  return projects.map((project, at) => [project, short.indexOf(short[at]) === short.lastIndexOf(short[at]) ? short[at] : project]);
 }
 
 export const projectFilter = (choices, ...more) => filter("Project", "project", [["", "all"], ...more, ...projectOptions(choices)]);

@@ -1,7 +1,7 @@
 // Calling the server, and telling the user how a change went.
 
 import { $, button, el, fill } from "./dom.js";
-import { refresh } from "./place.js";
+import { nameProjects, refresh } from "./place.js";
 
 const NOTICE_MS = 8000;
 const SLOW_MS = 700;
@@ -39,9 +39,14 @@ async function call(path, query, body) {
   return { result, token: response.headers.get("cashew-undo") };
 }
 
-export const api = async (path, query = {}) => (await call(path, query)).result;
+export async function api(path, query = {}) {
+  const { result } = await call(path, query);
+  if (path === "choices") nameProjects(result.names);
+  return result;
+}
 
-function setBusy(value) {
+// Also called once a view is shown, since its buttons may have been made while a change was under way.
+export function setBusy(value = busy) {
   busy = value;
   for (const control of document.querySelectorAll(".changes")) control.disabled = value;
 }
@@ -51,15 +56,22 @@ export function changeButton(label, act, style = "") {
   return el(`button.changes${style}`, { disabled: busy, onclick: (event) => event.detail > 1 || act() }, label);
 }
 
+// It is kept for the tab, so that Undo outlasts a reload.
+export function showDone(last = JSON.parse(sessionStorage.done ?? "null")) {
+  sessionStorage.done = JSON.stringify(last);
+  $("done").hidden = !last;
+  if (!last) return;
+  const undo = last.token && changeButton("Undo", () => change("revert", { token: last.token }, () => "Undone."));
+  fill($("done"), el("span", {}, last.text), undo, Object.assign(button("×", () => showDone(null), ".close"), { ariaLabel: "Close" }));
+}
+
 // `done` says what happened, and must quote no memory. `after` runs before the page is drawn again.
 export async function change(path, body, done, after = () => {}) {
   setBusy(true);
   notify("");
   try {
     const { result, token } = await call(path, {}, body);
-    const undo = token && changeButton("Undo", () => change("revert", { token }, () => "Undone."));
-    const close = Object.assign(button("×", () => ($("done").hidden = true), ".close"), { ariaLabel: "Dismiss" });
-    fill($("done"), el("span", {}, done(result)), undo, close).hidden = false;
+    showDone({ text: done(result), token });
     after(result);
   } catch (error) {
     notify(error.message);

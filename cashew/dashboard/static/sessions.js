@@ -20,12 +20,21 @@ export function sessionRow(session, when = day(session.ended)) {
   );
 }
 
-async function timeline({ project, agent, offset }) {
-  const [{ sessions, more, size }, choices] = await Promise.all([api("sessions", { project, agent, offset }), api("choices")]);
+function finder(find = "") {
+  const box = el("input", { type: "search", value: find, placeholder: "Search sessions", ariaLabel: "Search sessions" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    go({ find: box.value.trim(), offset: null });
+  };
+  return el("form.finder", { onsubmit }, box);
+}
+
+async function timeline({ project, agent, offset, find }) {
+  const [{ sessions, more, size }, choices] = await Promise.all([api("sessions", { project, agent, offset, find }), api("choices")]);
   const days = Map.groupBy(sessions, (session) => day(session.ended));
-  const none = project || agent ? soft("No session fits.") : soft("None yet. ", code("cashew setup"), " connects your agents and reads their past sessions.");
+  const none = project || agent || find ? soft("No session fits.") : soft("None yet. ", code("cashew setup"), " connects your agents and reads their past sessions.");
   return [
-    el("div.filters", {}, projectFilter(choices), filter("Agent", "agent", [["", "all"], ...choices.agents.map((name) => [name, name])])),
+    el("div.filters", {}, projectFilter(choices), filter("Agent", "agent", [["", "all"], ...choices.agents.map((name) => [name, name])]), finder(find)),
     card(
       "Sessions",
       sessions.length ? [...days].map(([date, own]) => el("div.day", {}, el("h3", {}, date), el("div", {}, own.map((session) => sessionRow(session, clock(session.ended)))))) : none,
@@ -42,8 +51,12 @@ function steps(episodes) {
   return details;
 }
 
-function exchange({ prompt, steps: between, answer }) {
-  const message = (style, pieces) => pieces.length > 0 && el(style, {}, pieces.map((piece) => row(piece, { bare: true })));
+// The server parses Markdown into lists of a tag and its children. Only these tags are made, with no attributes.
+const TAGS = new Set("p ul ol li em strong s code pre blockquote br hr table thead tbody tr th td".split(" "));
+const markup = (node) => (typeof node === "string" ? node : el(TAGS.has(node[0]) ? node[0] : /^h\d$/.test(node[0]) ? "h4" : "span", {}, node.slice(1).map(markup)));
+
+function exchange({ prompt, steps: between, answer, parsed }) {
+  const message = (style, pieces) => pieces.length > 0 && el(style, {}, pieces.map((piece) => row(piece, { bare: true, text: parsed[piece.id] && markup(parsed[piece.id]) })));
   const first = prompt[0] ?? between[0] ?? answer[0];
   return el("div.exchange", {}, soft(`${day(first.time)} ${clock(first.time)}`), message("div.prompt", prompt), between.length > 0 && steps(between), message("div.answer", answer));
 }
@@ -63,6 +76,8 @@ async function one({ session, offset, at }) {
       section("Asked", paragraphs(about.asked)),
       section("Outcome", paragraphs([about.outcome])),
       section("Left open", paragraphs(about.open)),
+      section("Ruled out", paragraphs(about.ruled_out)),
+      section("Commits", paragraphs(about.commits)),
       section("Files changed", files),
       about.files.length > FILES && soft(`and ${about.files.length - FILES} more`),
       about.resume && section("Resume", paragraphs([code(about.resume)])),
