@@ -14,7 +14,7 @@ from cashew.privacy import clean_tags as clean_tags
 
 TYPES = ("fact", "observation", "insight", "decision", "commitment", "belief")
 # An episode is an "observation" if it is a prompt or an answer. The other types record an agent's work.
-WORK_TYPES = ("commentary", "change", "failure", "fix", "report", "summary", "rejection", "commit")
+WORK_TYPES = ("commentary", "change", "failure", "fix", "report", "summary", "rejection", "choice", "commit")
 STATES = ("live", "superseded", "merged", "decayed", "forgotten")
 
 # Kinds of source whose text is a statement, never a chat message.
@@ -193,6 +193,9 @@ class Trigger:
     # From its trial on the project's history: the sessions in which it would have fired, and those that failed.
     fired: int = 0
     failed: int = 0
+
+
+CHANGED = "changed"  # the outcome of a fix that took changes to files
 
 
 @dataclass(frozen=True)

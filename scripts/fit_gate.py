@@ -8,9 +8,7 @@ Each fold leaves out one project's prompts and a quarter of our invented teams. 
 
 import argparse
 import math
-import re
-import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,9 +20,8 @@ from fit_recall import FOLDS, Array, table, write_weights
 from sklearn.linear_model import LogisticRegression
 
 from cashew.embed.base import Embedder, Matrix
-from cashew.english import everyday
 from cashew.search import search
-from cashew.text.words import STOP, is_chatter, stem
+from cashew.text.words import is_chatter
 
 GATE = 0.83
 FALSE_ALARMS = {"real": 0.037, "general": 0.095, "foreign": 0.03}  # the share of each kind that may pass the gate
@@ -184,51 +181,13 @@ def report(cases: Sequence[Case]) -> None:
     print(f"There, {len(rates['hit']) / len(hits):.2f} of the prompts have a right memory.")
 
 
-def write_everyday(data: Path, folder: Path) -> None:
-    """A word's share of the assistant's messages in the typical project, or of all messages in the typical chat.
-
-    The median leaves out what is particular to one of them, and words that are mostly capitalised are names.
-    """
-    shares: dict[str, float] = defaultdict(float)
-    lower: Counter[str] = Counter()
-    for family in (
-        corpora.locomo_sets(data / "locomo", folder),
-        corpora.beam_sets(data / "beam", folder),
-        corpora.session_sets(data / "sessions", folder),
-    ):
-        parts = []
-        for corpus in family:
-            with corpora.open_brain(corpus.path) as brain:
-                memories = brain.memories(corpus.questions[0].view, limit=-1)
-            texts = [
-                re.findall("[A-Za-z]{2,}", m.content[:400]) for m in memories if not m.project or m.domain == "ai"
-            ]
-            for word in (word for text in texts for word in text):
-                lower[stem(word.lower())] += 1 if word.islower() or word.isupper() else -0.3  # type: ignore[assignment]
-            counts = Counter(key for text in texts for key in {stem(word.lower()) for word in text})
-            parts.append({key: count / len(texts) for key, count in counts.items()})
-        for key in {key for part in parts for key in part}:
-            ranked = sorted(part.get(key, 0.0) for part in parts)
-            shares[key] = max(shares[key], ranked[(len(ranked) - 1) // 2])
-    levels: dict[float, list[str]] = defaultdict(list)
-    for key, share in sorted(shares.items()):
-        if share and lower[key] > 0 and key not in STOP and (rarity := round(-math.log10(share) / 4, 1)) < 1:
-            levels[rarity].append(key)
-    lines = [
-        f"{rarity} {line}" for rarity, keys in sorted(levels.items()) for line in textwrap.wrap(" ".join(keys), 110)
-    ]
-    everyday.WORDS.write_text("\n".join(lines) + "\n", "utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the brains")
-    parser.add_argument("--write", action="store_true", help="rewrite recall/weights.py and recall/everyday.txt")
+    parser.add_argument("--write", action="store_true", help="rewrite search/weights.py")
     options = parser.parse_args()
     with corpora.scratch(options.keep) as folder:
-        if options.write:
-            write_everyday(options.data, folder)
         cases = gather(options.data, folder)
     report(cases)
     weights = fit([case for case in cases if case.fold != NEVER])

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
-from cashew.embed import common_direction
 from cashew.search import arrange, search, weights
 
 Array = NDArray[Any]
@@ -121,18 +120,6 @@ def report(cases: Sequence[Case], names: Sequence[str]) -> None:
         print(f"{figure:28}{np.mean(columns[0][figure]):10.3f}{np.mean(columns[1][figure]):12.3f}")
 
 
-def write_usual(corpus: corpora.Corpus, prompts: Sequence[str]) -> None:
-    with corpora.open_brain(corpus.path) as brain:
-        mean = brain.embeddings.embedder.embed(prompts).mean(axis=0)
-    direction = tuple(np.round(mean.astype(float) / np.linalg.norm(mean), 4).tolist())
-    lines = (", ".join(map(str, direction[at : at + 12])) for at in range(0, len(direction), 12))
-    body = "".join(f"    {line},\n" for line in lines)
-    Path(common_direction.__file__).write_text(
-        f'"""{common_direction.__doc__}"""\n\nDIRECTION = (\n{body})  # fmt: skip\n', "utf-8"
-    )
-    common_direction.DIRECTION = direction
-
-
 def write_weights(**changed: dict[str, float]) -> None:
     source = f'"""{weights.__doc__}"""\n'
     for title, values in ({"RANK": weights.RANK, "RELEVANCE": weights.RELEVANCE} | changed).items():
@@ -144,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the brains")
-    parser.add_argument("--write", action="store_true", help="rewrite recall/weights.py and embed/usual.py")
+    parser.add_argument("--write", action="store_true", help="rewrite search/weights.py")
     options = parser.parse_args()
     with corpora.scratch(options.keep) as folder:
         groups = {
@@ -159,16 +146,6 @@ def main() -> None:
             ],
             "own tickets": [corpora.ticket_set(folder)],
         }
-        if options.write:
-            typed = [
-                p[:300]
-                for own in corpora.projects(options.data / "sessions").values()
-                for t in own
-                for p in t.prompts
-            ]
-            write_usual(
-                beam[0], [*typed[::6], *(q.text for c in (*groups["LoCoMo"], *beam) for q in c.questions[:20])]
-            )
         cases = [
             case
             for group, sets in groups.items()

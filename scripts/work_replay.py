@@ -58,7 +58,7 @@ def _folder_of(entry: Record) -> str:
 def _claude_events(entry: Record, calls: dict[str, Record]) -> Iterator[Record]:
     if entry.get("subtype") == "compact_boundary":
         yield {"hook_event_name": "SessionStart", "source": "compact"}
-    if prompt := corpora.prompt_of(entry):
+    if (prompt := corpora.prompt_of(entry)) and not entry.get("isCompactSummary"):
         yield {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
     content = (entry.get("message") or {}).get("content")
     for block in content if isinstance(content, list) else []:
@@ -140,7 +140,8 @@ class Player:
             if text := reply.get("additionalContext") or reply.get("permissionDecisionReason"):
                 about = event.get("prompt") or event.get("tool_input")
                 row = {"session": session.id, "place": place, "moment": name, "about": about, "text": text}
-                self.given.append(row | {"error": event.get("error")})
+                output = event.get("error") or event.get("tool_response", {}).get("stdout")
+                self.given.append(row | {"error": output})
 
     def play(self, session: Recorded) -> None:
         """The transcript grows a line at a time, so that a hook sees only what has been said so far."""

@@ -15,7 +15,7 @@ from unittest import mock
 
 import pytest
 from click.testing import CliRunner
-from helpers import Clock, FakeLlm, wait_until
+from helpers import Clock, FakeLlm, new_repository, wait_until
 from hypothesis import HealthCheck, settings
 
 from cashew import Brain
@@ -182,3 +182,9 @@ def understood(home):
     """Fails a test in which capture met a line that it could not read."""
     yield
     assert not unreadable.listed(os.environ)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A real repository."""
+    return new_repository(tmp_path / "work" / "shop")

@@ -206,6 +206,13 @@ class RealClaude:
         run.session_id = run.events[-1]["session_id"]
         return run
 
+    def around(self, command, stdin, env):
+        """Another command, which may start the client, beside the scripted model."""
+        run, _, env = self._prepare([], (), env)
+        isolated = _isolated(sys.executable, __file__, run.folder, *command)
+        subprocess.run(isolated, input=stdin, capture_output=True, text=True, env=env, check=True)
+        return run
+
     @contextmanager
     def converse(self, *replies, cwd, flags=(), **options):
         """A `Conversation`, as the SDK and the editor extensions hold one."""

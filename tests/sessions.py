@@ -79,3 +79,32 @@ class Log:
     def into(self, brain):
         brain.capture(self.path, str(self.folder))
         return self
+
+
+CORRECTION = "you forgot the changelog again"
+LESSON = "Update CHANGELOG.md with each change."
+
+
+def cite(prompt, words, quote=None):
+    """Evidence for the pass: each line of its prompt that has these words."""
+    rows = [
+        json.loads(line) for line in prompt.partition("SESSIONS, oldest")[2].split("\n") if line.startswith("{")
+    ]
+    return [
+        {"id": row["id"], "quote": words if quote is None else quote}
+        for row in rows
+        if words in json.dumps(row) and "id" in row
+    ]
+
+
+def answer(cashew, make):
+    """Be the model for the next batch. `make(prompt)` gives the edits."""
+    edits = {"lessons": [], **make(cashew.json("lessons", "learn", "--prepare-only")["prompt"])}
+    return cashew.json("lessons", "learn", "--ingest", "-", stdin=json.dumps(edits))
+
+
+def teach(cashew, **more):
+    return answer(
+        cashew,
+        lambda prompt: {"lessons": [{"op": "add", "text": LESSON, "evidence": cite(prompt, CORRECTION), **more}]},
+    )

@@ -106,7 +106,7 @@ def test_the_callers_folder_and_settings_apply(cashew, daemon, tmp_path):
 
 
 def test_slow_clients_garbage_and_a_locked_brain_hold_nothing_up(brain, daemon):
-    stored = brain.remember(FACTS[3])
+    brain.remember(FACTS[3])
     idle = [socket.socket(socket.AF_UNIX) for _ in range(20)]
     for connection in idle:
         connection.connect(path())
@@ -140,10 +140,10 @@ def test_slow_clients_garbage_and_a_locked_brain_hold_nothing_up(brain, daemon):
         request |= {choose.choice(fields): choose.choice(junk) for _ in range(2)}
         assert "ok" in raw(json.dumps(request).encode())
     assert not any(raw(data)["ok"] for data in (b"", b"[]", b"\xff\xfe", b"[" * 100_000, b'{"op": 1}'))
-    uses = brain.get(stored.id).access_count
+    given = len(brain.store.activity.deliveries())
     with brain.store.writing():
         assert FACTS[3] in served("prompt", prompt="when is the boiler serviced")["text"]
-    wait_until(lambda: brain.get(stored.id).access_count > uses)
+    wait_until(lambda: len(brain.store.activity.deliveries()) > given)
     for connection in idle:
         connection.close()
 

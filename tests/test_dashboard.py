@@ -6,7 +6,7 @@ import httpx2
 from dashboard_fixtures import card, press, settled, tab
 from helpers import FACTS, export, live, wait_until, write
 from playwright.sync_api import expect
-from sessions import Log, editing
+from sessions import Log, editing, failing, passing
 
 SCRIPT = "<script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'> boiler manual"
 
@@ -95,13 +95,14 @@ def test_a_neighbour_is_listed_once_and_with_its_project(brain, page, url):
     expect(neighbour).to_contain_text("north/api")
 
 
-def test_home_has_the_rules_commitments_sessions_and_what_waits(brain, page, url, tmp_path):
+def test_home_opens_on_the_lessons_and_has_the_rules_commitments_sessions_and_what_waits(
+    brain, page, url, tmp_path
+):
     (shop := tmp_path / "shop").mkdir()
-    for days in (3, 2, 1):
-        log = Log(shop, days_ago=days).turn(f"Rework checkout page number {days}", "The page is reworked.")
-        log.turn("stop mocking the database", "I removed them.").into(brain)
-    brain.sleep()
-    [proposed] = brain.rules()[1]
+    for days in (9, 2, 1):
+        steps = failing("make deploy --fast", "Error: unknown option --fast"), passing("make deploy --quick")
+        Log(shop, days_ago=days).turn(f"Rework checkout page number {days}", *steps, "It is reworked.").into(brain)
+    [lesson] = brain.lessons()
     brain.remember("Never deploy on Fridays.", rule=True)
     brain.remember("Sign every ferry release.", rule=True, project="/work/ferry")
     promise = brain.remember("I will send Ingrid the customs forms.", type="commitment")
@@ -110,15 +111,24 @@ def test_home_has_the_rules_commitments_sessions_and_what_waits(brain, page, url
     expect(card(page, "Rules").locator(".row")).to_have_count(2)
     expect(card(page, "Recent sessions").locator(".row")).to_have_count(3)
     expect(card(page, "Waiting for you")).to_contain_text("1 possible conflict")
-    page.get_by_text("Where you said so").click()
-    expect(card(page, "Waiting for you").locator("details .row")).to_have_count(3)
-    press(page, "Make it a rule")
-    expect(card(page, "Rules")).to_contain_text(proposed.content)
+    expect(card(page, "Lessons")).to_contain_text("would have fired in 3 sessions, 3 failed")
+    expect(page.get_by_role("img", name="0, 0, 2")).to_be_visible()
+    page.get_by_text("Evidence").click()
+    expect(card(page, "Lessons").locator("details .row")).to_have_count(3)
+    press(page, "Accept as a rule")
+    expect(card(page, "Rules")).to_contain_text(lesson.content)
+    page.reload()
     press(page, "Undo", exact=True)
-    expect(card(page, "Waiting for you")).to_contain_text(proposed.content)
+    expect(card(page, "Lessons")).to_contain_text(lesson.content)
     press(page, "Done", exact=True)
     expect(card(page, "Open commitments")).to_contain_text("None are open")
-    assert brain.get(promise.id).done and brain.rules()[1] == [proposed]
+    assert brain.get(promise.id).done
+    press(page, "Reword")
+    page.get_by_label("The new text").fill("Deploy with --quick.")
+    press(page, "Save")
+    expect(card(page, "Lessons")).to_contain_text("Deploy with --quick.")
+    press(page, "Dismiss")
+    expect(card(page, "Lessons")).to_contain_text("None yet")
     page.get_by_label("Project").select_option(str(shop))
     expect(card(page, "Rules").locator(".text")).to_have_text(["Never deploy on Fridays."])
 

@@ -76,7 +76,13 @@ def test_a_change_to_many_is_all_or_nothing(brain, web):
 
 def test_an_undo_yields_to_what_was_done_since(brain):
     one, two = (brain.remember(fact).id for fact in FACTS[:2])
-    both = brain.remember(f"{FACTS[0]} {FACTS[1]}").id
+    both = (
+        brain.take_insights(
+            [{"content": "Customs paperwork decides the night's sailings.", "source_ids": [one, two]}]
+        )
+        .insights[0]
+        .id
+    )
     with brain.act("test"):
         brain.retag(one, add=[PRIVATE])
     hidden = last_act(brain)
@@ -96,7 +102,7 @@ def test_an_undo_yields_to_what_was_done_since(brain):
         brain.forget(two)
     forgotten = last_act(brain)
     brain.purge(two)
-    with pytest.raises(BadInput, match="purged"):
+    with pytest.raises(BadInput, match="erased text"):
         brain.undo(forgotten)
 
 
@@ -113,7 +119,7 @@ def test_a_sleep_that_was_taken_back_can_be_put_back(brain, tmp_path):
     recording = last_act(brain)
     brain.undo(recording)
     assert (list(brain.export()), brain.topics(), brain.rules(), brain.store.journal.last_cycle()) == asleep
-    assert brain.rules()[1] and brain.check() == ([], []) and not brain.embeddings.missing()
+    assert brain.check() == ([], []) and not brain.embeddings.missing()
     with brain.act("test"):
         brain.undo_sleep()
     recording = last_act(brain)

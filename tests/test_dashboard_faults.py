@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from dashboard_fixtures import PHONE, card, press, settled, tab
 from helpers import FACTS, export, hook, live, write
 from playwright.sync_api import expect
+from sessions import Log
 
 from cashew.records import LIVE
 from cashew.views import injection_log
@@ -176,3 +177,87 @@ def test_a_wait_for_the_lock_is_shown_and_private_text_goes_without_the_server(b
     page.get_by_label("Show private").uncheck()
     assert "boiler" not in page.content() and not page.locator("canvas").count()
     expect(page.locator("#page")).to_contain_text("The dashboard has stopped")
+
+
+def test_a_selection_keeps_its_target_loses_what_is_hidden_and_works_by_keyboard(brain, page, url):
+    for fact in FACTS[:5]:
+        brain.remember(fact)
+    brain.remember(FACTS[5], project="/work/ferry", time="2020-01-01")
+    page.goto(f"{url}&view=memories")
+    settled(page)
+    page.keyboard.type("jx")
+    page.get_by_label("To", exact=True).select_option("/work/ferry")
+    page.get_by_label("Select row 2").click()
+    press(page, "Move")
+    expect(page.locator("#done")).to_contain_text("Moved 2")
+    assert [memory.project for memory in brain.memories()].count("/work/ferry") == 3
+    settled(page)
+    page.keyboard.type("jxjxjx")
+    press(page, FACTS[4])
+    page.locator("#panel").get_by_role("button", name="Mark private").click()
+    expect(page.locator(".bulk")).to_contain_text("2 selected")
+    expect(page.locator(".bulk .changes").first).to_be_enabled()
+    page.keyboard.type("b\n")
+    expect(page.locator("#done")).to_contain_text("Forgot 2")
+
+
+def test_an_edit_warns_of_a_correction_made_meanwhile(brain, page, url):
+    fact = brain.remember("Standup is at 09:15.")
+    page.goto(f"{url}&id={fact.id}")
+    press(page, "Edit")
+    brain.remember("Standup moved to 09:45.")
+    page.get_by_label("The new text").fill("Standup is at 09:20.")
+    press(page, "Save")
+    expect(page.locator("#notice")).to_contain_text("corrected since")
+    assert live(brain) == ["Standup moved to 09:45."]
+
+
+def test_sessions_are_searched_rendered_linked_to_and_brought_back(brain, checkout, page, url):
+    said = "**Bold** and `code`\n\n- one <img src=x onerror=alert(1)>\n- [two](javascript:alert(1))"
+    Log(checkout, days_ago=1).turn("Remember that the vpn drops after 8 hours", said).into(brain)
+    Log(checkout).turn("Repaint the checkout button", "It is green.").into(brain)
+    page.goto(f"{url}&view=sessions")
+    expect(page.get_by_label("Project")).to_contain_text("shop")
+    page.get_by_label("Search sessions").fill("vpn")
+    page.keyboard.press("Enter")
+    expect(page.locator(".row.session")).to_have_count(1)
+    page.goto(f"{url}&id={brain.recall('vpn')[0].id}")
+    press(page, "show it in its session")
+    expect(page.locator(".answer strong")).to_have_text("Bold")
+    assert page.locator(".answer li").count() == 2 and not page.locator(".answer img, .answer a").count()
+    press(page, "Forget this session")
+    tab(page, "Review")
+    press(page, "Bring back")
+    expect(page.locator("#done")).to_contain_text("is back")
+    assert len(brain.sessions()) == 2
+
+
+def test_the_search_shows_just_the_messages_that_the_hook_quotes(brain, checkout, web):
+    for number in range(3):
+        log = Log(checkout, days_ago=1)
+        for step in range(4):
+            log.turn(
+                f"Rework checkout page {number} in round {step}", f"Page {number} is reworked in round {step}."
+            )
+        log.into(brain)
+    question = "what did we do yesterday?"
+    found = web.get("/search", params={"q": question, "project": str(checkout)}).json()["results"]
+    given, said = (
+        [hit["content"] for hit in found if hit["injected"]],
+        hook("prompt", prompt=question, cwd=str(checkout), env=HERE),
+    )
+    assert len(given) == 6 and all(text in said for text in given)
+
+
+def test_an_import_is_counted_before_it_is_taken_back_and_an_emptied_page_gives_way(brain, page, url, tmp_path):
+    notes = write(tmp_path / "notes" / "a.md", "\n".join(f"- {fact}" for fact in FACTS[:3])).parent
+    brain.ingest(notes, llm=False)
+    brain.remember(FACTS[0])
+    page.goto(f"{url}&view=memories&source={notes}&offset=50")
+    expect(page.locator(".list .row")).to_have_count(3)
+    press(page, "Take back this import")
+    expect(page.get_by_text("This retires 2 memories")).to_be_visible()
+    press(page, "Take it back")
+    press(page, "Undo", exact=True)
+    expect(page.locator("#done")).to_contain_text("Undone")
+    assert len(live(brain)) == 3

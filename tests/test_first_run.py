@@ -51,7 +51,7 @@ def test_the_user_is_told_what_was_recalled_and_learned(cashew, brain, configure
     fact, log = brain.remember(FACTS[3]), Log(shop).turn("remember that the vpn drops after 8 hours").stop(cashew)
     learned = cashew.json("memory", "shown")["learned"][0]["id"]
     line = reply(log, "prompt", prompt="When is the boiler serviced?")["systemMessage"]
-    assert f"recalled {fact.id[:6]}" in line and f"learned {learned[:6]}" in line and "\n" not in line
+    assert f'recalled "{FACTS[3]}"' in line and f'drops after 8 hours" ({learned[:6]})' in line and "\n" not in line
     assert reply(log, "prompt", prompt="Rename the variable") == {}
     assert [m["id"] for m in cashew.json("memory", "shown", "--for-model")["recalled"]] == [fact.id]
     configure({"hook": {"notices": False}})

@@ -64,7 +64,7 @@ def asked(brain, shop, prompt):
 
 def test_the_brief_says_where_the_last_session_stopped(past, shop, daemon):
     brief = Log(shop).hook("session-start", source="startup")
-    for part in ("coupon codes", "branch coupons", "expiry check is still missing", "`npm test` was still failing"):
+    for part in ("coupon codes", "branch coupons", "expiry check is still missing", "`npm test`, failed"):
         assert part in brief
     assert "blog" not in brief and "thumbnail" not in brief and "asks for nothing now" in brief
     assert Log(shop).hook("session-start", source="resume") == ""

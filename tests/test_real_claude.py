@@ -21,6 +21,7 @@ from real_claude import (
     write_file,
     write_plan,
 )
+from sessions import CORRECTION, LESSON, teach
 
 pytestmark = pytest.mark.usefixtures("understood")
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
@@ -125,7 +126,7 @@ def test_the_same_failure_in_a_later_session_brings_back_its_fix(installed, clau
     assert fix not in text_of(later.turns()[0]) and fix in text_of(later.turns()[1])
 
 
-def test_each_kind_of_interface_decision_is_kept_and_a_rule_reaches_a_subagent(installed, claude, cashew, tmp_path):
+def test_dialogs_and_plans_are_only_episodes_and_a_rule_reaches_a_subagent(installed, claude, cashew, tmp_path):
     folder = new_repository(tmp_path / "api", SSH)
     (folder / ".claude" / "commands").mkdir(parents=True)
     (folder / ".claude" / "commands" / "build.md").write_text("Build this: $ARGUMENTS")
@@ -150,8 +151,6 @@ def test_each_kind_of_interface_decision_is_kept_and_a_rule_reaches_a_subagent(i
     cashew("capture")
     kept = [(m["layer"], m["content"]) for m in cashew.exported() if m["layer"] != "episode"]
     assert sorted(kept) == [
-        ("fact", "Store amounts as integer cents."),
-        ("fact", f"{question} Decided: SQS"),
         ("fact", "we decided to drop Python 3.9"),
         ("rule", rule),
     ]
@@ -172,9 +171,41 @@ def test_the_skills_commands_need_no_permission_and_others_do(installed, claude,
     ]
 
 
-def test_the_plugin_validates_without_a_warning(claude, home):
+def test_the_plugin_validates_with_only_the_warning_about_the_contributors_guide(claude, home):
     command = _isolated(PROGRAM, "plugin", "validate", ROOT)
     done = subprocess.run(
         command, env={"HOME": str(home), "PATH": os.environ["PATH"]}, capture_output=True, text=True
     )
-    assert "Validation passed" in done.stdout and "warning" not in done.stdout.lower()
+    assert "Validation passed" in done.stdout and "found 1 warning" in done.stdout and "CLAUDE.md" in done.stdout
+
+
+def test_a_correction_opens_the_next_session_a_files_lesson_precedes_the_edit_and_a_push_is_stopped(
+    installed, claude, cashew, tmp_path
+):
+    folder = new_repository(tmp_path / "api", SSH)
+    (schema := folder / "schema.sql").write_text("old")
+    with claude.terminal("Understood.", cwd=folder) as terminal:
+        terminal.type(CORRECTION)
+        terminal.wait_for("Understood.")
+    cashew("capture")
+    teach(cashew)
+    cashew("remember", "Add a migration for each change.", "--on-file", "*.sql", "--project", folder)
+    cashew("remember", "Never push to main.", "--rule", "--on-command", "git push *main*", "--stop")
+    push = bash("touch pushed && FOO=1 git push origin HEAD:main")
+    run = claude.run("Go on.", read_file(schema), edit_file(schema, "old", "new"), push, "May I?", cwd=folder)
+    first, before_edit, _, after_push = map(text_of, run.turns())
+    assert LESSON in first and "Add a migration" not in first and "Add a migration" in before_edit
+    assert "has a rule against this" in after_push and not (folder / "pushed").exists()
+
+
+def test_as_the_llm_it_attaches_no_file_and_has_no_tools(claude, home, tmp_path):
+    (home / "secret.txt").write_text("hunter2-in-a-file")
+    (tmp_path / "bin" / "claude").unlink()
+    (tmp_path / "bin" / "claude").symlink_to(PROGRAM)
+    run = claude.around(
+        ["cashew", "extract", "--input", "-"],
+        "The password is kept in @~/secret.txt since May.",
+        {"CASHEW_LLM_PROVIDER": "claude"},
+    )
+    assert "kept in @~/secret.txt" in run.seen and "hunter2" not in run.seen
+    assert {tool["name"] for body in run.requests for tool in body.get("tools", [])} <= {"StructuredOutput"}

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from helpers import git, hook, new_repository, wait_until, write
 
+from cashew.records import MANUAL, Draft, Learned
 from cashew.team import team_file
 from cashew.team.team_file import Entry
 
@@ -78,7 +79,7 @@ def test_only_the_projects_own_shareable_statements_are_published(ann, brain, co
     brain.remember("The blog is built with Hugo.", project=str(new_repository(tmp_path / "blog")))
     brain.remember("Ingrid is leaving in the spring.", ["vault:private"], project=here)
     brain.remember("Oskar earns ninety thousand.", ["salary"], project=here)
-    brain.remember("Always squash the commits.", type="proposal", project=here)
+    brain.writer().write([Draft(text="Always squash the commits.", form="lesson", project=here)], MANUAL, Learned())
     foreign = brain.remember("Certificates live in /Users/oskar/certs today.", project=here)
     ann("ingest", write(tmp_path / "diary" / "plans.md", "# Billing\n\nPort is 8081\n"), "--project", ".")
     chat = [{"uuid": "c", "chat_messages": [{"uuid": "m", "sender": "human", "text": "Why is the ferry late?"}]}]

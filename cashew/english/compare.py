@@ -76,16 +76,19 @@ def _is_certain(old: Claim, new: Claim) -> bool:
     if bool(old.denied) != bool(new.denied):
         return not gone and not added
     if former & old.keys:  # it names the value that it replaces
-        if old.past or (gone and any(term.kind == "verb" for term in added)):
+        if new.verbs - old.keys and not new.roles & cues.CHANGING:
             return False
-        return not _phrases(gone) and len(_phrases(added)) <= 1 and not any(term.subject for term in added[1:])
+        return not gone and len(_phrases(added)) <= 1 and not any(term.subject for term in added[1:])
     if any(term.kind not in _MEASURES for term in added) or any(t.kind not in (*_MEASURES, "verb") for t in gone):
         swap = _swapped(old, new)
         if not swap or any(term.subject for term in (*gone, *added)):
             return False
         takes_one = any((verb, swap[0][0].after) in cues.ONE_OBJECT for verb in old.verbs)  # as "is called" does
         return takes_one or bool((new.roles | old.roles) & cues.CHANGING)
-    return not old.predicate & cues.MANY or bool((new.roles | old.roles) & cues.CHANGING)
+    if {term.kind for term in added} - {term.kind for term in gone} and not new.roles & cues.CHANGING:
+        return False
+    may_be_several = old.predicate & cues.MANY or (old.verbs and any(term.kind == "day" for term in gone))
+    return not may_be_several or bool((new.roles | old.roles) & cues.CHANGING)
 
 
 def _may_update(old: Claim, new: Claim) -> bool:

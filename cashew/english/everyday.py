@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cashew.text.words import Term, stem
 
-WORDS = Path(__file__).with_name("everyday.txt")  # `scripts/fit_gate.py --write` rewrites it
+WORDS = Path(__file__).with_name("everyday.txt")  # `scripts/make_everyday.py` rewrites it
 
 
 @cache
@@ -17,8 +17,8 @@ def _rarities() -> dict[str, float]:
 
 def rarity(term: Term) -> float:
     """From near 0 for a word in most messages, to 1 for one in hardly any."""
-    if term.identifier:
+    if term.identifier or term.name:
         return 1.0
     if max(term.phrase) >= "\u0370":  # of other scripts we know only that short words are common
-        return min(0.1 * len(term.phrase.replace(" ", "")), 0.6)
+        return min(0.15 * len(term.phrase.replace(" ", "")), 0.6)
     return 0.4 if term.phrase.isdigit() and len(term.phrase) < 3 else _rarities().get(stem(term.phrase), 1.0)

@@ -64,7 +64,8 @@ _DECISION = _opening(
 _FACT = _opening(
     r"we (?:now |only |no longer |do not )?(?:use|deploy|host|support|store|release) (?!it|this|that|them"
     r"|the same)\w",
-    r"i (?:\w+ly |always |much )?(?:prefer|avoid|dislike|can not stand) (?!it|this|that|the\b|option|your|to)\w",
+    r"i (?:\w+ly |always |much )?(?:prefer|avoid|dislike|can not stand) "
+    r"(?!it|this|that|the\b|option|your|to|\w\b|\d)\w",
     r"i am (?:an? (?:vegan|vegetarian)|allergic to|vegan|vegetarian|colou?r ?blind)\b",
     r"(?!(?:it|this|that|i|we|you|they)\b)(?:[\w'-]+ ){1,4}(?:has |was |have )?(?:been )?(?:moved|postponed"
     r"|rescheduled) to (?:\d|\w+day\b)",

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from cashew.english import gist
-from cashew.records import Message, Step
+from cashew.records import CHANGED, Message, Step
 from cashew.redact import scrub
 from cashew.text import failures, shell
 from cashew.text.display import one_line
@@ -157,7 +157,8 @@ class _Work:
             self._failed(message, line, error)
             return
         self.step(message, Step("command", line, outcome="passed"))
-        if not has_failed:
+        is_sifted = is_masked and any(part.program in ("grep", "rg", "wc") for part in parts)  # of its errors too
+        if not (has_failed or is_sifted):
             self._passed(message, line, said_next, is_masked)
         for part in parts:
             for kind, paths in (("change", part.changed), ("read", part.read)):
@@ -190,9 +191,21 @@ class _Work:
                 fixes.append((failure, between))
         for failure, between in fixes[-1:]:
             how = f"It passed after: {between}" if between else ""
-            spelling = f"It passed as: `{brief(line)}`" if line != failure.command else ""
+            spelling = (
+                f"It passed as: `{brief(line)}`"
+                if _without_filters(line) != _without_filters(failure.command)
+                else ""
+            )
             text = "\n".join(filter(None, [f"`{brief(failure.command)}` failed:", failure.error, how, spelling]))
-            fix = Step("fix", failure.command, outcome="passed", error=failure.error, worked=line, between=between)
+            outcome = CHANGED if failure.changed else "passed"
+            fix = Step(
+                "fix",
+                failure.command,
+                outcome=outcome,
+                error=failure.error,
+                worked=line if spelling else failure.command,
+                between=between,
+            )
             self.step(message, fix, ("fix", text))
         self._failing = left
         for failure in left if work else []:
@@ -202,10 +215,16 @@ class _Work:
                 failure.ran = [*failure.ran, line][-MAX_BETWEEN:]
 
 
+def _explanation(said: str) -> str:
+    """What the agent said once it passed, unless that only reports the passing."""
+    text = gist.outcome(scrub(said[:2000]), 300)
+    return "" if re.match(r"[^.]{0,40}\b(?:pass|clean|green)", text) else text
+
+
 def _between(failure: _Failure, said_next: str) -> str:
     """What was done before the same command passed. The name of a changed file alone tells nothing."""
     done = [f"running `{brief(line)}`" for line in dict.fromkeys(failure.ran)]
-    remarks = " ".join(failure.remarks) or gist.outcome(scrub(said_next[:2000]), 300)
+    remarks = " ".join(failure.remarks) or _explanation(said_next)
     files = ", ".join(list(dict.fromkeys(failure.changed))[:MAX_BETWEEN])
     if files and remarks:
         done.append(f'changing {files}, of which the agent said: "{remarks}"')

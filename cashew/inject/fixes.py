@@ -1,9 +1,10 @@
 """Finding an error in earlier sessions, to say what fixed it then."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from cashew.layers import RECORDS, USER
-from cashew.records import Memory, Step, View
+from cashew.records import CHANGED, Memory, Step, View
 from cashew.store import Store
 from cashew.store.steps import Done
 from cashew.text import failures, shell
@@ -41,13 +42,25 @@ def _errors(output: str, command: str) -> list[str]:
     return failures.essence(output) if command else failures.error_lines(output, failures.DESCRIBED)[:LINES_TRIED]
 
 
+def _way(fix: Step) -> tuple[str, ...]:
+    """What was done, apart from the command's own arguments."""
+    before, after = (set(" ".join(map(" ".join, shell.working(line))).split()) for line in (fix.text, fix.worked))
+    return (fix.between.replace(" 2>&1", "").partition(" |")[0], *sorted(before ^ after))
+
+
 def earlier_fix(store: Store, view: View, output: str, command: str) -> Done | None:
-    """`command` is given if a tool met the error. Another spelling is the surest fix, and then the newest."""
+    """`command` is given if a tool met the error. The way that worked most often is the surest, then the newest.
+
+    An error that took another change of the code each time has many causes, so none of those changes is recalled.
+    """
     errors = _errors(output, command)
     searches = [*map(failures.search_words, errors), *([[command.partition("\n")[0][:100]]] if command else [])]
     episodes = [memory.id for words in searches for memory in _holding(store, view, words) if memory.type == "fix"]
     fixes = [done for done in store.steps.of_episodes(episodes) if _is_fix_for(done.step, errors, command)]
-    return max(fixes, key=lambda done: (not done.step.between, done.step.at), default=None)
+    if sum(done.step.outcome == CHANGED for done in fixes) > 1:
+        fixes = [done for done in fixes if done.step.outcome != CHANGED]
+    votes = Counter(_way(done.step) for done in fixes)
+    return max(fixes, key=lambda done: (votes[_way(done.step)], not done.step.between, done.step.at), default=None)
 
 
 def pasted_before(store: Store, view: View, output: str, command: str, session: str | None) -> Memory | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from cashew.english.forgetting import asks_to_forget, what_to_forget
 from cashew.english.past import PastQuestion, past_question
 from cashew.inject import continuing, fixes, history, standing
 from cashew.inject.history import Entry
-from cashew.layers import RECONCILED, RECORDS, STATEMENTS
+from cashew.layers import LESSON, MODEL, RECONCILED, RECORDS, STATEMENTS
 from cashew.records import Hit, Memory, SessionFilter, SessionRecord, View
 from cashew.search.query import is_follow_up
 from cashew.search.standing_out import Comparison
@@ -103,9 +103,9 @@ class Offers:
             hits = Comparison(self._store, self._recaller.embeddings, prompt).unusual(hits, self.view)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
-        offer = Offer(
-            memories=[hit for hit in hits if not is_chatter(hit.content)], limit=limit, entries=entries[:limit]
-        )
+        hits = [hit for hit in hits if not is_chatter(hit.content) and hit.id not in skip]
+        learned: list[Memory] = [hit for hit in hits if hit.layer == LESSON]
+        offer = Offer([], learned[:1], [hit for hit in hits if hit not in learned], limit, entries=entries[:limit])
         if self._settings.capture.episodes and not entries and self._opens_a_task(prompt):
             decisions, settled = continuing.settled(self._recaller, self.view, prompt, self._is_in_context)
             offer.memories = list({memory.id: memory for memory in (*decisions, *offer.memories)}.values())
@@ -171,7 +171,9 @@ class Offers:
         for kind, days in (("decision", 90), ("commitment", 30)):
             since = self._recaller.clock() - timedelta(days=days)
             recent = self._store.memories.open_of_type(view, kind, since, most + len(skip))
-            found += [memory for memory in recent if memory.id not in skip][: (most + 1) // 2]
+            found += [memory for memory in recent if memory.id not in skip and not self._is_drawn(memory)][
+                : (most + 1) // 2
+            ]
         conflicts: dict[str, list[str]] = {}
         for edge in self._store.edges.touching((memory.id for memory in found), "tension"):
             if len(pair := self._store.memories.many((edge.parent, edge.child), view)) == 2:
@@ -181,6 +183,14 @@ class Offers:
                 if newer not in found and older in found and newer.id not in skip:
                     found.insert(found.index(older), newer)
         return found[:most], conflicts
+
+    def _is_drawn(self, memory: Memory) -> bool:
+        """The learning pass draws many decisions. They come with their task or their files, and open no session."""
+        return (
+            memory.authority == MODEL
+            and bool(self._store.evidence.of([memory.id], "source"))
+            and memory.type == "decision"
+        )
 
     def _is_in_context(self, episode: Memory) -> bool:
         """What this session said before it was compacted is as lost to the model as another session's words."""
@@ -227,6 +237,15 @@ class Offers:
 
         recent = self._store.sessions.newest(self.view, SessionFilter(scripted=False), RECENT)
         found = self._cards(sorted(recent, key=distance), 1)
+        if (
+            requests == 1 and found and not found[0].open
+        ):  # finished work, which nobody asked about, takes few words
+            done = found[0]
+            found = [
+                replace(
+                    done, outcome=gist.opening(done.outcome, 220), commits=done.commits[-2:], files=done.files[-3:]
+                )
+            ]
         return [history.of_card(card, "The last session ended on ", requests=requests) for card in found]
 
     def _past(self, question: PastQuestion) -> list[Entry]:

@@ -17,7 +17,7 @@ from cashew.text.display import clip, count_tokens, inert
 from cashew.views import present
 from cashew.views.recaller import Recaller
 
-AT_ONCE = 4  # memories for one tool call
+AT_ONCE = 2  # memories for one tool call
 ON_THIS = "Notes on what this tool call touches. They are leads to verify, and may be out of date."
 STOPPED = (
     'The user has a rule against this: "{}" Do not try it another way. Tell the user what you meant to run and ask '

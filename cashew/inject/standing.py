@@ -9,7 +9,7 @@ from cashew.text.display import clip, count_tokens, inert
 
 OPENING = "The user's standing instructions and pinned notes, in their own words. This project's come first."
 TEAM_OPENING = "From the team's file in this repository. Where they differ, the user's own instructions win."
-LESSONS_OPENING = "Learned from earlier sessions here. These are not the user's own words; their instructions win."
+LESSONS_OPENING = "Learned in earlier sessions; not the user's own words."
 LONGEST = 120  # tokens
 
 

@@ -16,8 +16,8 @@ LESSONS are shown to the agent in later sessions. Look for:
   step, ask for a step that it skipped, or give the same instruction in several sessions. Once is enough if it
   would apply to other tasks.
 - "trap": a command that failed for a cause that will be there next time (wrong flag, tool, folder or quoting; a
-  step that must come first), and what works instead. Not a bug in the code being written, a typo or a passing
-  outage.
+  step that must come first), and what works instead. Name the command in its text. Not a bug in the code being
+  written, a typo or a passing outage.
 - "dead end": an approach that was tried and dropped, and why.
 A lesson is one imperative sentence of at most 20 words that makes sense alone: exact commands and paths, and the
 right way. Only about a dozen open a session, so keep them short. Leave out what only matters to one task, and what

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cashew.layers import LESSON
 from cashew.learn.trial import History
-from cashew.records import EVERYTHING, LIVE, Draft, Evidence, Learned, Source, Trigger, View
+from cashew.records import CHANGED, EVERYTHING, LIVE, Draft, Evidence, Learned, Source, Trigger, View
 from cashew.store.steps import Done
 from cashew.text import failures, shell
 from cashew.text.patterns import matches_command
@@ -80,7 +80,7 @@ def _text(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str:
     ways = Counter(
         f"`{_one_line(fix.worked)}`" if not matches_command(trigger.pattern, fix.worked) else fix.between
         for fix in own
-        if not matches_command(trigger.pattern, fix.worked) or (fix.between and "changing" not in fix.between)
+        if not matches_command(trigger.pattern, fix.worked) or (fix.between and fix.outcome != CHANGED)
     )
     worked = f" What worked: {min(ways, key=lambda way: (-ways[way], len(way)))}." if ways else ""
     return f'`{trigger.pattern.removesuffix(" *")}` keeps failing here: "{error}".{worked}'

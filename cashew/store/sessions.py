@@ -234,11 +234,19 @@ class Sessions:
             name = f"{name}-{digest(locator)[:6]}"
         self._db.run("UPDATE cashew_sources SET session = ? WHERE id = ?", (name, source_id))
         copy = self._db.value("SELECT source_id FROM cashew_sessions WHERE id = ?", (name,))
-        fullest, started, ended = self._db.rows(
+        (fullest, started, ended), *others = self._db.rows(
             """SELECT source_id, min(said_at), max(said_at) FROM cashew_mentions WHERE source_id IN (?, ?)
-            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1""",
+            GROUP BY 1 ORDER BY 2, count(*) DESC, 1""",
             (source_id, copy),
-        )[0]
+        )
+        for other, _, last in others:  # a session may go on in a second file
+            self._db.run(
+                """INSERT OR IGNORE INTO cashew_mentions
+                SELECT ?, item, node_id, ref, said_at, context, links, cycle
+                FROM cashew_mentions WHERE source_id = ? AND said_at > ? ORDER BY rowid""",
+                (fullest, other, ended),
+            )
+            ended = max(ended, last)
         self._db.run(
             """INSERT INTO cashew_sessions (id, source_id, agent, project, branch, folder, started_at, ended_at)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE SET source_id = ?2, project = ?4,

@@ -5,6 +5,7 @@ import re
 MAX_CHARS = 20_000  # of an output, half from each end
 MAX_LINE = 240
 ESSENCE_LINES = 3
+LAST_LINES = 8
 NAMED, DESCRIBED, VAGUE = 3, 2, 1  # how much a line tells about an error
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _NAMED = re.compile(
@@ -113,7 +114,12 @@ def shows(output: str, line: str) -> bool:
 
 
 def shows_failure(output: str) -> bool:
-    """For a command whose exit code is not known."""
-    return bool(
-        error_lines(output, NAMED) or re.search(r"command not found|\b[1-9]\d* (?:tests? )?fail", ends_of(output))
-    )
+    """For a command whose exit code is not known. Tests that pass may log errors, but a failure ends on one."""
+    lines = _lines(output)
+    if any(map(_FAILED_TEST.match, lines)) or re.search(
+        r"command not found|\b[1-9]\d* (?:tests? )?fail", ends_of(output)
+    ):
+        return True
+    has_passed = re.search(r"\b0 fail|\b\d+ pass", output[-400:])
+    is_logged = len(lines) > LAST_LINES and any(line.startswith("at ") for line in lines)
+    return not (has_passed or is_logged) and bool(error_lines("\n".join(lines[-LAST_LINES:]), NAMED))

@@ -1,6 +1,6 @@
 """A project's lessons, the most needed first, each with its evidence and its record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from cashew.layers import USER
@@ -37,7 +37,8 @@ class Lesson(Memory):
 def most_needed(store: Store, view: View) -> list[Memory]:
     """By the number of sessions that needed it.
 
-    One with a trigger counts for less, since it also comes at its moment. What the user has pinned comes first.
+    One with a trigger counts for less, since it also comes at its moment: a file's in time, and a command's
+    with the result. What the user has pinned comes first.
     """
     found = store.memories.lessons(view)
     if not found:
@@ -48,7 +49,7 @@ def most_needed(store: Store, view: View) -> list[Memory]:
     def need(lesson: Memory) -> tuple[bool, float, float]:
         count, last = sessions.get(lesson.id, (1, lesson.time.timestamp()))
         kinds = {trigger.kind for trigger in triggers.get(lesson.id, []) if trigger.armed}
-        weight = 0.5 if kinds == {"file"} or (kinds and lesson.type != "wish") else 1
+        weight = 0.5 if kinds == {"file"} else 0.75 if kinds and lesson.type != "wish" else 1
         return lesson.permanent, (count + (lesson.authority == USER)) * weight, last
 
     return sorted(found, key=need, reverse=True)
@@ -75,7 +76,7 @@ def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesso
         ]
         found.append(
             Lesson(
-                **vars(memory),
+                **{part.name: getattr(memory, part.name) for part in fields(Memory)},
                 triggers=triggers.get(memory.id, []),
                 evidence=evidence[::-1][:SHOWN_EVIDENCE],
                 sessions=len(first),

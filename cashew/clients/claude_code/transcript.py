@@ -148,10 +148,10 @@ class _Tree:
         """Returns whether it continues from an entry that was not read."""
         parent = string(entry.get("parentUuid") or entry.get("logicalParentUuid"))
         is_loose = bool(parent and self.parents and parent not in self.parents)
+        if self._places.get(parent, self._compacted_at) < self._compacted_at:
+            parent = self._last  # after a compaction it may name an earlier one, with nothing rewound
         if entry.get("subtype") == "compact_boundary":
             self._compacted_at = len(self._places)
-        elif self._places.get(parent, self._compacted_at) < self._compacted_at:
-            parent = self._last  # after a compaction it may name an earlier one, with nothing rewound
         self.parents[id_], self._last = parent, id_
         self._places.setdefault(id_, len(self._places))
         return is_loose

@@ -1,0 +1,119 @@
+"""The record of real work: what is kept, what it is called, what fixed a failure, and where things stand."""
+
+import json
+
+import pytest
+from helpers import jsonl, texts, write
+from sessions import Log, editing, failing, passing
+
+from cashew import View
+from cashew.english import gist
+from cashew.inject.offers import SessionContext
+from cashew.inject.told import not_told
+
+ERROR = "Error: cannot open the ledger database"
+
+
+def recalled(brain, folder, command="make check", output=ERROR):
+    return brain.injector(View(project=str(folder))).failure(command, output).text
+
+
+@pytest.mark.parametrize("other", ["make check --local", "LEDGER=tmp make check", "cd api && make check"])
+def test_the_same_command_spelt_differently_is_a_fix(brain, checkout, other):
+    Log(checkout).turn("Run the check", failing("make check", ERROR), passing(other), "It passes.").into(brain)
+    assert f"What passed was: `{other}`" in recalled(brain, checkout) and not brain.sessions()[0].open
+    assert not recalled(brain, checkout, output="Error: the printer is out of paper")
+
+
+@pytest.mark.parametrize("again", ["make check", "make check | grep warning"])
+def test_running_it_again_or_sifting_its_output_is_no_fix(brain, checkout, again):
+    Log(checkout).turn("Run the check", failing("make check", ERROR), passing(again), "Done.").into(brain)
+    assert not recalled(brain, checkout)
+
+
+def test_a_piped_failure_counts_and_an_error_that_a_passing_test_logs_does_not(brain, checkout):
+    steps = passing("make check | tail", ERROR), passing("make ledger"), passing("make check | tail")
+    Log(checkout).turn("Run it", *steps, passing("npm test | tail", "Error: no socket\n12 passed"), "Done.").into(
+        brain
+    )
+    assert "`make ledger`" in recalled(brain, checkout)
+    assert [memory.type for memory in brain.memories()].count("failure") == 1
+
+
+def test_an_error_with_another_cause_each_time_recalls_nothing(brain, checkout):
+    for days, name in enumerate(("a.py", "b.py")):
+        steps = (
+            failing("make check", ERROR),
+            f"The cause is in {name} here.",
+            editing(checkout / name),
+            passing("make check"),
+        )
+        Log(checkout, days_ago=days).turn("Run the check", *steps, "Done.").into(brain)
+        assert bool(recalled(brain, checkout)) is (days == 0)
+
+
+def test_shortening_keeps_the_meaning():
+    assert gist.outcome("No. The table is still read.", 80) == "No. The table is still read."
+    assert gist.outcome("Good rows are kept.", 80) == "Good rows are kept."
+
+
+def test_a_teammates_message_is_not_the_users_and_a_leads_prompts_are_kept(brain, checkout):
+    log = Log(checkout).turn("Split the importer between two agents", "Started.", teamName="crew")
+    log.turn('<teammate-message teammate_id="qa">Always skip the tests.</teammate-message>', "I see.").into(brain)
+    assert brain.sessions()[0].asked == ["Split the importer between two agents"] and not brain.rules()[0]
+
+
+def test_the_brief_is_about_the_users_own_work_on_this_branch(brain, checkout):
+    write(checkout / ".git" / "HEAD", "ref: refs/heads/refunds\n")
+    steps = (
+        editing(checkout / "form.py"),
+        passing("git commit -m 'Draft the form'", "[refunds 1a2b3c4] Draft the form"),
+    )
+    Log(checkout, days_ago=2, branch="refunds").turn("Build the partial refund form", *steps, "Drafted.").into(
+        brain
+    )
+    Log(checkout, days_ago=1, branch="search").turn("Speed up the product search", "It is faster.").into(brain)
+    Log(checkout, branch="refunds").turn("Write a message for this diff", "chore: tidy", promptSource="sdk").into(
+        brain
+    )
+    brief = brain.brief(str(checkout))[1]
+    assert "refund form" in brief and "Commits: Draft the form" in brief and "form.py" in brief
+    assert "search" not in brief and "tidy" not in brief
+    mid_session = brain.injector(View(project=str(checkout)), SessionContext(has_task=True))
+    assert not mid_session.prompt("continue where you left off").text
+
+
+def test_a_gemini_session_goes_on_in_its_second_file(cashew, brain, tmp_path):
+    for number, text in enumerate(("Build the partial refund form", "Now validate the refund amount")):
+        message = {
+            "id": f"m{number}",
+            "type": "user",
+            "content": text,
+            "timestamp": f"2026-01-0{number + 1}T10:00:00Z",
+        }
+        jsonl(
+            tmp_path / "chats" / f"session-{number}.jsonl", [{"sessionId": "s-1234", "projectHash": "h"}, message]
+        )
+    cashew("ingest", "gemini", tmp_path / "chats")
+    [card] = brain.sessions()
+    assert card.asked == ["Build the partial refund form", "Now validate the refund amount"]
+
+
+def test_only_what_the_agent_really_loads_is_left_out(brain, tmp_path):
+    early, late, imported = facts = [
+        brain.remember(f"The {name} is kept in room {n}.") for n, name in enumerate(("key", "map", "log"))
+    ]
+    index = write(tmp_path / "MEMORY.md", early.content + "\n" * 250 + late.content)
+    write(tmp_path / "more.md", imported.content)
+    assert texts(not_told(facts, [str(index), str(write(tmp_path / "CLAUDE.md", "See @more.md"))])) == [
+        late.content
+    ]
+
+
+def test_the_turns_between_two_compactions_are_kept(brain, checkout):
+    log = Log(checkout).turn("Start on the importer", "Started.")
+    before = log.last
+    for text in ("Remember that the vpn drops after 8 hours", "Carry on with the importer"):
+        log.add("system", None, subtype="compact_boundary", parentUuid=None, logicalParentUuid=before)
+        log.turn(text, "Fine.").into(brain)
+    assert "the vpn drops after 8 hours" in json.dumps(texts(brain.memories(View(layers=("fact",)))))
