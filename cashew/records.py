@@ -323,7 +323,7 @@ class Session:
     agent: str = ""
     branch: str = ""
     remote: str = ""  # the address of its repository, if the transcript names it
-    loose_end: int = -1  # the offset of the last line that continues from one that was not read
+    loose_end: int = -1  # the offset of the last line that goes back to one which may not have been read
     left_out: Counter[str] = field(default_factory=Counter)  # how many lines hold nothing to keep, by reason
 
 

@@ -24,18 +24,23 @@ from cashew.search import search
 from cashew.text.words import is_chatter
 
 GATE = 0.83
-FALSE_ALARMS = {"real": 0.037, "general": 0.095, "foreign": 0.03}  # the share of each kind that may pass the gate
+FALSE_ALARMS = {
+    "real": 0.037,
+    "same trade": 0.05,
+    "general": 0.095,
+    "foreign": 0.03,
+}  # the share of each kind that may pass the gate
 LONG = 300
 NEVER = -1  # the fold of what is never fitted on
 # How much one case of each kind weighs.
 WEIGHTS = {
     "hit": 1,
     "hit after a long prompt": 0.6,
-    "preference": 4,
+    "preference": 2.5,
     "chat": 0.3,
     "real": 0.2,
-    "same trade": 0.8,  # real prompts against a software team's memories, which share their everyday words
-    "general": 2,
+    "same trade": 2,  # real prompts against a software team's memories, which share their everyday words
+    "general": 4,
     "foreign": 0.02,
 }
 NEGATIVE = ("real", "same trade", "general", "foreign")
@@ -149,7 +154,7 @@ def fit(cases: Sequence[Case]) -> dict[str, float]:
         highest = [(table(case.evidence, names) @ w).max() for case in among if case.kind == kind]
         return math.log(GATE / (1 - GATE)) - float(np.quantile(highest, 1 - FALSE_ALARMS[kind]))
 
-    for_facts = min(base("real", used), base("general", used))
+    for_facts = min(base(kind, used) for kind in ("real", "same trade", "general"))
     weights = dict(zip(names, w.tolist(), strict=True))
     return {"base": for_facts, **weights, "record": base("foreign", chats) - for_facts}
 

@@ -213,8 +213,8 @@ class Targets:
                 brain.ingest(file, spoil.pick([client.KIND, None]), llm=False)
             else:
                 path = file / "s" if name == "opencode" else file
-                session = bookmark.read(client, path, bookmark.Bookmark())
-                str(bookmark.after(session, path, 2**62, bookmark.Bookmark()))
+                reading = bookmark.Reading(client, path, bookmark.Bookmark())
+                str(reading.bookmark(session := reading.session(), 2**62))
                 brain.capture(path, str(self._repository), session=session, client=name)
 
     def exports(self, spoil: Spoiler) -> None:

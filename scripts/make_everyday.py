@@ -1,18 +1,19 @@
-"""Rewrite what Cashew knows of everyday language, from text that no benchmark measures on.
+"""Rewrite what Cashew knows of everyday language, from text that neither fit measures on.
 
-python scripts/make_everyday.py
+python scripts/make_everyday.py PROJECT_FOLDER...
 
-The common direction is the mean of data/everyday-prompts.txt, which a model wrote. A word's rarity is the least of
-three: among those prompts, among the docstrings of Python's standard library, and by its place in MiniLM's
-vocabulary, which is in order of frequency. Run `fit_recall.py` and `fit_gate.py` afterwards.
+Each folder holds one project's sessions. The common direction is the mean of their prompts and of
+data/everyday-prompts.txt, which a model wrote. A word's rarity is the least of three: in the typical one of those
+projects, among the written prompts, and by its place in MiniLM's vocabulary, which is in order of frequency.
+Run `fit_recall.py` and `fit_gate.py` afterwards.
 """
 
-import ast
+import argparse
 import json
 import math
 import os
 import re
-import sysconfig
+import statistics
 import textwrap
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -26,19 +27,11 @@ from cashew.english import everyday
 from cashew.text.words import STOP, stem
 
 VOCABULARY = 4000  # of its commonest words
-AT_LEAST = {"prompts": 2, "docstrings": 12}  # texts that have a word, from which its share is trusted
 
 
 def shares(texts: list[str], least: int) -> dict[str, float]:
     counts = Counter(key for text in texts for key in set(map(stem, re.findall(r"\b[a-z]{2,}\b", text[:400]))))
     return {key: count / len(texts) for key, count in counts.items() if count >= least}
-
-
-def docstrings() -> list[str]:
-    kinds = (ast.Module, ast.ClassDef, ast.FunctionDef)
-    trees = (ast.parse(path.read_bytes()) for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
-    found = (ast.get_docstring(node) for tree in trees for node in ast.walk(tree) if isinstance(node, kinds))
-    return [text for text in found if text]
 
 
 def by_rank() -> dict[str, float]:
@@ -51,8 +44,11 @@ def by_rank() -> dict[str, float]:
     return {stem(word): 3 / (rank + 30) for rank, word in reversed(list(enumerate(words)))}
 
 
-def write_words(prompts: list[str]) -> None:
-    sources = [shares(prompts, AT_LEAST["prompts"]), shares(docstrings(), AT_LEAST["docstrings"]), by_rank()]
+def write_words(prompts: list[str], projects: list[list[str]]) -> None:
+    """The median leaves out what is particular to one project."""
+    own = [shares(texts, 1) for texts in projects]
+    typical = {key: statistics.median_low(part.get(key, 0) for part in own) for part in own for key in part}
+    sources = [shares(prompts, 2), {key: share for key, share in typical.items() if share}, by_rank()]
     levels: dict[float, list[str]] = defaultdict(list)
     for key in sorted({key for source in sources for key in source} - STOP):
         levels[round(-math.log10(max(source.get(key, 0) for source in sources)) / 4, 1)].append(key)
@@ -70,7 +66,22 @@ def write_direction(prompts: list[str]) -> None:
     Path(common_direction.__file__).write_text(source, "utf-8")
 
 
-if __name__ == "__main__":
+def said_in(folder: Path) -> tuple[list[str], list[str]]:
+    """What the user typed, and what either side said."""
+    with corpora.scratch() as scratch, corpora.open_brain(scratch / "a.db", embeddings=False) as brain:
+        brain.ingest(folder, llm=False)
+        talk = [memory for memory in brain.memories(limit=-1) if memory.type in ("observation", "commentary")]
+    return [m.content[:300] for m in talk if m.authority == "user"], [memory.content for memory in talk]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("projects", type=Path, nargs="+")
+    projects = [said_in(folder) for folder in parser.parse_args().projects]
     written = (corpora.DATA / "everyday-prompts.txt").read_text("utf-8").strip().split("\n")
-    write_words(written)
-    write_direction(written)
+    write_words(written, [talk for _, talk in projects])
+    write_direction([*written[::2], *(prompt for typed, _ in projects for prompt in typed[:200])])
+
+
+if __name__ == "__main__":
+    main()

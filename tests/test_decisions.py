@@ -135,7 +135,7 @@ def test_a_prompt_about_the_present_brings_no_history(brain, checkout, prompt):
 
 def test_a_memory_of_the_projects_everyday_words_stays_quiet(brain, checkout):
     brain.remember("The release agent checks the release page before each release.", project=str(checkout))
-    prompt = "ask the release agent to check the page"
+    prompt = "have the release agent check the release page before release 99"
     assert asked(brain, checkout, prompt)
     log = Log(checkout, days_ago=3)
     for number in range(55):

@@ -89,9 +89,10 @@ def test_only_the_end_of_a_long_transcript_is_read_again(shop):
     for number in range(30):
         log.turn(f"Step {number}", passing("cat big", "x" * 200_000), "Done.")
     start = bookmark.Bookmark()
-    saved = str(bookmark.after(bookmark.read(claude_code, log.path, start), log.path, 10**9, start))
+    reading = bookmark.Reading(claude_code, log.path, start)
+    saved = str(reading.bookmark(reading.session(), 10**9))
     log.turn("Step 30", "Done.")
-    again = bookmark.read(claude_code, log.path, bookmark.load(saved, log.path))
+    again = bookmark.Reading(claude_code, log.path, bookmark.load(saved, log.path)).session()
     assert [m.text for m in again.messages if m.is_prompt] == [f"Step {number}" for number in range(26, 31)]
     log.path.write_text(log.path.read_text()[1000:])
     assert bookmark.load(saved, log.path) == start

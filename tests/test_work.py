@@ -6,7 +6,8 @@ import pytest
 from helpers import jsonl, texts, write
 from sessions import Log, editing, failing, passing
 
-from cashew import View
+from cashew import View, clients
+from cashew.capture.bookmark import Bookmark, Reading
 from cashew.english import gist
 from cashew.inject.offers import SessionContext
 from cashew.inject.told import not_told
@@ -54,6 +55,7 @@ def test_an_error_with_another_cause_each_time_recalls_nothing(brain, checkout):
 
 def test_shortening_keeps_the_meaning():
     assert gist.outcome("No. The table is still read.", 80) == "No. The table is still read."
+    assert gist.outcome("**Mask** it as '***' in src/**/*.py.", 80) == "Mask it as '***' in src/**/*.py."
     assert gist.outcome("Good rows are kept.", 80) == "Good rows are kept."
 
 
@@ -117,3 +119,31 @@ def test_the_turns_between_two_compactions_are_kept(brain, checkout):
         log.add("system", None, subtype="compact_boundary", parentUuid=None, logicalParentUuid=before)
         log.turn(text, "Fine.").into(brain)
     assert "the vpn drops after 8 hours" in json.dumps(texts(brain.memories(View(layers=("fact",)))))
+
+
+def codex_turn(number):
+    said = [("user_message", f"Do step {number}"), ("agent_message", f"Step {number} is done")]
+    return [{"type": "event_msg", "payload": {"type": kind, "message": text}} for kind, text in said]
+
+
+def gemini_turn(number):
+    return [{"id": f"{kind}{number}", "type": kind, "content": f"Step {number}"} for kind in ("user", "gemini")]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "turn"),
+    [
+        ("codex", {"type": "session_meta", "payload": {"id": "s"}}, codex_turn),
+        ("gemini", {"sessionId": "s", "projectHash": "h"}, gemini_turn),
+    ],
+)
+def test_one_more_turn_is_read_from_the_bookmark_and_gets_the_same_refs(tmp_path, name, header, turn):
+    client, path, mark = clients.load(name), tmp_path / "log.jsonl", Bookmark()
+    for turns in (30, 31, 40):
+        jsonl(path, [header, *(line for number in range(turns) for line in turn(number))])
+        reading = Reading(client, path, mark)
+        session = reading.session()
+        mark = reading.bookmark(session, 2**62)
+        whole = Reading(client, path, Bookmark()).session()
+        assert session.id == "s" and session.messages == whole.messages[-len(session.messages) :]
+        assert turns == 30 or len(session.messages) < 36

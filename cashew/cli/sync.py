@@ -8,8 +8,14 @@ from cashew.text.display import plural
 
 
 def _run(session: Session, as_json: bool, remote: str | None = None, rewrite: bool = False) -> None:
+    from cashew.search.embeddings import VECTORS_DUE
+
     with session.brain(create=bool(remote)) as brain:
         done = brain.sync(remote, rewrite=rewrite, progress=session.progress)
+        is_deferred = bool(brain.store.db.meta(VECTORS_DUE))
+    if is_deferred:
+        session.wake_daemon()
+        say("The daemon or the next sleep adds the vectors. `cashew embed` does it now.")
     show(as_json, done, f"Synced with {done.remote}: {done.sent:,} sent, {done.received:,} received.")
     warn_if_sent(done.exposed)
     if rewrite and not done.erased_there:

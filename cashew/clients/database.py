@@ -22,7 +22,7 @@ class HasDatabase(Protocol):
     def stored_versions(self, file: Path) -> dict[str, str]:
         """For the id of each of the user's sessions, a text that changes when the session does."""
 
-    def stored_lines(self, file: Path, session: str) -> Iterator[Event]:
+    def stored_lines(self, file: Path, session: str, since: int = 0) -> Iterator[Event]:
         """For `read_session`. The offset of a message is its time, in milliseconds since 1970."""
 
 

@@ -69,9 +69,10 @@ def _capture(
             brain = stack.enter_context(Brain.open(caller=caller, settings=settings))
             saved = brain.store.sources.bookmark(client.KIND, storable(str(path)))
         before = bookmark.load(saved, path)
-        session = bookmark.read(client, path, before)
+        reading = bookmark.Reading(client, path, before)
+        session = reading.session()
         session.id = session.id or job.get("session", "")
-        reached = str(bookmark.after(session, path, written, before))
+        reached = str(reading.bookmark(session, written))
         allowed = {cwd: bool(brain) and captures(settings, cwd) for cwd in {m.folder for m in session.messages}}
         offered = {
             m.ref: str(target) if allowed[m.folder] else NOWHERE

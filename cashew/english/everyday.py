@@ -17,7 +17,7 @@ def _rarities() -> dict[str, float]:
 
 def rarity(term: Term) -> float:
     """From near 0 for a word in most messages, to 1 for one in hardly any."""
-    if term.identifier or term.name:
+    if term.identifier:
         return 1.0
     if max(term.phrase) >= "\u0370":  # of other scripts we know only that short words are common
         return min(0.15 * len(term.phrase.replace(" ", "")), 0.6)

@@ -9,10 +9,11 @@ from cashew.text.words import CHATTER, content_words, stems
 
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _MARKUP = re.compile(
-    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?|\*\*(?![/*.])|\*\*(?=\.(?!\w))"
+    r"^[ \t]*(?:#{1,6} |[-*+>] |\d{1,2}[.)] )+(?:\[[ x]\] )?"
     r"|[\u2500-\u257f\u2600-\u27bf\ufe0f\ufffd\U0001f300-\U0001faff]",
     re.M,
 )
+_BOLD = re.compile(r"(?<![/*])\*\*(?![/*\s])((?:[^*\n]|\*(?!\*)){1,300})\*\*(?![/*])")
 _HEADING = re.compile(r"^(?: *#{1,6} .*| *\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
 _LEAD_IN = re.compile(
     r"^(?:(?:ok(?:ay)?|great|perfect|excellent|awesome|cool|nice|good|thanks|so|alright|now|hey|hi)"
@@ -47,7 +48,7 @@ def shorten(text: str, chars: int) -> str:
 
 def plain_sentences(text: str, *, headings: bool = True) -> list[str]:
     text = _FENCE.sub("\n", text[:6000])
-    lines = _MARKUP.sub("", text if headings else _HEADING.sub("", text)).split("\n")
+    lines = _MARKUP.sub("", _BOLD.sub(r"\1", text if headings else _HEADING.sub("", text))).split("\n")
     found = (_LEAD_IN.sub("", one_line(sentence)) for line in lines for sentence in sentences(line))
     return [sentence for sentence in found if substance(sentence) or _ANSWERS.match(sentence)]
 

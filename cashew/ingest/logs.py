@@ -17,7 +17,7 @@ from cashew.ingest.reader import Item, Reader, Seen, each_file, files
 from cashew.ingest.work import told_briefly
 from cashew.records import Document, Session, Skipped, Source, Unchanged
 from cashew.text.decode import storable
-from cashew.text.jsonl import Event, events
+from cashew.text.jsonl import Event, events, first_events
 
 log = logging.getLogger("cashew")
 
@@ -55,7 +55,7 @@ def log_reader(
     parse: Callable[[Iterator[Event], Path], Session],
 ) -> Reader:
     def recognised(path: Path) -> bool:
-        return any(map(is_ours, islice(events(path, []), 200)))
+        return any(map(is_ours, first_events(path)))
 
     def detect(root: Path) -> bool:
         try:

@@ -29,7 +29,7 @@ from cashew.text.fields import (
     text_of,
     unknown_line,
 )
-from cashew.text.jsonl import MAX_LINE_BYTES, Event, events
+from cashew.text.jsonl import MAX_LINE_BYTES, Event, first_events
 from cashew.text.wrappers import unwrapped
 
 _PREFIXES = re.compile(
@@ -101,7 +101,7 @@ def _is_state_folder(root: Path) -> bool:
     )
     for path in filter(Path.is_file, found):
         with suppress(BadSource, OSError):
-            if next(events(path, []), {}).get("type") == "session" or (root / "openclaw.json").exists():
+            if next(first_events(path), {}).get("type") == "session" or (root / "openclaw.json").exists():
                 return True
     return False
 

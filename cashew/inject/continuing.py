@@ -1,8 +1,8 @@
 """What was settled in the earlier work that a new task plainly continues."""
 
 from collections.abc import Callable
+from datetime import datetime
 from statistics import fmean
-from typing import NamedTuple
 
 from cashew.english import commit_messages, gist
 from cashew.english.lasting import decides, is_norm
@@ -23,7 +23,7 @@ OPENING = (
     "It shows what was settled then, and asks for nothing now."
 )
 TASK_WORDS = 6  # that carry content; a shorter prompt names no subject
-PLAINLY, BEYOND_DOUBT = 0.98, 0.998  # relevance
+PLAINLY, BEYOND_DOUBT = 0.96, 0.996  # relevance
 MOST = 3  # sessions and commits. A prompt that fits more of them is made of the project's everyday words.
 CANDIDATES = 40
 # Closeness to the whole task: of a commit; of the message that takes up the subject; and of the talk from
@@ -31,31 +31,33 @@ CANDIDATES = 40
 ON_SUBJECT, SAME_SUBJECT, STAYS_ON = 1.0, 1.35, 0.6
 SHARED_WORDS = 2  # that the user's words have in common with the conclusion or the task
 TAKEN_UP = 0.25  # the share of the user's words that the conclusion repeats, or the reverse
+MADE_OF = 0.4  # the share of the conclusion that all their replies together supply
 CHARS = 1550
 MAX_EPISODES, MAX_EXCHANGES = 600, 12
 LONGEST = 2500  # characters; a longer prompt, such as a plan, brings its own decisions
 
 
-class Task(NamedTuple):
-    text: str
-    comparison: Comparison
+IsKnown = Callable[[Memory], bool]  # whether the model has a message already
 
 
 def opens_a_task(prompt: str) -> bool:
     return gist.substance(prompt) >= TASK_WORDS
 
 
-def _continued(recaller: Recaller, view: View, prompt: str, is_known: Callable[[Memory], bool]) -> list[Hit]:
-    """The best hit of each session or commit, the latest first."""
+def _best_of_each(recaller: Recaller, view: View, text: str, floor: float, is_known: IsKnown) -> list[Hit]:
+    """The best hit of each session or commit, the oldest first."""
     best: dict[str, Hit] = {}
-    for hit in recaller.hits(
-        prompt, view.within(RECORDS), CANDIDATES, max(PLAINLY, recaller.settings.hook.relevance)
-    ):
+    for hit in recaller.hits(text, view.within(RECORDS), CANDIDATES, max(floor, recaller.settings.hook.relevance)):
         is_routine = hit.type == "commit" and not commit_messages.explains(hit.content)
         if not (is_known(hit) or is_routine):
             best.setdefault(hit.session or hit.id, hit)
-    found = [hit for hit in best.values() if len(best) <= MOST or hit.relevance >= BEYOND_DOUBT]
-    return sorted(found, key=lambda hit: hit.time, reverse=True) if len(found) <= MOST else []
+    return sorted(best.values(), key=lambda hit: hit.time)
+
+
+def _continued(recaller: Recaller, view: View, prompt: str, is_known: IsKnown) -> list[Hit]:
+    found = _best_of_each(recaller, view, prompt, PLAINLY, is_known) if len(prompt) <= LONGEST else []
+    plain = [hit for hit in found if len(found) <= MOST or hit.relevance >= BEYOND_DOUBT]
+    return plain if len(plain) <= MOST else []
 
 
 def _decisions(store: Store, session: SessionRecord, view: View) -> list[Memory]:
@@ -70,23 +72,20 @@ def _decisions(store: Store, session: SessionRecord, view: View) -> list[Memory]
     return list(store.memories.many(versions, facts).values())
 
 
-def _discussion(
-    store: Store, session: SessionRecord, view: View, task: Task, may_amend: bool
-) -> list[cards.Exchange]:
+def _discussion(store: Store, session: SessionRecord, view: View, subject: Comparison) -> list[cards.Exchange]:
     """From the exchange that took up this subject, if the talk then stayed on it. Without vectors, all of it."""
     episodes = [memory for _, memory in store.sessions.episodes(session, view, first=MAX_EPISODES)]
-    exchanges, close = cards.exchanges(episodes), task.comparison.closeness(episodes)
+    exchanges, close = cards.exchanges(episodes), subject.closeness(episodes)
     if not close:
         return exchanges[:MAX_EXCHANGES]
     each = [[close[m.id] for m in (*e.prompt[:1], *e.answer[:1]) if m.id in close] for e in exchanges]
-    least = ON_SUBJECT if may_amend else SAME_SUBJECT
-    start = next((at for at, own in enumerate(each) if max(own, default=0) >= least), len(each))
+    start = next((at for at, own in enumerate(each) if max(own, default=0) >= SAME_SUBJECT), len(each))
     run = [value for own in each[start : start + MAX_EXCHANGES] for value in own]
-    return exchanges[start : start + MAX_EXCHANGES] if run and (may_amend or fmean(run) >= STAYS_ON) else []
+    return exchanges[start : start + MAX_EXCHANGES] if run and fmean(run) >= STAYS_ON else []
 
 
 def _deciding_words(
-    session: SessionRecord, exchanges: list[cards.Exchange], task: Task, chars: int, may_amend: bool
+    session: SessionRecord, exchanges: list[cards.Exchange], task: str, chars: int, may_amend: bool
 ) -> Entry | None:
     """What the user replied once the agent had taken up the subject, and the answer that sums it up.
 
@@ -96,11 +95,11 @@ def _deciding_words(
     typed = [e.prompt[0] for e in exchanges if e.prompt and e.prompt[0].authority == USER]
     replies = [m for m in typed if (is_norm if m not in exchanges[0].prompt else decides)(m.content)]
     replies = replies or typed * may_amend
-    said = stems(task.text).union(*(stems(reply.content) for reply in replies))
+    said = stems(task).union(*(stems(reply.content) for reply in replies))
     ranked = enumerate((e.answer for e in exchanges), len(exchanges))  # a later one has heard more corrections
     summary = max(ranked, key=lambda pair: pair[0] * len(stems(cards.text_of(pair[1])) & said), default=(0, []))[1]
     conclusion = gist.outcome(cards.text_of(summary), chars * 2 // 3)
-    wanted, room = stems(f"{task.text} {conclusion}"), chars - len(conclusion)
+    wanted, room = stems(f"{task} {conclusion}"), chars - len(conclusion)
     chosen: list[tuple[Memory, str]] = []
     for reply in sorted(replies, key=lambda m: -len(stems(m.content) & wanted)):
         text = one_line(reply.content)
@@ -112,7 +111,9 @@ def _deciding_words(
         len(stems(text) & concluded) >= max(TAKEN_UP * min(len(stems(text)), len(concluded)), 1)
         for _, text in chosen
     )
-    if not (is_taken_up or (may_amend and chosen)):
+    replied = set[str]().union(*(stems(reply.content) for reply in typed[1:]))
+    is_made_of_them = len(replied & concluded) > MADE_OF * len(concluded)
+    if not (chosen and (is_taken_up or is_made_of_them or may_amend)):
         return None
     chosen.sort(key=lambda pair: (pair[0].time, pair[0].num))
     lines = [f"{day_of(chosen[-1][0].time)} (session {short_id(session.id)})"]
@@ -121,22 +122,38 @@ def _deciding_words(
     return Entry(lines, [*(reply.id for reply, _ in chosen), *(piece.id for piece in summary[:1])])
 
 
-def settled(
-    recaller: Recaller, view: View, prompt: str, is_known: Callable[[Memory], bool]
-) -> tuple[list[Memory], list[Entry]]:
-    """The decisions that were drawn from that work, or else its own words. `is_known` tells what the model has."""
-    store, hits = recaller.store, _continued(recaller, view, prompt, is_known) if len(prompt) <= LONGEST else []
-    task = Task(prompt, Comparison(store, recaller.embeddings, prompt))
-    decisions: dict[str, Memory] = {}
-    entries: list[Entry | None] = []
-    for hit in reversed(hits):
-        session = store.sessions.named(hit.session) if hit.session else None
-        if hit.type == "commit" and task.comparison.closeness([hit]).get(hit.id, ON_SUBJECT) >= ON_SUBJECT:
-            entries.append(history.of_commit(store, hit, view))
-        elif session and (drawn := _decisions(store, session, view)):
-            decisions |= {memory.id: memory for memory in drawn}
-        elif session and not session.scripted:
-            may_amend, chars = any(entries) or bool(decisions), CHARS // min(len(hits), 2)
-            exchanges = _discussion(store, session, view, task, may_amend)
-            entries.append(_deciding_words(session, exchanges, task, chars, may_amend))
-    return list(decisions.values()), [entry for entry in reversed(entries) if entry]
+class Settled:
+    """The decisions that were drawn from the earlier work, or else its own words. The latest come first."""
+
+    def __init__(self, recaller: Recaller, view: View, prompt: str, is_known: IsKnown) -> None:
+        self.decisions: list[Memory] = []
+        self.entries: list[Entry] = []
+        self._recaller, self._view, self._prompt = recaller, view, prompt
+        self._latest: tuple[str, datetime] | None = None  # what was settled last, and when
+        hits = _continued(recaller, view, prompt, is_known)
+        for hit in hits:
+            self._take(hit, prompt, CHARS // min(len(hits), 2))
+        if self._latest:  # an amendment need not mention the task's symptoms, but it names what it amends
+            (text, time), seen = self._latest, {hit.session for hit in hits}
+            for hit in _best_of_each(recaller, view, text, PLAINLY, is_known):
+                if hit.session and hit.session not in seen and hit.time > time:
+                    self._take(hit, text, CHARS // 2)
+
+    def _take(self, hit: Hit, subject: str, chars: int) -> None:
+        store, view = self._recaller.store, self._view
+        comparison = Comparison(store, self._recaller.embeddings, subject)
+        if hit.type == "commit" and comparison.closeness([hit]).get(hit.id, ON_SUBJECT) >= ON_SUBJECT:
+            self.entries.insert(0, history.of_commit(store, hit, view))
+        if not (session := store.sessions.named(hit.session or "")) or session.scripted:
+            return
+        exchanges = _discussion(store, session, view, comparison)
+        if not exchanges and self._latest:
+            exchanges = _discussion(
+                store, session, view, Comparison(store, self._recaller.embeddings, self._latest[0])
+            )
+        if exchanges and (drawn := _decisions(store, session, view)):
+            self.decisions[:0] = drawn
+            self._latest = drawn[0].content, hit.time
+        elif entry := _deciding_words(session, exchanges, self._prompt, chars, may_amend=bool(self._latest)):
+            self.entries.insert(0, entry)
+            self._latest = entry.lines[-1].partition(": ")[2], hit.time

@@ -107,9 +107,9 @@ class Offers:
         learned: list[Memory] = [hit for hit in hits if hit.layer == LESSON]
         offer = Offer([], learned[:1], [hit for hit in hits if hit not in learned], limit, entries=entries[:limit])
         if self._settings.capture.episodes and not entries and self._opens_a_task(prompt):
-            decisions, settled = continuing.settled(self._recaller, self.view, prompt, self._is_in_context)
-            offer.memories = list({memory.id: memory for memory in (*decisions, *offer.memories)}.values())
-            offer.entries = [entry for entry in settled if entry.ids[0] not in skip][:limit]
+            settled = continuing.Settled(self._recaller, self.view, prompt, self._is_in_context)
+            offer.memories = list({memory.id: memory for memory in (*settled.decisions, *offer.memories)}.values())
+            offer.entries = [entry for entry in settled.entries if entry.ids[0] not in skip][:limit]
             offer.history_opening = continuing.OPENING
         return offer
 

@@ -7,7 +7,7 @@ import logging
 import time
 from collections.abc import Callable, Container, Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,11 @@ log = logging.getLogger("cashew")
 RETRY_SECONDS = 60
 BATCH = 256
 VECTORS_DUE = "vectors_due"  # set in the brain while deferred vectors are waiting
+
+
+@cache
+def _profile(stored: str) -> Profile:
+    return Profile(**json.loads(stored))
 
 
 def _passages_of(memory: Memory) -> list[str]:
@@ -55,7 +60,7 @@ class Embeddings:
     @property
     def profile(self) -> Profile:
         known = KNOWN.get(self._store.vectors.model or MINILM)
-        return known or Profile(**json.loads(self._store.db.meta("profile")))
+        return known or _profile(self._store.db.meta("profile"))
 
     def usual_query(self) -> Matrix:
         """The mean direction of everyday prompts. It is known for MiniLM only, and zero for other models."""

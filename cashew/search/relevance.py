@@ -39,6 +39,8 @@ def evidence(
         * matches.shares.sum(axis=1),
         "rarest_word": strongest,
         "more_words": np.minimum(rare.sum(axis=1) - strongest, 2),
+        "rarest_word.long": strongest * is_long,
+        "more_words.long": np.minimum(rare.sum(axis=1) - strongest, 2) * is_long,
         "name": (rare * np.array([term.name for term in lexical.terms], bool)).max(axis=1, initial=0),
         "identifier": matches.identifier,
         "parts": each * np.log(len(query.parts)),

@@ -12,6 +12,7 @@ PROMPT_CHARS = 1000
 PROMPTS = 300  # the project's latest
 ENOUGH = 50  # of them, to tell what is usual
 USUAL_SHARE = 0.04  # a memory that fits more of them as well as this one only shares their everyday words
+AS_WELL = 0.1  # closeness
 
 
 class Comparison:
@@ -37,5 +38,5 @@ class Comparison:
         with store.reading():
             vectors = np.array([store.index.centre([hit.num]) for hit in hits])
             usual = self._embeddings.profile.closeness(store.index.cosines(nums, vectors))
-        closer = (usual > np.array([own.get(hit.id, np.inf) for hit in hits])).mean(axis=0)
+        closer = (usual + AS_WELL > np.array([own.get(hit.id, np.inf) for hit in hits])).mean(axis=0)
         return [hit for hit, share in zip(hits, closer.tolist(), strict=True) if share <= USUAL_SHARE]

@@ -23,6 +23,7 @@ from cashew.sync.remote import Remote, address_of, folder_of, without_credential
 from cashew.write import private, tags
 from cashew.write.writer import Writer
 
+AT_ONCE = 2000  # of more memories, the vectors and links are left to the daemon or the next sleep
 TRIES = 8  # while other machines keep pushing first
 
 
@@ -113,6 +114,7 @@ def _receive(writer: Writer, remote: Remote, tip: str, progress: Progress) -> se
     for name in unread:  # every file is checked before any is merged
         for record in changes.read(name, remote.read(tip, name)):
             _note_privacy(last_acts, record)
+    writer.defer, was_empty = len(last_acts) > AT_ONCE, not store.memories.last_num()
     if not known <= set(names):  # its history has been rewritten, or lost
         remote.drop_unused()
         with store.writing():
@@ -124,6 +126,8 @@ def _receive(writer: Writer, remote: Remote, tip: str, progress: Progress) -> se
         received.update(_read_file(writer, name, [r for r in records if _still_holds(store, r, last_acts)]))
     with store.writing():
         store.db.set_meta("sync_tip", tip)
+        if was_empty and writer.defer and store.memories.last_num() <= len(received):  # it has nothing to add
+            store.sync.clear_due(store.sync.due()[1])
     return received
 
 

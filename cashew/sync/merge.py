@@ -79,10 +79,12 @@ def merge(
     ids: dict[str, str] | None = None,
 ) -> Learned:
     """`ids` is filled with the id that each record's memory has here."""
+    lines = open_lines()
+    held = list(parsed(lines)) if isinstance(lines, list) else []  # a file may be too large to hold
     store, report = writer.store, Learned()
     # The whole file is checked before anything is written.
     fingerprints, projects = [], []
-    for record in parsed(open_lines()):
+    for record in held or parsed(lines):
         if isinstance(record, Incoming):
             fingerprints.append(record.fingerprint)
         elif isinstance(record, ProjectNames):
@@ -95,7 +97,7 @@ def merge(
     ids = {} if ids is None else ids
     keepers: dict[str, str] = {}
     hiding = _Hiding()
-    memories = (item for item in parsed(open_lines()) if isinstance(item, Incoming))
+    memories = (item for item in held or parsed(open_lines()) if isinstance(item, Incoming))
     while batch := list(islice(memories, BATCH)):
         progress("Importing", len(ids), len(fingerprints))
         batch = _as_known_here(writer, [item for item in batch if item.draft.text or item.state != "decayed"])
@@ -118,7 +120,7 @@ def merge(
                 if item.keeper:
                     keepers[item.id] = item.keeper
     sessions: list[SessionDetails] = []
-    others = (item for item in parsed(open_lines()) if not isinstance(item, Incoming))
+    others = (item for item in held or parsed(open_lines()) if not isinstance(item, Incoming))
     while rest := list(islice(others, 2000)):
         with store.writing():
             edges = [
@@ -211,9 +213,10 @@ def _combine(writer: Writer, item: Incoming, id_: str, report: Learned, hiding: 
     ]
     store.sources.apply_withdrawals(id_, withdrawals)
     retired = store.sources.first_mention(id_) is None
-    if fresh:
+    if fresh and item.tag_times:
         store.memories.note_tags(id_, {tag: at for tag, at in item.tag_times.items() if at != tags.LONG_AGO})
-    tags.combine(store, store.memories.get(id_), item.tag_times, writer.settings, now)
+    if item.tag_times or not fresh:
+        tags.combine(store, store.memories.get(id_), item.tag_times, writer.settings, now)
     if theirs["scoped_at"] > ours["scoped_at"]:
         scope.move(store, before, writer.project_id(item.draft.project), "in an imported brain", now)
     if fresh or theirs["edited_at"] > ours["edited_at"]:

@@ -5,6 +5,7 @@ import json
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +18,7 @@ MAX_RATIO = 1000
 Event = dict[str, Any]
 OFFSET = "cashew:offset"  # the key under which each event gets the byte at which its line begins
 FILE = "cashew:file"  # and the path of its file, which is all that some agents record of a session's id or folder
+NUMBER = "cashew:number"  # its place among the events, where reading did not begin with the first
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -54,7 +56,7 @@ def _records(path: Path, start: int) -> Iterator[str | bytes]:
         yield from lines
 
 
-def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
+def events(path: Path, broken: list[int], start: int = 0, lines: int | None = None) -> Iterator[Event]:
     """Each object of a log. An unfinished last line waits; the numbers of other bad lines go to `broken`.
 
     `start` is the offset of an event from an earlier reading of a plain UTF-8 file.
@@ -62,7 +64,7 @@ def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
     offset, allowance = start, max(path.stat().st_size * MAX_RATIO, MAX_LINE_BYTES)
     file = str(path.absolute())
     try:
-        for number, line in enumerate(_records(path, start), 1):
+        for number, line in enumerate(islice(_records(path, start), lines), 1):
             if len(line) >= MAX_LINE_BYTES or offset > allowance:
                 raise BadSource(
                     f"line {number} is over {MAX_LINE_BYTES // 1_000_000} MB, or the file unpacks {MAX_RATIO}-fold"
@@ -81,3 +83,8 @@ def events(path: Path, broken: list[int], start: int = 0) -> Iterator[Event]:
             offset += len(line)
     except (zstandard.ZstdError, UnicodeError) as error:
         raise BadSource(f"it cannot be decoded ({error})") from error
+
+
+def first_events(path: Path) -> Iterator[Event]:
+    """Enough to tell its format."""
+    return events(path, [], lines=1000)

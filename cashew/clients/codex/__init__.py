@@ -20,7 +20,7 @@ KIND = "codex"
 TRANSCRIPTS = "Codex CLI sessions, such as ~/.codex/sessions"
 SKIPPED_FOLDERS = ()
 RESUME = ("codex", "resume")
-APPENDS = False  # only the first line names the session, and a message without an id goes by its line's number
+APPENDS = True
 ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The hook's verb for each event.
 EVENTS = {

@@ -8,7 +8,7 @@ from cashew.clients.codex.tools import Tools
 from cashew.records import Message, Role, Session
 from cashew.text.dates import maybe_time
 from cashew.text.fields import UNREAD_SPEECH, has_unread_text, mapping, role_of, string, text_of, unknown_line
-from cashew.text.jsonl import OFFSET, Event
+from cashew.text.jsonl import NUMBER, OFFSET, Event
 from cashew.text.wrappers import unwrapped
 
 _SPEAKERS: dict[str, Role] = {
@@ -34,7 +34,7 @@ def parse(lines: Iterator[Event]) -> Session:
     for number, line in enumerate(lines):
         payload, time = mapping(line.get("payload")) or line, maybe_time(line.get("timestamp"))
         item, offset = mapping(payload.get("item")) or payload, line.get(OFFSET, 0)
-        ref = string(item.get("id")) or f"{session.id or 'line'}:{number}"
+        ref = string(item.get("id")) or f"{session.id or 'line'}:{line.get(NUMBER, number)}"
         if line.get("type") == "turn_context":
             folder = string(payload.get("cwd"))
         elif payload.get("type") == "task_started":  # a person may resume what a program began
@@ -55,6 +55,7 @@ def parse(lines: Iterator[Event]) -> Session:
             if has_unread_text(item, content):
                 session.left_out[UNREAD_SPEECH] += 1
         elif payload.get("type") == "thread_rolled_back":
+            session.loose_end = offset
             _roll_back(session, turns if isinstance(turns := payload.get("num_turns"), int) else 1)
         elif payload.get("type") == "message" and (role := role_of(payload.get("role"))):
             if _INJECTED.match(text_of(content := payload.get("content"))):

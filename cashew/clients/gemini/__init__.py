@@ -20,7 +20,7 @@ KIND = "gemini"
 TRANSCRIPTS = "Gemini CLI sessions, such as ~/.gemini/tmp"
 SKIPPED_FOLDERS = ("tool-outputs", "checkpoints")
 RESUME = ("gemini", "--resume")
-APPENDS = False  # a later line can change or take back any earlier one
+APPENDS = True
 # The hook's verb for each event.
 EVENTS = {
     "BeforeAgent": "prompt",

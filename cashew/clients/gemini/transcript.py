@@ -86,11 +86,14 @@ def _summaries(log: Log) -> set[str]:
 
 
 def parse(lines: Iterator[Event]) -> Session:
-    log, file = Log(), ""
+    log, file, went_back = Log(), "", -1
     for line in lines:
         file = line.get(FILE, "")
         log.apply(line)
+        if "$rewindTo" in line or "$patch" in line or "messages" in mapping(line.get("$set", line)):
+            went_back = line.get(OFFSET, 0)
     session = Session(id=string(log.about.get("sessionId")), folder=folder_of(Path(file), log) if file else "")
+    session.loose_end = went_back
     if log.about.get("kind") == "subagent":
         session.left_out["a subagent's"] = len(log.messages)
         return session

@@ -21,7 +21,7 @@ KIND = "opencode"
 TRANSCRIPTS = "OpenCode sessions, such as ~/.local/share/opencode/opencode.db"
 SKIPPED_FOLDERS = ("snapshot", "worktree", "repos", "storage")
 RESUME = ("opencode", "--session")
-APPENDS = False
+APPENDS = True
 # The hook's verb for each occasion.
 EVENTS = {
     "a session's first prompt": "session-start",
@@ -79,7 +79,7 @@ def stored_versions(file: Path) -> dict[str, str]:
     return tables.versions(file)
 
 
-def stored_lines(file: Path, session: str) -> Iterator[Event]:
+def stored_lines(file: Path, session: str, since: int = 0) -> Iterator[Event]:
     from cashew.clients.opencode import tables
 
-    return tables.lines(file, session)
+    return tables.lines(file, session, since)

@@ -18,7 +18,8 @@ _SESSION = """
     SELECT directory, CAST(revert AS BLOB), CAST(permission AS BLOB)
     FROM session WHERE id = ? AND parent_id IS NULL"""
 _MESSAGES = (
-    "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"
+    "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ? "
+    "AND time_created >= ? ORDER BY time_created, id"
 )
 _PARTS = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
 _V2_MESSAGES = "SELECT count(*) FROM session_message WHERE session_id = ? AND type IN ('user', 'assistant')"
@@ -37,11 +38,11 @@ def versions(file: Path) -> dict[str, str]:
         return {str(id_): str(version) for id_, version in db.execute(_VERSIONS)}
 
 
-def lines(file: Path, session: str) -> Iterator[Event]:
-    """The session's own row, and then each message with its parts."""
+def lines(file: Path, session: str, since: int = 0) -> Iterator[Event]:
+    """The session's own row, and then each message with its parts: from a time on, unless some were undone."""
     with read_only(file, TITLE) as db, db:  # one transaction, since OpenCode may be writing
         for folder, revert, permission in db.execute(_SESSION, (session,)).fetchall():
-            messages = db.execute(_MESSAGES, (session,)).fetchall()
+            messages = db.execute(_MESSAGES, (session, 0 if _decoded(revert) else since)).fetchall()
             only_v2 = not messages and db.table_exists(None, "session_message")
             yield {
                 "table": "session",
