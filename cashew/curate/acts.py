@@ -36,12 +36,6 @@ def recorded(store: Store, kind: str, targets: list[str], now: datetime) -> Iter
             store.acts.open = None
 
 
-def last_undoable(store: Store) -> Act | None:
-    """The newest act that has not been undone, unless that one is final."""
-    act = next((act for act in store.acts.since(0, 200) if act.state != "undone"), None)
-    return act if act and act.state == "done" else None
-
-
 def columns_before(changes: list[RowChange]) -> dict[str, dict[str, Any]]:
     """For each memory that changed, the earliest values of the columns that did."""
     found: dict[str, dict[str, Any]] = {}
