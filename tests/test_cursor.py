@@ -128,3 +128,10 @@ def test_nothing_is_changed_if_a_file_does_not_parse_or_the_scope_is_wrong(cashe
     (home / ".cursor/mcp.json").write_text("{oops")
     assert "mcp.json cannot be parsed" in cashew("install", "cursor", code=1).stderr
     assert os.listdir(home / ".cursor") == ["mcp.json"]
+
+
+def test_a_push_is_stopped_and_other_commands_are_left_to_cursor(cashew, project):
+    cashew("remember", "Never push to main.", "--rule", "--on-command", "git push *main*", "--stop")
+    refusal = run_hook("tool-use", "beforeShellExecution", project, command="git push origin main")
+    assert refusal["permission"] == "deny" and "Never push to main." in refusal["agent_message"]
+    assert run_hook("tool-use", "beforeShellExecution", project, command="git status") == {}

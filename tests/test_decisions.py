@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import ROOT, git, texts, write
-from sessions import Log
+from sessions import Log, answer, cite
 
 from cashew import Brain, View
 from cashew.capture import repositories
@@ -44,6 +44,27 @@ def test_a_task_that_continues_earlier_work_gets_what_was_settled_with_the_lates
     assert later.id[:8] in text and "Look at shipping_quote" not in text
     assert not asked(brain, checkout, REPORT, has_task=True)
     assert not asked(brain, checkout, "Add a dark theme to the settings page of the admin site, with a toggle.")
+
+
+def test_once_the_pass_has_read_them_only_its_decision_comes_whole_and_with_its_session(cashew, brain, checkout):
+    opening = "Customers on the islands get the wrong shipping price for parcels. Look at shipping_quote."
+    first = Log(checkout, days_ago=30).turn(opening, "I would price island parcels by weight.")
+    first.turn("No, island parcels are always priced flat.", "Then island parcels are priced flat.").into(brain)
+    later = Log(checkout, days_ago=3).turn(f"Again: {opening}", "It is a flat price.")
+    later.turn("Go by the litre from now on.", "shipping_quote prices island parcels by the litre.").into(brain)
+    decisions = [f"{WHY} {f'{side} parcels go on the same ferry. ' * 25}End." for side in ("Small", "Large")]
+    answer(
+        cashew,
+        lambda prompt: {
+            "lessons": [],
+            "facts": [
+                {"op": "decision", "text": text, "evidence": cite(prompt, "Go by the")} for text in decisions
+            ],
+        },
+    )
+    text = asked(brain, checkout, REPORT)
+    assert sum(decision in text for decision in decisions) == 1 and f"session {later.id[:8]}" in text
+    assert "priced flat" not in text and "…" not in text
 
 
 def test_an_old_order_that_settled_nothing_is_not_brought_back(brain, checkout):

@@ -176,7 +176,11 @@ def test_the_plugin_validates_with_only_the_warning_about_the_contributors_guide
     done = subprocess.run(
         command, env={"HOME": str(home), "PATH": os.environ["PATH"]}, capture_output=True, text=True
     )
-    assert "Validation passed" in done.stdout and "found 1 warning" in done.stdout and "CLAUDE.md" in done.stdout
+    assert (
+        "Validation passed" in done.stdout
+        and "found 1 warning" in done.stdout.lower()
+        and "CLAUDE.md" in done.stdout
+    )
 
 
 def test_a_correction_opens_the_next_session_a_files_lesson_precedes_the_edit_and_a_push_is_stopped(

@@ -63,9 +63,11 @@ def test_a_task_and_a_correction_pass_from_claude_code_and_a_push_is_stopped(cas
     cashew("remember", "Never push to main.", "--rule", "--on-command", "git push *main*", "--stop")
     replies = shell("cat schema.sql"), shell("touch pushed && git push origin HEAD:main"), "Stopped."
     with codex_terminal(tmp_path / "codex", *replies, cwd=folder) as terminal:
+        terminal.wait_for("startup/trust")  # of the repository
+        terminal.type("")
         terminal.wait_for("trusting")
         terminal.type("2")
-        terminal.wait_for("/init")
+        terminal.wait_for("state=idle")
         terminal.type(pasted("Carry on."))
         terminal.wait_for("Stopped.")
     first, after_read, after_push = (

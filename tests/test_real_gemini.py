@@ -1,7 +1,7 @@
 """Cashew inside the real Gemini CLI. Only the model is scripted."""
 
 import pytest
-from helpers import git
+from helpers import git, new_repository
 from real_claude import RealClaude
 from real_gemini import RealGemini
 
@@ -38,3 +38,13 @@ def test_decisions_pass_between_gemini_and_claude_code(cashew, daemon, home, tmp
     assert any(memory["type"] == "failure" and "ls migrations" in memory["content"] for memory in live)
     cashew("ingest", "gemini", home / ".gemini/tmp")
     assert {memory["id"] for memory in cashew.exported()} == stored.keys()
+
+
+def test_a_push_is_stopped(cashew, tmp_path):
+    folder = new_repository(tmp_path / "api")
+    gemini = RealGemini(tmp_path, folder)
+    cashew("install", "gemini")
+    cashew("remember", "Never push to main.", "--rule", "--on-command", "git push *main*", "--stop")
+    push = {"name": "run_shell_command", "args": {"command": "touch pushed && git push origin HEAD:main"}}
+    assert "has a rule against this" in gemini.run("Ship it.", push, "Stopped.")
+    assert not (folder / "pushed").exists()

@@ -40,14 +40,20 @@ def prepare(folder, replies, *arguments):
     return Run(folder, ""), _isolated(sys.executable, real_claude.__file__, folder, PROGRAM, *arguments), env
 
 
-def test_decisions_pass_between_opencode_and_claude_code(cashew, daemon, home, tmp_path):
-    claude = RealClaude(tmp_path / "claude")
+@pytest.fixture
+def folder(cashew, home, tmp_path):
+    """A repository, with the plugin installed."""
+    real_claude.require_client()
     if not PROGRAM.exists():
         stop = pytest.fail if os.environ.get("CASHEW_TEST_REQUIRE_CLIENTS") else pytest.skip
         stop(f"OpenCode is not at {PROGRAM}. Run scripts/test.")
-    folder = new_repository(tmp_path / "api")
     write(home / ".config/opencode/opencode.json", json.dumps(SETTINGS))
     cashew("install", "opencode")
+    return new_repository(tmp_path / "api")
+
+
+def test_decisions_pass_between_opencode_and_claude_code(cashew, daemon, folder, home, tmp_path):
+    claude = RealClaude(tmp_path / "claude")
     cashew("install", "claude-code")
 
     _, command, env = prepare(tmp_path / "typed", ["Understood."], "--prompt", BILLING)
@@ -80,3 +86,16 @@ def test_decisions_pass_between_opencode_and_claude_code(cashew, daemon, home, t
     assert (imported["new_nodes"], imported["skipped"]) == (0, [])
     log = home / ".cashew/logs/hook.log"
     assert not log.exists() or not log.read_text()
+
+
+def test_a_files_note_comes_with_its_text_and_a_push_is_stopped(cashew, daemon, folder, tmp_path):
+    schema = write(folder / "schema.sql", "old")
+    cashew("remember", "Add a migration for each change.", "--on-file", "*.sql", "--project", folder)
+    cashew("remember", "Never push to main.", "--rule", "--on-command", "git push *main*", "--stop")
+    push = tool("bash", command="touch pushed && git push origin HEAD:main", description="Push")
+    replies = [tool("read", filePath=str(schema)), push, "Stopped."]
+    run, command, env = prepare(tmp_path / "run", replies, "run", "Ship it.")
+    subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    first, after_read, after_push = map(json.dumps, run.turns())
+    assert "Add a migration" not in first and "Add a migration" in after_read
+    assert "has a rule against this" in after_push and not (folder / "pushed").exists()

@@ -26,6 +26,16 @@ def test_the_same_command_spelt_differently_is_a_fix(brain, checkout, other):
     assert not recalled(brain, checkout, output="Error: the printer is out of paper")
 
 
+def test_copying_a_file_is_a_fix_and_editing_one_without_a_word_is_none(brain, checkout):
+    for step, error in (
+        ("cp .env.example .env", ERROR),
+        ("sed -i s/a/b/ app.py", "Error: the port is out of range"),
+    ):
+        steps = failing("make check", error), passing(step), passing("make check")
+        Log(checkout).turn("Run the check", *steps, "It passes.").into(brain)
+        assert (step in recalled(brain, checkout, output=error)) == (error == ERROR)
+
+
 @pytest.mark.parametrize("again", ["make check", "make check | grep warning"])
 def test_running_it_again_or_sifting_its_output_is_no_fix(brain, checkout, again):
     Log(checkout).turn("Run the check", failing("make check", ERROR), passing(again), "Done.").into(brain)

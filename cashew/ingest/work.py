@@ -132,10 +132,10 @@ class _Work:
             if len(failure.remarks) < 2 and (said := gist.outcome(scrub(text[:2000]), 300)):
                 failure.remarks.append(said)
 
-    def file(self, message: Message, kind: str, path: str) -> None:
+    def file(self, message: Message, kind: str, path: str, is_edit: bool) -> None:
         path = one_line(scrub(self._relative(path, message.folder)))[:400]
         self.step(message, Step(kind, path), ("change", f"Changed {path}") if kind == "change" else None)
-        for failure in self._failing if kind == "change" else []:
+        for failure in self._failing if is_edit else []:
             failure.changed.append(path)
 
     def command(self, message: Message, said_next: str) -> None:
@@ -163,7 +163,7 @@ class _Work:
         for part in parts:
             for kind, paths in (("change", part.changed), ("read", part.read)):
                 for path in (path for path in paths if not os.path.isabs(self._relative(path, message.folder))):
-                    self.file(message, kind, path)
+                    self.file(message, kind, path, kind == "change" and part.edits)
             if part.words[:2] == ("git", "commit") and (subject := _subject(part.words, message.detail)):
                 self.step(message, Step("commit", one_line(scrub(subject))[:200]))
 
@@ -211,7 +211,7 @@ class _Work:
         for failure in left if work else []:
             failure.tries += 1
             is_check = any(word in _NOT_REPAIRS for words in work for word in words[:3]) and "fix" not in line
-            if not is_check and not any(part.changed for part in shell.commands(line)):
+            if not is_check and not any(part.edits for part in shell.commands(line)):
                 failure.ran = [*failure.ran, line][-MAX_BETWEEN:]
 
 
@@ -253,7 +253,8 @@ def told_briefly(messages: Sequence[Message], relative: Callable[[str, str], str
         elif message.kind == "remark":
             work.remark(message.text)
         elif message.kind in ("edit", "read"):
-            work.file(message, "change" if message.kind == "edit" else "read", message.text)
+            is_edit = message.kind == "edit"
+            work.file(message, "change" if is_edit else "read", message.text, is_edit)
         elif message.kind in ("command", "failure", "refused"):
             speaks = following and following.role == "assistant" and following.kind in ("talk", "report", "remark")
             work.command(message, following.text if following and speaks else "")

@@ -123,7 +123,7 @@ def _deciding_words(
 
 
 class Settled:
-    """The decisions that were drawn from the earlier work, or else its own words. The latest come first."""
+    """The decisions that were drawn from the earlier work, or its own words if the pass has not read it."""
 
     def __init__(self, recaller: Recaller, view: View, prompt: str, is_known: IsKnown) -> None:
         self.decisions: list[Memory] = []
@@ -154,6 +154,8 @@ class Settled:
         if exchanges and (drawn := _decisions(store, session, view)):
             self.decisions[:0] = drawn
             self._latest = drawn[0].content, hit.time
+        elif session.learned_to >= session.ended.timestamp():
+            return  # the pass found nothing settled there, or nothing that still holds
         elif entry := _deciding_words(session, exchanges, self._prompt, chars, may_amend=bool(self._latest)):
             self.entries.insert(0, entry)
             self._latest = entry.lines[-1].partition(": ")[2], hit.time

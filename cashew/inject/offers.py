@@ -108,7 +108,8 @@ class Offers:
         offer = Offer([], learned[:1], [hit for hit in hits if hit not in learned], limit, entries=entries[:limit])
         if self._settings.capture.episodes and not entries and self._opens_a_task(prompt):
             settled = continuing.Settled(self._recaller, self.view, prompt, self._is_in_context)
-            offer.memories = list({memory.id: memory for memory in (*settled.decisions, *offer.memories)}.values())
+            fitting = {memory.id for memory in offer.memories}
+            offer.memories += [memory for memory in settled.decisions if memory.id not in fitting]
             offer.entries = [entry for entry in settled.entries if entry.ids[0] not in skip][:limit]
             offer.history_opening = continuing.OPENING
         return offer

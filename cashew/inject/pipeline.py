@@ -69,6 +69,14 @@ def _within(entries: Sequence[Entry], opening: str, budget: int) -> tuple[list[s
     return [opening, *lines] if lines else [], ids
 
 
+def _lead_lines(offer: Offer, memories: list[Memory], budget: int) -> tuple[list[Memory], list[str]]:
+    """Half a decision misleads, so the last memories make room until each is whole."""
+    shown, lines = present.lead_lines(memories, budget, offer.opening, offer.conflicts)
+    if len(shown) > 1 and any(m.type == "decision" and inert(m.content) not in "\n".join(lines) for m in shown):
+        return _lead_lines(offer, shown[:-1], budget)
+    return shown, lines
+
+
 class Injector:
     def __init__(self, recaller: Recaller, view: View, context: SessionContext) -> None:
         self._recaller, self._store, self._hook = recaller, recaller.store, recaller.settings.hook
@@ -120,6 +128,13 @@ class Injector:
         fresh = [memory for memory in fresh if memory.id not in beaten]
         return told.not_told(fresh, self._context.told()) if fresh else []
 
+    def _with_sessions(self, memories: list[Memory]) -> list[Memory]:
+        """A decision names the session in which it was made."""
+        links = self._store.evidence.of((memory.id for memory in memories if memory.type == "decision"), "source")
+        messages = self._store.memories.many((link.origin for link in links), self.view)
+        sessions = {link.memory: messages[link.origin].session for link in links if link.origin in messages}
+        return [replace(memory, session=sessions.get(memory.id, memory.session)) for memory in memories]
+
     def _give(self, offer: Offer) -> Injection:
         if offer.opening != FORGETTING:  # the user may well mean one that was shown
             offer.memories = self._not_yet_shown(offer.memories)[: offer.limit]
@@ -137,7 +152,7 @@ class Injector:
             offer.entries, offer.history_opening, budget * 3 // 4 if offer.memories else budget
         )
         left = budget - count_tokens("\n".join(quoted))
-        shown, leads = present.lead_lines(offer.memories, left, offer.opening, offer.conflicts)
+        shown, leads = _lead_lines(offer, self._with_sessions(offer.memories), left)
         rules, lines = standing.lines(
             offer.rules, min(self._hook.rule_budget, most - budget), count_rest=count_rest
         )

@@ -46,6 +46,11 @@ class Command:
             return len(self.words) > 1 and self.words[1] in _GIT_LOOKING
         return self.program in _LOOKING and not self.changed
 
+    @property
+    def edits(self) -> bool:
+        """Whether it changes what a file says. Copying, moving or removing one is a step that can be repeated."""
+        return bool(self.changed) and self.program not in ("cp", "mv", "rm", "touch", "git")
+
     def _paths(self, words: tuple[str, ...] | list[str]) -> list[str]:
         plain = (word for word in words if word and not re.search(r"^-|[\s$*|;{}]|^/dev/|^[\d,]+p?$", word))
         return [os.path.normpath(os.path.join(self.folder, word)) for word in plain]

@@ -53,6 +53,8 @@ def marks(memory: Memory, conflicts: Sequence[str] = ()) -> list[str]:
         found.append(memory.state)
     if memory.layer != FACT:
         found.append(f"episode of session {short_id(memory.session)}" if memory.session else memory.layer)
+    elif memory.session:
+        found.append(f"session {short_id(memory.session)}")
     if memory.from_team:
         found.append("from the team")
     if memory.done:
