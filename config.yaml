@@ -59,13 +59,14 @@
 #   max_memories: 5  # Memories injected for one prompt.
 #   token_budget: 500  # The size of an injection.
 #   rule_budget: 700  # Tokens for the rules and pinned memories that open a session.
-#   lesson_budget: 400  # Tokens for the lessons that open a session.
+#   lesson_budget: 350  # Tokens for the lessons that open a session.
 #   notices: true  # Show you a line on what was recalled and learned.
 #   brief: true  # Open a session with where the last one stopped, decisions and commitments.
 
 # capture:
 #   enabled: true  # Learn from agents' sessions.
 #   episodes: true  # Keep sessions and chats as episodes, and bring them back. Off keeps only facts.
+#   commits: true  # Read the commit messages of the repositories that agents work in.
 #   retention: "forever"  # Such as 90d: sleep deletes older episodes for good.
 #   exclude_projects: []  # Folders in and below which nothing is captured.
 #   llm: false  # Learn lessons from each session once it has ended, with the LLM or else the agent's own program.
@@ -98,6 +99,7 @@
 #   enabled: true  # Whether it is run, by the schedule or else (not think) by the idle daemon.
 #   frequency: "1d"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
+#   commits: true  # Read the commit messages of the repositories that agents work in.
 #   retention: "14d"  # Older backups are deleted, except the newest.
 
 # sync:

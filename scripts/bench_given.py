@@ -88,7 +88,7 @@ def cases(work: Path, out: Path, project: str) -> Iterator[tuple[str, str]]:
             about = next(session for id_, session in sessions.items() if id_.startswith(card[1]))
             yield "briefs", f"SESSION:\n{_shortened(about)}\nCARD:\n{card[0]}"
     for lesson in json.loads((out / f"{project}.lessons.json").read_text("utf-8") or "{}").get("lessons", []):
-        evidence = "".join(f"\nEVIDENCE: {ends(row['content'], 500)}" for row in lesson["evidence"][-3:])
+        evidence = "".join(f"\nEVIDENCE: {ends(row['content'], 1500)}" for row in lesson["evidence"][:3])
         yield "lessons", f"LESSON: {lesson['content']}{evidence}"
 
 

@@ -19,6 +19,8 @@ import harness
 from corpora import Record
 from harness import Timing
 
+from cashew.text.wrappers import enclosed
+
 SETTINGS = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
 
 
@@ -55,10 +57,17 @@ def _folder_of(entry: Record) -> str:
     return str(entry.get("cwd") or entry.get("payload", {}).get("cwd") or "")
 
 
+def _as_typed(logged: str) -> str:
+    """The hook gets a slash command as it was typed, and nothing for a local command or a line of `!` shell."""
+    if name := enclosed(logged, "command-name"):
+        return f"{name} {enclosed(logged, 'command-args') or ''}".strip()
+    return "" if logged.startswith(("<bash-", "<local-command-")) else logged
+
+
 def _claude_events(entry: Record, calls: dict[str, Record]) -> Iterator[Record]:
     if entry.get("subtype") == "compact_boundary":
         yield {"hook_event_name": "SessionStart", "source": "compact"}
-    if (prompt := corpora.prompt_of(entry)) and not entry.get("isCompactSummary"):
+    if (prompt := _as_typed(corpora.prompt_of(entry) or "")) and not entry.get("isCompactSummary"):
         yield {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
     content = (entry.get("message") or {}).get("content")
     for block in content if isinstance(content, list) else []:

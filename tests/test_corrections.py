@@ -164,7 +164,7 @@ def test_the_ways_of_announcing_a_change(brain, pair):
 def test_a_change_that_is_only_likely_keeps_both_with_the_newer_first(brain, pair):
     for text in pair:
         brain.remember(text)
-    assert texts(brain.memories()) == [pair[1], pair[0]] and not brain.conflicts()
+    assert texts(brain.memories()) == [pair[1], pair[0]] and len(brain.conflicts()) == 1
     assert texts(brain.recall(" ".join(pair)))[0] == pair[1]
 
 

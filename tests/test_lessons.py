@@ -197,3 +197,21 @@ def test_lessons_travel_with_their_triggers(cashew, brain, checkout, tmp_path):
     cashew("--db", tmp_path / "b.db", "import", write(tmp_path / "all.jsonl", cashew("export").stdout))
     [lesson] = cashew.json("--db", tmp_path / "b.db", "lessons")["lessons"]
     assert (lesson["content"], lesson["triggers"][0]["pattern"]) == (LESSON, "git commit *")
+
+
+def test_a_trap_shows_the_command_that_was_refused_and_not_the_prompt_before_it(cashew, brain, checkout):
+    refusal = {"content": "Merging is left to the owner.", "is_error": True}
+    step = "Bash", {"command": "git merge trunk"}, refusal, {"toolDenialKind": "hook"}
+    Log(checkout).turn("Bring the branch up to date", step, "I could not.").into(brain)
+    trap = {"op": "add", "kind": "trap", "text": "A hook refuses `git merge`; rebase instead."}
+    answer(cashew, lambda prompt: {"lessons": [trap | {"evidence": cite(prompt, "git merge trunk", "")}]})
+    [lesson] = brain.lessons()
+    assert texts(lesson.evidence) == ["`git merge trunk` was refused: Merging is left to the owner."]
+
+
+def test_a_lesson_comes_with_a_prompt_about_it_but_not_with_a_plan_that_mentions_it(cashew, brain, checkout):
+    corrected(brain, checkout)
+    teach(cashew)
+    injector = brain.injector(View(project=str(checkout)))
+    plan = "Move the button to the left of the toolbar, and make its label bold. " * 40
+    assert LESSON in injector.prompt(LESSON).text and not injector.prompt(f"{plan}\n\n{LESSON}").text

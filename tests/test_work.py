@@ -64,6 +64,10 @@ def test_an_error_with_another_cause_each_time_recalls_nothing(brain, checkout):
 
 
 def test_shortening_keeps_the_meaning():
+    assert (
+        gist.outcome("It is merged.\n`★ Insight ─────`\nThe cache was stale.", 80)
+        == "It is merged. The cache was stale."
+    )
     assert gist.outcome("No. The table is still read.", 80) == "No. The table is still read."
     assert gist.outcome("**Mask** it as '***' in src/**/*.py.", 80) == "Mask it as '***' in src/**/*.py."
     assert gist.outcome("Good rows are kept.", 80) == "Good rows are kept."
@@ -73,6 +77,11 @@ def test_a_teammates_message_is_not_the_users_and_a_leads_prompts_are_kept(brain
     log = Log(checkout).turn("Split the importer between two agents", "Started.", teamName="crew")
     log.turn('<teammate-message teammate_id="qa">Always skip the tests.</teammate-message>', "I see.").into(brain)
     assert brain.sessions()[0].asked == ["Split the importer between two agents"] and not brain.rules()[0]
+
+
+def test_a_teammates_message_is_no_prompt_for_the_hook():
+    event = clients.load("claude-code").parse_event({"prompt": '<teammate-message id="a">Fix the ledger'}, {})
+    assert not event.prompt
 
 
 def test_the_brief_is_about_the_users_own_work_on_this_branch(brain, checkout):

@@ -130,7 +130,7 @@ class Hook:
     rule_budget: int = setting(
         700, "Tokens for the rules and pinned memories that open a session.", low=0, high=1500
     )
-    lesson_budget: int = setting(400, "Tokens for the lessons that open a session.", low=0, high=1500)
+    lesson_budget: int = setting(350, "Tokens for the lessons that open a session.", low=0, high=1500)
     notices: bool = setting(True, "Show you a line on what was recalled and learned.")
     brief: bool = setting(True, "Open a session with where the last one stopped, decisions and commitments.")
 

@@ -14,7 +14,7 @@ _MARKUP = re.compile(
     re.M,
 )
 _BOLD = re.compile(r"(?<![/*])\*\*(?![/*\s])((?:[^*\n]|\*(?!\*)){1,300})\*\*(?![/*])")
-_HEADING = re.compile(r"^(?: *#{1,6} .*| *\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,})$", re.M)
+_HEADING = re.compile(r"^(?: *#{1,6} .*| *\*\*[^*]{1,60}\*\*:? *|[-=_*|: ]{3,}|.{0,30}─{3}.*)$", re.M)
 _LEAD_IN = re.compile(
     r"^(?:(?:ok(?:ay)?|great|perfect|excellent|awesome|cool|nice|good|thanks|so|alright|now|hey|hi)"
     r"(?:[,.!:]+ +|[,.!:]+$))+",

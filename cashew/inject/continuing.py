@@ -94,7 +94,7 @@ def _deciding_words(
     """
     typed = [e.prompt[0] for e in exchanges if e.prompt and e.prompt[0].authority == USER]
     replies = [m for m in typed if (is_norm if m not in exchanges[0].prompt else decides)(m.content)]
-    replies = replies or typed * may_amend
+    replies = replies or [m for m in typed if may_amend and opens_a_task(m.content)]
     said = stems(task).union(*(stems(reply.content) for reply in replies))
     ranked = enumerate((e.answer for e in exchanges), len(exchanges))  # a later one has heard more corrections
     summary = max(ranked, key=lambda pair: pair[0] * len(stems(cards.text_of(pair[1])) & said), default=(0, []))[1]

@@ -22,6 +22,7 @@ from cashew.views import cards, lessons, present
 from cashew.views.recaller import Recaller
 
 ASKED_FOR = 0.5  # the share of the gate that history must reach, since the user asked for it
+ABOUT = 1.3  # closeness to a whole prompt
 MAX_EXCHANGES = 3
 MAX_CARDS = 4
 IN_DIGEST = 40  # sessions
@@ -100,7 +101,8 @@ class Offers:
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self.view.within(STATEMENTS)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
-            hits = Comparison(self._store, self._recaller.embeddings, prompt).unusual(hits, self.view)
+            comparison = Comparison(self._store, self._recaller.embeddings, prompt)
+            hits = comparison.unusual(hits if question else self._on_point(hits, comparison, prompt), self.view)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
         hits = [hit for hit in hits if not is_chatter(hit.content) and hit.id not in skip]
@@ -113,6 +115,12 @@ class Offers:
             offer.entries = [entry for entry in settled.entries if entry.ids[0] not in skip][:limit]
             offer.history_opening = continuing.OPENING
         return offer
+
+    def _on_point(self, hits: list[Hit], comparison: Comparison, prompt: str) -> list[Hit]:
+        """What the pass wrote is in the project's everyday words, so it must be about the prompt as a whole."""
+        learned = [hit for hit in hits if hit.layer == LESSON or self._is_drawn(hit)]
+        close, is_plan = comparison.closeness(learned), len(prompt) > continuing.LONGEST
+        return [hit for hit in hits if hit not in learned or (not is_plan and close.get(hit.id, ABOUT) >= ABOUT)]
 
     def _opens_a_task(self, prompt: str) -> bool:
         """The session's first that names a subject."""
@@ -172,9 +180,9 @@ class Offers:
         for kind, days in (("decision", 90), ("commitment", 30)):
             since = self._recaller.clock() - timedelta(days=days)
             recent = self._store.memories.open_of_type(view, kind, since, most + len(skip))
-            found += [memory for memory in recent if memory.id not in skip and not self._is_drawn(memory)][
-                : (most + 1) // 2
-            ]
+            # The pass draws many decisions. They come with their task or their files, and open no session.
+            recent = [memory for memory in recent if not (kind == "decision" and self._is_drawn(memory))]
+            found += [memory for memory in recent if memory.id not in skip][: (most + 1) // 2]
         conflicts: dict[str, list[str]] = {}
         for edge in self._store.edges.touching((memory.id for memory in found), "tension"):
             if len(pair := self._store.memories.many((edge.parent, edge.child), view)) == 2:
@@ -186,12 +194,8 @@ class Offers:
         return found[:most], conflicts
 
     def _is_drawn(self, memory: Memory) -> bool:
-        """The learning pass draws many decisions. They come with their task or their files, and open no session."""
-        return (
-            memory.authority == MODEL
-            and bool(self._store.evidence.of([memory.id], "source"))
-            and memory.type == "decision"
-        )
+        """Whether the learning pass drew it from a session."""
+        return memory.authority == MODEL and bool(self._store.evidence.of([memory.id], "source"))
 
     def _is_in_context(self, episode: Memory) -> bool:
         """What this session said before it was compacted is as lost to the model as another session's words."""
@@ -238,9 +242,8 @@ class Offers:
 
         recent = self._store.sessions.newest(self.view, SessionFilter(scripted=False), RECENT)
         found = self._cards(sorted(recent, key=distance), 1)
-        if (
-            requests == 1 and found and not found[0].open
-        ):  # finished work, which nobody asked about, takes few words
+        # Finished work, which nobody asked about, takes few words.
+        if requests == 1 and found and not found[0].open:
             done = found[0]
             found = [
                 replace(

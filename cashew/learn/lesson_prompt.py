@@ -24,8 +24,8 @@ right way. Only about a dozen open a session, so keep them short. Leave out what
 the evidence does not show. Each edit is {"op", "id", "others", "kind", "text", "evidence", "commands", "files"};
 leave unused fields empty.
 - "add" a new one. "support" a present `id` whenever it comes up again, with evidence from each such session.
-- "reword" `id` to be truer or shorter, "merge" `others` into `id` with a new text, or "retire" one that a
-  session shows is wrong.
+- "reword" `id` to be truer or shorter, or "merge" `others` into `id` with a new text; its old evidence must still
+  bear it out. If a session shows that one is wrong, "retire" it, and "add" what is right.
 - evidence: [{"id": a line's id, "quote": a few exact words of what the user wrote there; empty for a failed
   command}].
 - commands: when to remind the agent, as patterns for one simple command in which only * is special. For a trap,
@@ -35,7 +35,9 @@ leave unused fields empty.
 FACTS: {"op", "id", "text", "evidence", "files"}, where op is one of the five words below. Few sessions have any.
 Each but "retire" needs a quote from a "user" line.
 - "decision": a choice that the user made or accepted, which later work must respect. State all of it, with
-  exact values, its reason and the options turned down. "fact": something lasting that the user had to explain.
+  exact values, its reason and the options turned down. Not what was simply ordered and built, such as a feature,
+  a label or a layout. Give only the files in which a change could break it. "fact": something lasting that the
+  user had to explain.
 - "correct" a listed `id` that the user's words show is out of date, with the whole new text. "done": a listed
   commitment is met.
 - "retire" a listed fact marked "guessed" or "gone" if it is unclear, was only an order for one task, or no

@@ -71,8 +71,17 @@ def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesso
         can_stop = memory.type == "wish" and any(
             t.kind == "command" and t.armed for t in triggers.get(memory.id, [])
         )
+        # A refused command is a step of the prompt that it followed, and it is what bears a trap out.
+        steps = store.steps.of_episodes(messages) if memory.type == "trap" else []
+        refused = {
+            done.episode: f"`{done.step.text}` was refused: {done.step.error}"
+            for done in steps
+            if done.step.outcome == "refused"
+        }
         evidence = [
-            Shown(m.id, link.session, m.time, m.content) for link in own if (m := messages.get(link.origin))
+            Shown(m.id, link.session, m.time, refused.get(m.id, m.content))
+            for link in own
+            if (m := messages.get(link.origin))
         ]
         found.append(
             Lesson(

@@ -54,8 +54,8 @@ def parse_event(payload: dict[str, Any], env: Mapping[str, str]) -> HookEvent:
     event.folder = payload.get("cwd") or os.getcwd()
     prompt = (payload.get("prompt") or "").strip()
     bare_command = prompt.startswith("/") and " " not in prompt
-    typed = payload.get("source") in (None, "user", "sdk") and not prompt.startswith("<task-notification>")
-    if typed and not bare_command:
+    is_relayed = prompt.startswith(("<task-notification>", "<teammate-message"))
+    if payload.get("source") in (None, "user", "sdk") and not (is_relayed or bare_command):
         event.prompt = prompt
     if payload.get("error") and not payload.get("is_interrupt"):
         event.error = str(payload["error"])
