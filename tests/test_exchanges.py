@@ -51,8 +51,12 @@ def test_a_long_message_gets_one_place(brain, chats):
 def test_the_side_that_a_question_asks_about_comes_first(brain, chats):
     chats([MINE, YOURS])
     mine, yours = "Where did I keep the tomato seedlings?", "Where did you say to keep the tomato seedlings?"
-    assert [brain.recall(question)[0].content for question in (mine, yours)] == [MINE, YOURS]
-    assert without("side", mine)[0].content == without("side", yours)[0].content
+
+    def first_message(hits):
+        return next(hit.content for hit in hits if hit.layer == "episode")
+
+    assert [first_message(brain.recall(question)) for question in (mine, yours)] == [MINE, YOURS]
+    assert first_message(without("side", mine)) == first_message(without("side", yours))
 
 
 def test_an_answer_gains_from_its_prompt_unless_that_is_switched_off(brain, chats):

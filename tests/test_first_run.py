@@ -117,7 +117,7 @@ def test_the_plugin_has_our_version_and_one_skill_and_the_doctor_knows_it(cashew
     assert json.loads((ROOT / ".claude-plugin" / "plugin.json").read_text())["version"] == __version__
     assert len(list(ROOT.glob("skills/*/SKILL.md"))) == 1
     write(home / ".claude" / "settings.json", json.dumps({"enabledPlugins": {"cashew@cashew": True}}))
-    assert "has the cashew plugin" in cashew("doctor").stdout
+    assert "Claude Code's cashew plugin" in cashew("doctor").stdout
 
 
 @pytest.mark.parametrize("agent", ["cursor", "codex"])

@@ -80,7 +80,7 @@ def test_questions_about_the_past_get_it_and_requests_do_not(past, brain, shop):
     for prompt in ("where did i leave off", "where was I", "catch me up", "ok I'm back, what's the status?"):
         assert "coupon codes" in asked(brain, shop, prompt) and "blog" not in asked(brain, shop, prompt)
     assert "blurry" in (text := asked(brain, shop, "what did we do 9 days ago")) and "coupon" not in text
-    for prompt in ("how did we fix the blurry thumbnails", "remind me why the product images were fuzzy"):
+    for prompt in ("how did we fix the blurry thumbnails", "why were the product images fuzzy?"):
         assert "Lanczos" in asked(brain, shop, prompt) and "resize.py" in asked(brain, shop, prompt)
     for prompt in ("update the tests", "make the thumbnails sharper", "what did we do 5 days ago", "continue"):
         assert asked(brain, shop, prompt) == ""

@@ -250,7 +250,7 @@ def test_unknown_formats_and_kinds(cashew, brain, tmp_path):
     cashew("ingest", "evernote", ".", code=2)
     agents = {"sessions", "claude_code", "codex", "cursor", "gemini", "opencode"}
     kinds = cashew.json("ingest", "--list")["kinds"]
-    assert kinds.keys() == {"obsidian", "markdown", "claude_archive", "chatgpt", *agents}
+    assert kinds.keys() == {"obsidian", "markdown", "claude_archive", "chatgpt", "git", *agents}
 
 
 @pytest.mark.process

@@ -111,6 +111,10 @@ def past_question(prompt: str, now: datetime, in_mid_session: bool = False) -> P
             return PastQuestion(prompt, None, False, is_plain)  # "The export times out. Have we seen that before?"
         if stopped or period or (re.search(r"\b(?:we|i|last time)\b", plain) and not _NOW.search(plain)):
             return PastQuestion("", period, True)
+    # Before a session has done anything, a short "why was…" can only be about an earlier one.
+    plain = text.lower()
+    if not in_mid_session and re.fullmatch(r"(?:why|how|when) (?:was|were|did) [^\n.]{1,120}", plain):
+        return None if _NOW.search(plain) else PastQuestion(prompt, None, False, False)
     return None
 
 
