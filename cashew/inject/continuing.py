@@ -60,6 +60,11 @@ def _continued(recaller: Recaller, view: View, prompt: str, is_known: IsKnown) -
     return plain if len(plain) <= MOST else []
 
 
+def _is_read(session: SessionRecord) -> bool:
+    """By the learning pass, which has then drawn its decisions and applied its amendments."""
+    return session.learned_to >= session.ended.timestamp()
+
+
 def _decisions(store: Store, session: SessionRecord, view: View) -> list[Memory]:
     """Its decisions as they stand now."""
     facts = view.within((FACT,))
@@ -136,8 +141,11 @@ class Settled:
         if self._latest:  # an amendment need not mention the task's symptoms, but it names what it amends
             (text, time), seen = self._latest, {hit.session for hit in hits}
             for hit in _best_of_each(recaller, view, text, PLAINLY, is_known):
-                if hit.session and hit.session not in seen and hit.time > time:
+                session = recaller.store.sessions.named(hit.session or "")
+                if session and session.id not in seen and hit.time > time and not _is_read(session):
                     self._take(hit, text, CHARS // 2)
+        close = Comparison(recaller.store, recaller.embeddings, prompt).closeness(self.decisions)
+        self.decisions.sort(key=lambda decision: -close.get(decision.id, 0))
 
     def _take(self, hit: Hit, subject: str, chars: int) -> None:
         store, view = self._recaller.store, self._view
@@ -154,7 +162,7 @@ class Settled:
         if exchanges and (drawn := _decisions(store, session, view)):
             self.decisions[:0] = drawn
             self._latest = drawn[0].content, hit.time
-        elif session.learned_to >= session.ended.timestamp():
+        elif _is_read(session):
             return  # the pass found nothing settled there, or nothing that still holds
         elif entry := _deciding_words(session, exchanges, self._prompt, chars, may_amend=bool(self._latest)):
             self.entries.insert(0, entry)

@@ -97,19 +97,23 @@ class Offers:
         if self._settings.capture.episodes:
             question = past_question(prompt, local(self._recaller.clock()), self._context.has_task)
             entries = self._fix(prompt, "") or (self._past(question) if question else [])
+        settled = None
+        if self._settings.capture.episodes and not entries and self._opens_a_task(prompt):
+            settled = continuing.Settled(self._recaller, self.view, prompt, self._is_in_context)
         hits: list[Hit] = []
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self.view.within(STATEMENTS)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
             comparison = Comparison(self._store, self._recaller.embeddings, prompt)
-            hits = comparison.unusual(hits if question else self._on_point(hits, comparison, prompt), self.view)
+            if not (question or (settled and settled.decisions)):
+                hits = self._on_point(hits, comparison, prompt)
+            hits = comparison.unusual(hits, self.view)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
         hits = [hit for hit in hits if not is_chatter(hit.content) and hit.id not in skip]
         learned: list[Memory] = [hit for hit in hits if hit.layer == LESSON]
         offer = Offer([], learned[:1], [hit for hit in hits if hit not in learned], limit, entries=entries[:limit])
-        if self._settings.capture.episodes and not entries and self._opens_a_task(prompt):
-            settled = continuing.Settled(self._recaller, self.view, prompt, self._is_in_context)
+        if settled:
             fitting = {memory.id for memory in offer.memories}
             offer.memories += [memory for memory in settled.decisions if memory.id not in fitting]
             offer.entries = [entry for entry in settled.entries if entry.ids[0] not in skip][:limit]
