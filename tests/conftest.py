@@ -73,7 +73,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("CASHEW_SOCKET", f"{sockets}/d.sock")
     # Stand-ins come first on PATH, so that no test can reach the real programs.
     (tmp_path / "bin").mkdir()
-    for program in ("claude", "crontab", "systemctl", "launchctl"):
+    for program in ("claude", "codex", "opencode", "crontab", "systemctl", "launchctl"):
         (tmp_path / "bin" / program).write_text("#!/bin/sh\necho 'no crontab; a stand-in' >&2; exit 1\n")
         (tmp_path / "bin" / program).chmod(0o755)
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), str(BIN), os.environ["PATH"]]))

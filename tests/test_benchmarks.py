@@ -7,6 +7,8 @@ import sys
 import pytest
 from helpers import ROOT, write
 
+pytestmark = pytest.mark.slow
+
 DECISION = "We decided to use Postgres for the invoice ledger because finance needs joins."
 UNMARKED = "Remember that the staging cluster runs in Frankfurt."
 MISSED = "Why is the kettle so slow?"

@@ -8,6 +8,8 @@ from helpers import FACTS, SECRET, live, statements
 from cashew.capture import queue
 from cashew.text.display import count_tokens
 
+pytestmark = pytest.mark.slow
+
 FACT = "The Kestrel dataset has 4,200 labelled images."
 PROMPT = "\x1b[?2004h"  # it turns on bracketed paste when it is ready to read
 QUESTION = "How many images are in the Kestrel dataset?"

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from helpers import FACTS, statements, write
 
+pytestmark = pytest.mark.slow
+
 NOTICE = "sends your text to Anthropic"
 QUESTION = "[y/N]"
 

@@ -290,6 +290,7 @@ SINGLE_VALUED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_in_any_order_of_arrival_only_an_outdated_single_value_is_hidden(brain, seed):
     choose = random.Random(seed)

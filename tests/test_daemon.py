@@ -168,6 +168,7 @@ def daemons():
     return [line for line in listing.split("\n") if path() in line]
 
 
+@pytest.mark.slow
 def test_twelve_hooks_start_one_daemon_that_exits_when_idle(brain, configure):
     configure({"daemon": {"idle_minutes": 0.1}})
     with impostor(None):

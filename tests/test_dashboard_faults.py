@@ -4,6 +4,7 @@ import json
 import signal
 from datetime import UTC, datetime
 
+import pytest
 from dashboard_fixtures import PHONE, card, press, settled, tab
 from helpers import FACTS, export, hook, live, write
 from playwright.sync_api import expect
@@ -17,6 +18,7 @@ BOILER = "When is the boiler serviced?"
 CY = "document.getElementById('graph')._cyreg.cy"
 
 
+@pytest.mark.slow
 def test_the_hits_above_the_line_are_those_that_the_hook_injects(brain, configure, request, tmp_path):
     configure({"hook": {"max_memories": 2}})
     (tmp_path / "mill").mkdir()

@@ -17,6 +17,7 @@ from cashew.embed.profile import KNOWN, calibrate
 from cashew.embed.transformers import TransformersEmbedder
 
 
+@pytest.mark.slow
 def test_onnx_gives_the_vectors_of_sentence_transformers():
     if not os.environ.get("CASHEW_TEST_REQUIRE_CLIENTS"):
         pytest.importorskip("sentence_transformers", reason="scripts/test left out torch")

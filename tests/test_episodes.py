@@ -142,6 +142,7 @@ def test_retention_deletes_old_episodes_and_keeps_their_facts(brain, shop):
     assert [m.layer for m in brain.memories(EVERYTHING, limit=-1) if "cents" in m.content] == ["fact"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finisher", ["embed", "sleep", "daemon"])
 def test_deferred_vectors_follow(cashew, brain, shop, tmp_path, request, finisher):
     worked(shop)

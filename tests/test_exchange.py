@@ -45,6 +45,7 @@ def essence(brain):
     )
 
 
+@pytest.mark.slow
 def test_two_brains_converge_in_either_order(tmp_path, clock):
     numbers = itertools.count()
 

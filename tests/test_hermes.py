@@ -13,6 +13,8 @@ from helpers import FACTS, SECRET, live, require_hermes, write
 from cashew import Brain, paths
 from cashew.daemon import launch
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import json, logging, os, signal, subprocess, sys, threading, time, types
 from importlib.util import find_spec

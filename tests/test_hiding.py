@@ -169,6 +169,7 @@ def test_a_purge_outlasts_an_older_backup_a_rename_and_an_extension(cashew, brai
 STEPS = ["extend", "rename", "child", "chat", "think", "sleep", "backup", "restore", "ingest", "move", "exchange"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["private", "forget", "purge"])
 def test_no_sequence_of_steps_brings_hidden_words_back(tmp_path, how):
     numbers = itertools.count()

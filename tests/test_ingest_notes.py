@@ -218,6 +218,7 @@ def test_an_import_can_be_taken_back_with_its_corrections(cashew, brain, tmp_pat
     cashew("sources", "remove", "elsewhere", code=1)
 
 
+@pytest.mark.slow
 def test_interrupt_and_rerun_gives_the_same_brain(tmp_path):
     for n in range(3):
         write(

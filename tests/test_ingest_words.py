@@ -89,6 +89,7 @@ class Note:
         return "\n\n".join(["Start.", *(self.block() for _ in range(self.random.randint(1, 8)))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["markdown", "obsidian"])
 def test_generated_notes_lose_no_word(tmp_path, kind):
     for seed in range(400):

@@ -25,6 +25,7 @@ FAILURES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_extraction_and_streaming(llm, provider):
     rich = [
@@ -63,6 +64,7 @@ def test_extraction_and_streaming(llm, provider):
     assert f"key-of-{provider}" in llm.requests[0]["headers"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["anthropic", "ollama"])
 @pytest.mark.parametrize("failure", FAILURES)
 def test_a_failure_is_never_nothing_found(llm, provider, failure):

@@ -40,6 +40,7 @@ def test_the_readmes_cashew_commands_run(cashew, home):
         cashew(*arguments, *["--help"] * (arguments[0] in ("dashboard", "chat", "setup")))  # those would wait
 
 
+@pytest.mark.slow
 def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tmp_path):
     assert "scripts/demo" in README and "scripts/test" in README
     clone = tmp_path / "a clone"
@@ -62,6 +63,7 @@ def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tm
         assert f"cashew/{needed}" in names
 
 
+@pytest.mark.slow
 def test_the_short_stress_run():
     assert run(sys.executable, ROOT / "scripts" / "stress.py", "--short").count("sound after") == 8
 

@@ -4,12 +4,15 @@ import json
 import tempfile
 from pathlib import Path
 
+import pytest
 from helpers import FACTS, Clock, live
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from cashew import Brain, View
+
+pytestmark = pytest.mark.slow
 
 PUBLIC = View(exclude_tags=("vault:private",))
 

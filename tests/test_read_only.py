@@ -11,6 +11,8 @@ from helpers import FACTS, ROOT, wait_until, write
 
 from cashew import Brain
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "when is the boiler serviced"
 UNSHARE = ["unshare", "-m"] if os.getuid() == 0 else ["unshare", "-rm"]
 

@@ -23,7 +23,7 @@ from real_claude import (
 )
 from sessions import CORRECTION, LESSON, teach
 
-pytestmark = pytest.mark.usefixtures("understood")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("understood")]
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
 QUESTION = "Which database does billing use?"
 SSH = "git@git.example.com:acme/api.git"

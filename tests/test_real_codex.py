@@ -9,7 +9,7 @@ from sessions import CORRECTION, LESSON, teach
 from cashew.clients import codex, installer
 from cashew.config import Caller
 
-pytestmark = pytest.mark.usefixtures("understood")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("understood")]
 DECISION = "We decided to use Postgres for the billing database, because finance needs joins."
 OTHER_DECISION = "We decided to ship releases on Tuesdays, because support is fully staffed then."
 

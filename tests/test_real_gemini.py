@@ -5,7 +5,7 @@ from helpers import git, new_repository
 from real_claude import RealClaude
 from real_gemini import RealGemini
 
-pytestmark = pytest.mark.usefixtures("understood")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("understood")]
 
 
 def test_decisions_pass_between_gemini_and_claude_code(cashew, daemon, home, tmp_path):

@@ -13,7 +13,7 @@ import real_claude
 from helpers import new_repository, write
 from real_claude import INHERITED, PATIENCE, RealClaude, Run, _isolated, tool
 
-pytestmark = pytest.mark.usefixtures("understood")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("understood")]
 PROGRAM = Path(sys.prefix, "claude/node_modules/.bin/opencode")
 CLIENT_ENV = {
     "ANTHROPIC_API_KEY": "dummy",

@@ -181,6 +181,7 @@ def test_prune(cashew, brain, clock):
     ]
 
 
+@pytest.mark.slow
 def test_sleep_then_undo_restores_the_brain(tmp_path, clock):
     numbers = itertools.count()
 

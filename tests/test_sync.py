@@ -232,6 +232,7 @@ class World:
         self.brains[at] = Brain.open(brain.path, clock=self.clocks[at])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CASHEW_TEST_SEEDS", 4))))
 def test_three_brains_converge_whatever_happens(remote, tmp_path, monkeypatch, seed):
     world = World(tmp_path, remote, seed, monkeypatch)

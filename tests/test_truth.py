@@ -118,6 +118,7 @@ STEPS = st.lists(
 )
 
 
+@pytest.mark.slow
 def test_no_sequence_of_writes_shows_private_text(tmp_path):
     numbers = itertools.count()
 
