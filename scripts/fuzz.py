@@ -1,4 +1,4 @@
-"""Fuzzes the parsers: `fuzz.py transcripts|exports|notes|dates|sync [--seconds N] [--keep FOLDER]`.
+"""Fuzzes the parsers: `fuzz.py TARGET [--seconds N] [--keep FOLDER]`.
 
 It needs atheris (`pip install atheris`), which is no dependency of the project. Raw bytes seldom get past a JSON
 parser, so the fuzzer's bytes choose how to spoil a valid input. That is stored in a fresh brain and read back.
@@ -13,6 +13,7 @@ import logging
 import math
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -29,10 +30,7 @@ import apsw
 import atheris
 import fuzz_seeds as seeds
 
-from cashew.sync import exchange
-from cashew.team import team_publish
-
-with atheris.instrument_imports(include=[f"cashew.{name}" for name in ("clients", "exchange", "ingest", "text")]):
+with atheris.instrument_imports(include=[f"cashew.{name}" for name in ("clients", "sync", "ingest", "text")]):
     import harness
 
     from cashew import Brain, clients
@@ -40,10 +38,11 @@ with atheris.instrument_imports(include=[f"cashew.{name}" for name in ("clients"
     from cashew.embed.hashed import HashEmbedder
     from cashew.errors import CashewError
     from cashew.ingest import readers
+    from cashew.learn import passes
     from cashew.records import EVERYTHING, LIVE, no_progress, utc_now
     from cashew.sync import changes, exchange
-    from cashew.team import team_file
-    from cashew.text import dates
+    from cashew.team import team_file, team_publish
+    from cashew.text import dates, patterns, shell
 
     readers()
 
@@ -251,6 +250,43 @@ class Targets:
             with suppress(CashewError):
                 dates.day_of(parse(text))
 
+    def shell(self, spoil: Spoiler) -> None:
+        line = spoil.lines(seeds.SHELL)
+        self._saved("line.sh", line.encode("utf-8", "surrogatepass"))
+        for command in shell.commands(line):
+            str((command.changed, command.read, command.named, command.only_looks))
+        pattern = spoil.text("git push *main*")
+        if not patterns.fault_in("command", pattern):
+            patterns.matches_command(pattern, line)
+        if not patterns.fault_in("file", pattern := spoil.text("db/**/*.sql")):
+            patterns.matches_file(pattern, line[:80])
+
+    def commits(self, spoil: Spoiler) -> None:
+        """Written as git's own tools would never write them."""
+        repository = harness.make_repository(self.input / "repository")
+        message, name = spoil.encoded(spoil.lines(seeds.COMMIT)), json.dumps(spoil.text("db/a.sql"))
+        stream = b"commit refs/heads/odd\ncommitter a <a@example.invalid> %d +0000\n" % spoil.below(2**40)
+        stream += b"data %d\n%b\nM 644 inline %b\ndata 1\nx\n" % (len(message), message, name.encode())
+        for command, given in (
+            (["fast-import", "--quiet"], stream),
+            (["symbolic-ref", "HEAD", "refs/heads/odd"], b""),
+        ):
+            subprocess.run(["git", *command], cwd=repository, input=given, capture_output=True)
+        with self._brain() as brain:
+            brain.ingest(repository, "git", llm=False)
+
+    def edits(self, spoil: Spoiler) -> None:
+        """The answers of the learning pass."""
+        with self._brain() as brain:
+            brain.capture(self._home / "s.jsonl", str(self._repository), client="cursor")
+            prompt = passes.prepare(brain.writer(), passes.unread(brain.store, LIVE))
+            answer = spoil.structure(
+                seeds.edits([json.loads(row) for row in prompt.split("\n") if row[:2] == '{"'])
+            )
+            self._saved("answer.json", json.dumps(answer).encode())
+            passes.take(brain.writer(), LIVE, answer)
+            brain.lessons()
+
     def sync(self, spoil: Spoiler) -> None:
         with self._brain() as brain:
             if spoil.below(4):
@@ -310,7 +346,9 @@ class Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("target", choices=["transcripts", "exports", "notes", "dates", "sync"])
+    parser.add_argument(
+        "target", choices=["transcripts", "exports", "notes", "dates", "sync", "shell", "commits", "edits"]
+    )
     parser.add_argument("--seconds", type=float, default=180)
     parser.add_argument("--keep", type=Path, help="a folder for the input and the traceback of each find")
     arguments = parser.parse_args()

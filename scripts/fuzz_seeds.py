@@ -227,3 +227,44 @@ TEAM = """# Team memory
 - Port is 8081
 - We decided to use Postgres for billing.
 """.splitlines(keepends=True)
+
+
+SHELL = [
+    "cd 'my app' && FOO=1 sudo -u me git -C . push origin HEAD:main | tee log 2>&1; ",
+    'bash -c "sed -i s/a/b/ $(ls db/*.sql)" > out.txt\n',
+    "cat <<EOF >> notes.md\ngit push\nEOF\n",
+    "for f in a b; do cp $f /tmp || eval rm $f; done",
+]
+COMMIT = [
+    "fix: keep the queue in SQLite\n\n",
+    "Redis lost jobs on a restart, so the queue must be on disk.\n\n",
+    "Signed-off-by: a <a@example.invalid>\n",
+]
+
+
+def edits(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """An answer to a prompt of the learning pass, from its lines."""
+    cited = [{"id": row["id"], "quote": row["user"][:20]} for row in rows if "user" in row]
+    note = next((row["id"] for row in rows if "id" in row), "")
+    lesson = {"kind": "wish", "text": "Run `make check` first.", "evidence": cited, "commands": ["make *"]}
+    return {
+        "lessons": [
+            {"op": "add", **lesson, "files": ["*.py"]},
+            {"op": "merge", "id": note, "others": [note], **lesson},
+        ],
+        "facts": [
+            {"op": op, "id": note, "text": "The port is 7.", "evidence": cited} for op in ("decision", "correct")
+        ],
+        "stops": [{"id": note, "commands": ["git push *"]}],
+        "cards": [
+            {
+                "session": row["session"],
+                "title": "Ports",
+                "done": "Moved.",
+                "remains": ["Test"],
+                "ruled_out": ["80"],
+            }
+            for row in rows
+            if "session" in row
+        ],
+    }

@@ -39,6 +39,17 @@ for n in range(int(sys.argv[2])):
     with Brain.open() as brain:
         print(brain.remember(f"Writer {sys.argv[1]} packed crate {n} with apples.").id, flush=True)
 """
+# Stands in for `claude`: each prompt in the digests is a decision.
+MODEL = """
+import json, sys
+lines = sys.stdin.read().partition("SESSIONS, oldest")[2].splitlines()
+rows = [json.loads(line) for line in lines if line.startswith("{")]
+facts = [
+    {"op": "decision", "text": f"Noted {row['id']}.", "evidence": [{"id": row["id"], "quote": row["user"][:20]}]}
+    for row in rows if "user" in row
+]
+print(json.dumps({"subtype": "success", "structured_output": {"lessons": [], "facts": facts}}))
+"""
 
 
 def sound(db: Path | None = None) -> set[str]:
@@ -118,6 +129,18 @@ def queued_sessions(folder: Path) -> Setup:
     return setup
 
 
+def learning(folder: Path) -> Setup:
+    """The transcripts of `queued_sessions`, not yet read by the pass."""
+    (program := folder / "bin" / "claude").parent.mkdir()
+    program.write_text(f"#!{sys.executable}{MODEL}", "utf-8")
+    program.chmod(0o755)
+    os.environ["PATH"] = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
+    start = folder / "sessions.db"
+    for transcript in folder.glob("*.jsonl"):
+        Timing().run([CASHEW, "--db", start, "ingest", "claude_code", transcript])
+    return copied(start, "lessons", "learn")
+
+
 def syncing(start: Path, *, sending: bool) -> Setup:
     def setup(db: Path) -> list[str]:
         remote = db.with_name("remote.git")
@@ -185,6 +208,7 @@ def kills(folder: Path, count: int, choose: random.Random) -> None:
         "sleep": copied(whole, "sleep"),
         "migration": copied(old, "stats"),
         "capture": queued_sessions(folder),
+        "learning pass": learning(folder),
         "deferred embedding": copied(deferred, "embed"),
         "sync, sending": syncing(facts, sending=True),
         "sync, receiving": syncing(facts, sending=False),
