@@ -26,6 +26,15 @@ def test_the_same_command_spelt_differently_is_a_fix(brain, checkout, other):
     assert not recalled(brain, checkout, output="Error: the printer is out of paper")
 
 
+@pytest.mark.parametrize(
+    ("said", "is_fix"), [("It passes with the pooled driver.", True), ("All 12 checks pass.", False)]
+)
+def test_a_changed_file_is_a_fix_only_with_a_word_on_why(brain, checkout, said, is_fix):
+    steps = failing("make check", ERROR), editing(checkout / "db.py"), passing("make check")
+    Log(checkout).turn("Run the check", *steps, said).into(brain)
+    assert ("db.py" in recalled(brain, checkout)) is is_fix
+
+
 def test_copying_a_file_is_a_fix_and_editing_one_without_a_word_is_none(brain, checkout):
     for step, error in (
         ("cp .env.example .env", ERROR),

@@ -14,7 +14,7 @@ from cashew.records import CHANGED, Message, Step
 from cashew.redact import scrub
 from cashew.text import failures, shell
 from cashew.text.display import one_line
-from cashew.text.words import jaccard
+from cashew.text.words import jaccard, stems
 
 COMMENTARY_CHARS = 500  # a longer message in the middle of a turn is a finding
 COMMAND_CHARS = 600
@@ -24,20 +24,8 @@ OPEN_PROMPTS = 6  # a command that passes more prompts after it failed says litt
 NEXT_TRIES = 3  # another spelling of a failed command comes within so many commands
 MAX_BETWEEN = 4
 ALIKE = 0.5  # the share of words that two spellings of a command have in common
-_NOT_REPAIRS = (
-    "test",
-    "build",
-    "lint",
-    "typecheck",
-    "check",
-    "pytest",
-    "tsc",
-    "add",
-    "commit",
-    "push",
-    "view",
-    "list",
-)
+_NOT_REPAIRS = "test build lint typecheck check pytest tsc add commit push view list".split()
+_REPORTING = "pass clean green fail error warning success successfully typescript"
 _COMMITTED = re.compile(r"^\[[^\]\n]* [0-9a-f]{7,}\] (.+)", re.M)
 
 
@@ -215,16 +203,19 @@ class _Work:
                 failure.ran = [*failure.ran, line][-MAX_BETWEEN:]
 
 
-def _explanation(said: str) -> str:
+def _explanation(said: str, command: str) -> str:
     """What the agent said once it passed, unless that only reports the passing."""
     text = gist.outcome(scrub(said[:2000]), 300)
-    return "" if re.match(r"[^.]{0,40}\b(?:pass|clean|green)", text) else text
+    if not re.match(r"[^.]{0,40}\b(?:pass|clean|green)", text):
+        return text
+    news = stems(text.partition(".")[0]) - stems(f"{command} {_REPORTING} {' '.join(_NOT_REPAIRS)}")
+    return text if sum(map(str.isalpha, news)) >= 2 else ""
 
 
 def _between(failure: _Failure, said_next: str) -> str:
     """What was done before the same command passed. The name of a changed file alone tells nothing."""
     done = [f"running `{brief(line)}`" for line in dict.fromkeys(failure.ran)]
-    remarks = " ".join(failure.remarks) or _explanation(said_next)
+    remarks = " ".join(failure.remarks) or _explanation(said_next, failure.command)
     files = ", ".join(list(dict.fromkeys(failure.changed))[:MAX_BETWEEN])
     if files and remarks:
         done.append(f'changing {files}, of which the agent said: "{remarks}"')
