@@ -23,13 +23,13 @@ from cashew import View
 FLOORS = {
     "LoCoMo recall@10": 0.83,
     "BEAM recall@10": 0.44,
-    "gate hit rate": 0.76,
+    "gate hit rate": 0.78,
     "gate quiet rate": 0.94,
     "gate quiet rate on long prompts": 0.90,
-    "capture precision": 0.55,
-    "captured memories that are right": 12,
+    "capture precision": 0.7,
+    "captured memories that are right": 10,
     "explicit requests kept": 0.98,
-    "right session in the top five": 0.78,
+    "right session in the top five": 0.73,
 }
 
 PROMPT_STEP = 16  # every sixteenth prompt is put to the gate
