@@ -99,7 +99,6 @@
 #   enabled: true  # Whether it is run, by the schedule or else (not think) by the idle daemon.
 #   frequency: "1d"  # An interval such as 30m, 6h or 1d.
 #   schedule: ""  # A cron expression; it wins over `frequency`.
-#   commits: true  # Read the commit messages of the repositories that agents work in.
 #   retention: "14d"  # Older backups are deleted, except the newest.
 
 # sync:

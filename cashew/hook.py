@@ -131,7 +131,8 @@ class Hook:
 
         command, files, shown = self.event.command[:MAX_PROMPT], list(self.event.files), self.state.shown()[0]
         watchlist = Watchlist(os.environ, self.flags, self.event.folder)
-        if not (command or files) or not watchlist.may_match(" ".join([command, *files]), shown):
+        is_push = " push" in command  # it may meet a trigger through a branch that it does not name
+        if not (command or files) or not (is_push or watchlist.may_match(" ".join([command, *files]), shown)):
             return
         result = ask_at_once(
             self._request("tool", shown, command=command, files=files, let_through=self.state.let_through())

@@ -28,7 +28,7 @@ import pytest
 
 PATIENCE = 120  # seconds, after which a client counts as hung
 PROGRAM = os.environ.get("CASHEW_TEST_CLAUDE") or str(Path(sys.prefix, "claude/node_modules/.bin/claude"))
-INHERITED = ("HOME", "PATH", "TZ", "HF_HUB_CACHE", "CASHEW_SOCKET")
+INHERITED = ("HOME", "PATH", "TZ", "HF_HUB_CACHE", "CASHEW_SOCKET", "CASHEW_HOME")
 CLIENT_ENV = {
     "ANTHROPIC_AUTH_TOKEN": "dummy",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

@@ -99,6 +99,39 @@ def test_a_wish_of_two_projects_holds_everywhere(cashew, brain, checkout, tmp_pa
     assert LESSON in opening(brain, new_repository(tmp_path / "third")) and len(brain.lessons()) == 1
 
 
+def test_wishes_that_only_resemble_each_other_are_one_when_the_model_says_so(cashew, brain, checkout, tmp_path):
+    blog, news = (new_repository(tmp_path / "work" / name) for name in ("blog", "news"))
+    wishes = {checkout: "Use tabs for indentation.", blog: "Use spaces for indentation.", news: "Indent with tabs."}
+    for folder, text in wishes.items():
+        corrected(brain, folder)
+        teach(cashew, text=text)
+    ids = {lesson.content: lesson.id for lesson in brain.lessons() if lesson.project}
+    assert ids.keys() == set(wishes.values())
+    corrected(brain, news, days_ago=0)
+    merge = {"op": "merge", "id": ids[wishes[news]], "others": [ids[wishes[checkout]]], "text": wishes[news]}
+    assert not answer(cashew, lambda _: {"lessons": [merge]})["turned_down"]
+    assert {(lesson.content, lesson.project is None) for lesson in brain.lessons()} == {
+        (wishes[news], True),
+        (wishes[blog], False),
+    }
+
+
+def test_a_script_that_keeps_failing_is_a_lesson_without_an_llm(cashew, brain, checkout):
+    for days in (3, 2):
+        steps = failing("./check.sh", "KeyError: LEDGER is not set"), passing("LEDGER=tmp ./check.sh")
+        Log(checkout, days_ago=days).turn("Run the check", *steps, "It passes.").into(brain)
+    cashew("lessons", "learn", "--no-llm")
+    assert "What worked: `LEDGER=tmp ./check.sh`" in opening(brain, checkout)
+
+
+def test_a_reworded_lesson_keeps_its_record(cashew, brain, checkout):
+    corrected(brain, checkout)
+    teach(cashew)
+    brain.mark_used([], delivered=brain.injector(View(project=str(checkout))).brief().delivery("s1", "brief"))
+    cashew("lessons", "reword", brain.lessons()[0].id, "Add a line to the changelog.")
+    assert [lesson.given for lesson in brain.lessons()] == [1]
+
+
 def test_the_lessons_that_open_a_session_keep_to_their_budget(cashew, brain, checkout, configure):
     corrected(brain, checkout)
     teach(cashew)

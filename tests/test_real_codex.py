@@ -1,5 +1,7 @@
 """Cashew's hooks inside the real Codex CLI. Only the model is scripted."""
 
+import json
+
 import pytest
 from helpers import new_repository
 from real_claude import RealClaude, read_jsonl, text_of, tool
@@ -76,3 +78,14 @@ def test_a_task_and_a_correction_pass_from_claude_code_and_a_push_is_stopped(cas
     assert "partial refund form" in first and "Open at that point: Validate the amount" in first and LESSON in first
     assert "Add a migration" not in first and "Add a migration" in after_read
     assert "has a rule against this" in after_push and not (folder / "pushed").exists()
+
+
+def test_the_mcp_server_opens_the_brain_that_the_environment_names(cashew, home, monkeypatch, tmp_path):
+    require_codex()
+    monkeypatch.setenv("CASHEW_HOME", str(tmp_path / "elsewhere"))
+    cashew("install", "codex")
+    cashew("remember", DECISION)
+    query = json.dumps({"query": "billing database"})
+    recall = {"type": "function_call", "namespace": "mcp__cashew", "name": "recall", "arguments": query}
+    assert DECISION in run_codex(tmp_path / "run", "Look it up.", recall, "Found.", cwd=tmp_path)
+    assert not (home / ".cashew").exists()

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from helpers import new_repository
+from helpers import git, new_repository
 from hypothesis import given
 from hypothesis import strategies as st
 from sessions import Log
@@ -61,6 +61,17 @@ def test_a_stop_holds_without_a_daemon_until_the_user_has_spoken(cashew, checkou
     log.hook("prompt", prompt="yes", env={"CASHEW_NO_DAEMON": "1"})
     assert "permissionDecision" not in use(log, command="git push origin main")
     assert use(Log(checkout), command="git push origin main")["permissionDecision"] == "deny"
+
+
+def test_a_push_that_names_no_branch_is_one_of_the_present_branch(cashew, checkout):
+    cashew("remember", "Never push to main.", "--rule", "--on-command", PUSH, "--stop")
+    git(checkout, "checkout", "-qB", "main")
+    for line in ("git push origin topic", "git checkout -b topic && git push", "git push --tags"):
+        assert use(Log(checkout), command=line) == {}
+    for line in ("git push", "git commit -am x && git push -u origin HEAD"):
+        assert use(Log(checkout), command=line)["permissionDecision"] == "deny"
+    git(checkout, "checkout", "-qb", "topic")
+    assert use(Log(checkout), command="git push") == {}
 
 
 def test_a_files_note_comes_once_in_its_project_and_through_the_shell_too(cashew, checkout, tmp_path):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import jsonl, texts, write
+from helpers import jsonl, new_repository, texts, write
 from sessions import Log, editing, failing, passing
 
 from cashew import View, clients
@@ -91,6 +91,34 @@ def test_a_teammates_message_is_not_the_users_and_a_leads_prompts_are_kept(brain
 def test_a_teammates_message_is_no_prompt_for_the_hook():
     event = clients.load("claude-code").parse_event({"prompt": '<teammate-message id="a">Fix the ledger'}, {})
     assert not event.prompt
+
+
+def test_a_copy_of_a_request_does_not_take_the_place_of_a_result(brain, checkout):
+    log = (
+        Log(checkout).turn("Add tag pages", failing("make check", ERROR)).turn("why do I have to ask for the tests")
+    )
+    rows = [json.loads(line) for line in log.path.read_text().splitlines()]
+    at = next(at for at, row in enumerate(rows) if ERROR in json.dumps(row))
+    rows.insert(at, {"type": "api-request-blob", "sessionId": log.id, "message": rows[at]["message"]})
+    jsonl(log.path, rows)
+    log.into(brain)
+    [failure] = [memory for memory in brain.memories() if memory.type == "failure"]
+    assert failure.ref == rows[at + 1]["uuid"] and brain.sessions()[0].title == "Add tag pages"
+
+
+def test_the_week_is_of_this_project_and_from_the_home_folder_of_all(brain, checkout, home, tmp_path):
+    for folder, task in (
+        (checkout, "Add coupon codes to the cart"),
+        (new_repository(tmp_path / "blog"), "Add a feed"),
+    ):
+        committing = passing("git commit -m x", f"[main 1234abc] Commit of {folder.name}")
+        Log(folder, days_ago=1).turn(task, committing, "It is added.").into(brain)
+    here, everywhere = (
+        brain.leads("what did I do in the last 7 days?", View(project=str(f)))[1] for f in (checkout, home)
+    )
+    assert "Commit of shop" in here and "blog" not in here
+    for name in ("shop", "blog"):
+        assert f"{name}: 1 session" in everywhere and f"Commit of {name}" in everywhere
 
 
 def test_the_brief_is_about_the_users_own_work_on_this_branch(brain, checkout):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -61,19 +63,20 @@ def why(session: Session, words: tuple[str, ...], as_json: bool) -> None:
         elif memory.is_id(text):
             found = [brain.get(text, wider)]
         else:
-            found = [*brain.recall(text, 1, view=view, min_relevance=brain.settings.recall.floor)]
+            floor, here = brain.settings.recall.floor, replace(view, project=os.getcwd())
+            found = [*brain.recall(text, 1, view=here, min_relevance=max(floor, brain.settings.hook.relevance))]
+            found = found or [*brain.recall(text, 1, view=view, min_relevance=floor)]
         if not found:
             raise NotFound("No memory fits. Try `cashew search`." if words else "No hook has given anything yet.")
         sections, rows = [], []
         for record in with_records(brain.store, found, view):
             sources, versions = brain.store.sources.mentions(record.id), brain.history(record.id, wider)
+            names = list(dict.fromkeys(mention.source for mention in sources))
             stated = _STATED_BY.get(record.authority, "A document or a tool says it")
-            where = f"in {record.project}" if record.project else "for every project"
+            where = f"in {one_line(record.where)}" if record.where else "for every project"
             lines = [f"{record.id}  {one_line(record.content)}"]
             lines.append(f"  {stated}, on {day_of(record.time)}. It is a {record.state} {record.layer}, {where}.")
-            lines += [
-                f"  From {s.source}" for s in sources[:LISTED] if s.source != "manual" and not record.evidence
-            ]
+            lines += [f"  From {name}" for name in names[:LISTED] if name != "manual" and not record.evidence]
             lines += [
                 f"  {day_of(e.time)}, session {short_id(e.session)}: {clip(one_line(e.content), 50)}"
                 for e in record.evidence[: 2 * LISTED]

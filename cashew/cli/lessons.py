@@ -41,7 +41,8 @@ def trigger_line(trigger: Trigger) -> str:
 
 
 def described(lesson: Lesson, evidence: int = EVIDENCE) -> list[str]:
-    record = [lesson.type if lesson.layer == "lesson" else lesson.layer]
+    where = f"in {one_line(lesson.where)}" if lesson.where else "for every project"
+    record = [f"{lesson.type if lesson.layer == 'lesson' else lesson.layer} {where}"]
     record += [f"came up in {plural(lesson.sessions, 'session')}"] if lesson.sessions else []
     record.append(f"given to {lesson.given}, came back in {lesson.came_back}" if lesson.given else "not given yet")
     lines = [f"{lesson.id[:6]}  {one_line(lesson.content)}", f"        {'; '.join(record)}"]

@@ -383,7 +383,7 @@ def forget(session: Session, id: str, purge: bool, everywhere: bool, as_json: bo
             gone = brain.forget(id)
             copies, quoting = reached_by(brain.store, gone.id), still_quoting(brain.store, gone)
             lines = [f"Forgot {gone.id}. `cashew memory restore {gone.id}` brings it back."]
-            lines += [f"Also hid {id_}, or its sentence there." for id_ in copies]
+            lines += [f"Also hid its words in the message {id_}." for id_ in copies]
             lines += [
                 f"{_brief(brain.get(id_))} still has its words. `cashew forget {id_}` hides that."
                 for id_ in quoting

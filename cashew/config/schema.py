@@ -192,7 +192,6 @@ class Think(Job):
 @dataclass(frozen=True)
 class Backup(Job):
     frequency: str = setting("1d", "An interval such as 30m, 6h or 1d.", duration=True)
-    commits: bool = setting(True, "Read the commit messages of the repositories that agents work in.")
     retention: str = setting("14d", "Older backups are deleted, except the newest.", duration=True)
 
 

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 
 from cashew.english import cues
 from cashew.english.claims import QUANTITIES, Claim, Term, claims
-from cashew.text.words import canonical, stem
+from cashew.text.words import canonical, content_words, stem
 
 _HARMLESS = frozenset("that really just currently actually please our".split())
 _MEASURES = QUANTITIES | {"address", *cues.STATES.values()}  # the kinds of term that a thing has one of
@@ -47,6 +47,13 @@ def same_values(first: str, second: str) -> bool:
         ]
 
     return values(first) == values(second)
+
+
+def only_adds_words(first: str, second: str) -> bool:
+    """Whether one is the other with more words. "Use tabs" is close in meaning to "Use spaces", and is not."""
+    shorter, longer = sorted(([stem(word) for word in content_words(text)] for text in (first, second)), key=len)
+    rest = iter(longer)
+    return all(word in rest for word in shorter) and same_values(first, second)
 
 
 def relate(older: str, newer: str, *, same_speaker: bool = True, rules: bool = False) -> Relation:

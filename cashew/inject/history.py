@@ -58,7 +58,7 @@ def of_card(card: Card, label: str, *, requests: int = 1) -> Entry:
     lines = [f"{label}{day_of(card.ended)} ({', '.join(about)})"]
     if card.asked and not card.asked[0].startswith(card.title.rstrip("…")):
         lines.append(f"Title: {card.title}")
-    began = "It carried out the plan" if card.from_plan else "The user began with"
+    began = "It carried out the plan" if card.from_plan else "The user asked"
     lines += [f'{began}: "{asked}"' for asked in card.asked[:1]]
     lines += [f'Later the user wrote: "{asked}"' for asked in (card.asked[1:][-requests:] if requests else [])]
     later_ids = card.ids[1:][-requests:] if requests else []
@@ -72,14 +72,14 @@ def of_card(card: Card, label: str, *, requests: int = 1) -> Entry:
     )
 
 
-def digest(found: Sequence[Card]) -> list[Entry]:
+def digest(store: Store, found: Sequence[Card]) -> list[Entry]:
     """A period's work, an entry for each project."""
     by_project: dict[str, list[Card]] = {}
     for card in reversed(found):
-        by_project.setdefault(os.path.basename(card.project or "") or "no project", []).append(card)
+        by_project.setdefault(card.project or "no project", []).append(card)
     entries = []
-    for name, own in by_project.items():
-        lines = [f"{name}: {plural(len(own), 'session')}"]
+    for project, own in by_project.items():
+        lines = [f"{os.path.basename(store.projects.readable(project))}: {plural(len(own), 'session')}"]
         for card in own[-MAX_IN_DIGEST:]:
             done = "".join(_commits(card.commits)) or gist.opening(card.outcome, 120)
             lines.append(f"{day_of(card.ended)} (session {short_id(card.id)}): {card.title}. {done}")

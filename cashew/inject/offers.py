@@ -218,12 +218,12 @@ class Offers:
         entry = history.of_pasted_error(pasted, exchange, cards.changed_files(store, exchange.episodes))
         return [entry] if entry else []
 
-    def _cards(self, sessions: list[SessionRecord], limit: int) -> list[cards.Card]:
+    def _cards(self, sessions: list[SessionRecord], limit: int, view: View) -> list[cards.Card]:
         """Of other sessions than this one, in which something was asked."""
         found: list[cards.Card] = []
         for session in sessions:
             if session != self._own and len(found) < limit:
-                card = cards.card(self._store, session, self.view)
+                card = cards.card(self._store, session, view)
                 if any(gist.substance(asked) > 1 for asked in card.asked) or card.files:
                     found.append(card)
         return found
@@ -245,7 +245,7 @@ class Offers:
             return branch not in ("", "main", "master", session.branch), is_elsewhere
 
         recent = self._store.sessions.newest(self.view, SessionFilter(scripted=False), RECENT)
-        found = self._cards(sorted(recent, key=distance), 1)
+        found = self._cards(sorted(recent, key=distance), 1, self.view)
         # Finished work, which nobody asked about, takes few words.
         if requests == 1 and found and not found[0].open:
             done = found[0]
@@ -261,9 +261,10 @@ class Offers:
             return self._on_subject(question)
         if period := question.period:
             wanted = SessionFilter(period.start, period.end, scripted=False)
-            found = self._cards(self._store.sessions.newest(self.view, wanted, IN_DIGEST), IN_DIGEST)
+            view = replace(self.view, project=self.view.project or None)  # the home folder asks about all
+            found = self._cards(self._store.sessions.newest(view, wanted, IN_DIGEST), IN_DIGEST, view)
             if len(found) > MAX_CARDS or len({card.project for card in found}) > 1:
-                return history.digest(found)
+                return history.digest(self._store, found)
             return [history.of_card(card, "", requests=int(len(found) < 3)) for card in found]
         if self._own and self._context.compacted_at:
             return self._this_session(self._own)

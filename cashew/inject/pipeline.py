@@ -21,7 +21,7 @@ AT_ONCE = 2  # memories for one tool call
 ON_THIS = "Notes on what this tool call touches. They are leads to verify, and may be out of date."
 STOPPED = (
     'The user has a rule against this: "{}" Do not try it another way. Tell the user what you meant to run and ask '
-    "them. Once they have answered, the command is let through."
+    "them. Run it again only if they agree."
 )
 
 

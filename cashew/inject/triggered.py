@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -31,19 +32,34 @@ def _from_top(paths: Sequence[str], folder: str, home: str) -> list[str]:
     return found
 
 
+def _spelt_out(line: str, folder: str, home: str) -> list[str]:
+    """A push that names no branch, as the push of the present one. Not if the line may leave that first."""
+    commands = [command.words for command in shell.commands(line)]
+    pushes = [words for words in commands if words[:2] == ("git", "push")]
+    leaves = any(words[0] == "cd" or words[:2] in (("git", "checkout"), ("git", "switch")) for words in commands)
+    if not pushes or leaves or " -C " in line or not (branch := repository.branch_of(folder, home)):
+        return []
+    named = [[word for word in words[2:] if word == "--tags" or not word.startswith("-")] for words in pushes]
+    return [
+        shlex.join([*words, *([] if own else ["origin"]), branch]).replace(" HEAD ", " ")
+        for words, own in zip(pushes, named, strict=True)
+        if own[1:] in ([], ["HEAD"]) and "--tags" not in own
+    ]
+
+
 def met_by(store: Store, view: View, command: str, files: Sequence[str], folder: str, home: str) -> list[Met]:
     if not (armed := store.triggers.armed(view)):
         return []
     patched = shell.patched(command)
     line = "" if command.startswith("*** Begin Patch") else command
-    paths = []
+    lines, paths = [line, *_spelt_out(line, folder, home)] if line else [], []
     if any(trigger.kind == "file" for triggers in armed.values() for trigger in triggers):
         named = [path for part in shell.commands(line) for path in part.named] if line else []
         paths = _from_top([*files, *patched, *named], folder, home)
 
     def is_met(trigger: Trigger) -> bool:
         if trigger.kind == "command":
-            return bool(line) and matches_command(trigger.pattern, line)
+            return any(matches_command(trigger.pattern, spelling) for spelling in lines)
         return any(matches_file(trigger.pattern, path) for path in paths)
 
     met = {id_: hits for id_, triggers in armed.items() if (hits := list(filter(is_met, triggers)))}

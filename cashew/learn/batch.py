@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from cashew import privacy
 from cashew.layers import FACT, MODEL, RULE, USER
 from cashew.learn import digest
@@ -21,6 +23,7 @@ MAX_SESSIONS = 12
 MAX_DISMISSED, MAX_FACTS = 20, 16
 ALWAYS_LISTED = 10  # the most needed lessons
 LEAST_ROOM = 4000  # characters for the lessons; beside longer digests they get as much as those
+RESEMBLES = 1.5  # closeness
 TOUCHED = 0.7  # the relevance from which a prompt touches a fact
 
 
@@ -79,6 +82,21 @@ def _lessons(writer: Writer, view: View, read: str) -> list[tuple[Memory, dict[s
     return rows
 
 
+def _wished_elsewhere(writer: Writer, view: View) -> list[Memory]:
+    """Other projects' wishes, but only those that much resemble one of this project's."""
+    wishes = [m for m in writer.store.memories.lessons(replace(view, project=None)) if m.type == "wish"]
+    own = [m for m in wishes if m.project and m.project == view.project]
+    others = [m for m in wishes if m.project not in (None, view.project) and m.authority == MODEL]
+    if not (own and others and writer.store.vectors.model):
+        return []
+    with writer.store.reading():
+        writer.store.index.sync()
+        vectors = np.array([writer.store.index.centre([m.num]) for m in own])
+        cosines = writer.store.index.cosines([m.num for m in others], vectors).max(axis=1)
+    closeness = writer.embeddings.profile.closeness(cosines).tolist()
+    return [m for m, close in zip(others, closeness, strict=True) if close >= RESEMBLES]
+
+
 def _fitting(rows: list[tuple[Memory, dict[str, Any]]], room: int) -> dict[str, str]:
     """Their lines by id."""
     lines = {}
@@ -95,6 +113,8 @@ def _notes(writer: Writer, view: View, facts: list[Memory], read: str, most: int
     stops = store.triggers.of(rule.id for rule in rules)
     ruled = [(rule, {"rule": rule.content, "has a stop": rule.id in stops}) for rule in rules]
     dismissed = [(m, {"dismissed by the user, so never add it": m.content}) for m in _dismissed(writer, view)]
+    label = "another project's wish; if one here means the same, merge this into it"
+    elsewhere = [(m, {label: m.content}) for m in _wished_elsewhere(writer, view)]
     stated: list[tuple[Memory, dict[str, Any]]] = []
     for fact in facts:
         is_guessed = fact.authority == MODEL and any(m.kind == "capture" for m in store.sources.mentions(fact.id))
@@ -105,6 +125,7 @@ def _notes(writer: Writer, view: View, facts: list[Memory], read: str, most: int
         _fitting(ruled, room // 3)
         | _fitting(_lessons(writer, view, read), room)
         | _fitting(dismissed[::-1][:MAX_DISMISSED], room // 3)
+        | _fitting(elsewhere, room // 3)
         | _fitting(stated, room // 2)
     )
 

@@ -83,13 +83,8 @@ def _rows(exchanges: list[cards.Exchange], steps: list[Done], since: float, scal
                 rows.append(_failure(done, commands, fixes, max(scale, 0.7)))
         before = cards.text_of(exchange.answer)
     last = next((exchange.answer for exchange in reversed(exchanges) if exchange.answer), [])
-    if rows and last:
-        rows.append(
-            {
-                "id": short(last[0].id),
-                "agent's last answer": _prose(cards.text_of(last), int(ANSWER_CHARS * max(scale, 1))),
-            }
-        )
+    if rows and (ending := _prose(cards.text_of(last), int(ANSWER_CHARS * max(scale, 1)))):
+        rows.append({"id": short(last[0].id), "agent's last answer": ending})
     return rows
 
 

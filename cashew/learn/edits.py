@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cashew import privacy
 from cashew.curate import commitments
 from cashew.english import gist, own_words
-from cashew.english.compare import same_values
+from cashew.english.compare import only_adds_words
 from cashew.english.repeating import holds, saying
 from cashew.errors import BadInput
 from cashew.layers import FACT, LESSON, MODEL, RULE, USER
@@ -137,7 +137,7 @@ class Editor:
                 self._store.triggers.replace(memory.id, [*before, *tried][-2 * MAX_TRIGGERS :])
 
     def _alike(self, text: str, others: list[Memory]) -> Memory | None:
-        """The one of these that says the same, by its meaning, its polarity and the things that it names."""
+        """The one of these that may say the same, by its meaning and the things that it names."""
         vectors = self._writer.embeddings.embed([text, *(other.content for other in others)]) if others else None
         if vectors is None:
             return None
@@ -188,7 +188,7 @@ class Editor:
         if not replaced and self._alike(text, [lesson for lesson in own if lesson.state == "forgotten"]):
             raise BadInput("the user has dismissed that lesson")
         twin = None if replaced else self._alike(text, [lesson for lesson in own if lesson.state == "live"])
-        if twin and same_values(twin.content, text):  # the prompt had no room to list it
+        if twin and only_adds_words(twin.content, text):  # the prompt had no room to list it
             self._support(twin, messages)
             self._report.reinforced.append(twin.id)
             return
@@ -202,8 +202,11 @@ class Editor:
         )
         with store.writing():
             lesson = self._write(draft, max(messages, key=lambda message: message.time) if messages else None)
-            for other in replaced[1:]:
-                if other.authority != USER and other.project == lesson.project:
+            for other in (other for other in replaced[1:] if other.authority != USER):
+                if lesson.project not in (None, other.project) and kind == other.type == "wish":
+                    scope.move(store, lesson, None, "since it came up in several projects", now)
+                    lesson = store.memories.get(lesson.id)
+                if lesson.project in (None, other.project):
                     merging.merge(store, lesson.id, other.id, "by the learning pass", now)
             self._support(lesson, messages)
         self._arm(lesson, commands, files)
@@ -224,13 +227,13 @@ class Editor:
         return fitting
 
     def _widen(self, lesson: Memory) -> None:
-        """A wish that was learned in another project too holds everywhere."""
+        """A wish of another project too holds everywhere. In other words, it waits for the model to merge them."""
         store, now = self._store, self._writer.clock()
         elsewhere = [
             m for m in store.memories.lessons(self._view) if m.type == "wish" and m.project != lesson.project
         ]
         twin = self._alike(lesson.content, elsewhere)
-        if twin and same_values(twin.content, lesson.content) and twin.authority == MODEL:
+        if twin and only_adds_words(twin.content, lesson.content) and twin.authority == MODEL:
             with store.writing():
                 scope.move(store, twin, None, "since it came up in several projects", now)
                 merging.merge(store, twin.id, lesson.id, "it came up in several projects", now)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from cashew.layers import LESSON
 from cashew.learn.trial import History
@@ -25,7 +26,7 @@ def shapes(line: str) -> Iterator[str]:
     """Patterns for a line's commands: their leading words, alone or with one flag, folder or special character."""
     for command in shell.commands(line):
         words = command.words
-        depth = next((at for at, word in enumerate(words[:3]) if not _NAME.fullmatch(word)), min(len(words), 3))
+        depth = 1 + len(list(takewhile(_NAME.fullmatch, words[1:3])))  # the program, and its subcommands
         for size in range(1, depth + 1):
             lead = " ".join(words[:size])
             yield f"{lead} *"
@@ -77,11 +78,12 @@ def _one_line(command: str) -> str:
 def _text(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str:
     why, error = cause(failed[0]), failed[0].step.error.partition("\n")[0][:140]
     own = [fix.step for fix in fixes if cause(fix) == why and matches_command(trigger.pattern, fix.step.text)]
-    ways = Counter(
-        f"`{_one_line(fix.worked)}`" if not matches_command(trigger.pattern, fix.worked) else fix.between
-        for fix in own
-        if not matches_command(trigger.pattern, fix.worked) or (fix.between and fix.outcome != CHANGED)
-    )
+    ways: Counter[str] = Counter()
+    for fix in own:
+        if not (fix.between and matches_command(trigger.pattern, fix.worked)):
+            ways[f"`{_one_line(fix.worked)}`"] += 1
+        elif fix.outcome != CHANGED:
+            ways[fix.between] += 1
     worked = f" What worked: {min(ways, key=lambda way: (-ways[way], len(way)))}." if ways else ""
     return f'`{trigger.pattern.removesuffix(" *")}` keeps failing here: "{error}".{worked}'
 

@@ -52,16 +52,11 @@ class Activity:
             for at, session, kind, prompt, given in rows
         ]
 
-    def given_in(self, ids: Iterable[str]) -> dict[str, dict[str, float]]:
-        """For each memory, the sessions that were given it, and when each first was."""
-        found: dict[str, dict[str, float]] = {}
-        for id_, session, at in self._db.rows(
-            f"""SELECT node_id, session, min(at) FROM cashew_delivered JOIN cashew_deliveries d ON d.id = delivery
-            WHERE node_id IN {EACH} GROUP BY 1, 2""",
-            (each(ids),),
-        ):
-            found.setdefault(id_, {})[session] = at
-        return found
+    def given_in(self, ids: Iterable[str]) -> dict[str, float]:
+        """The sessions that were given any of these memories, and when each first was."""
+        sql = f"""SELECT session, min(at) FROM cashew_delivered JOIN cashew_deliveries d ON d.id = delivery
+            WHERE node_id IN {EACH} GROUP BY 1"""
+        return dict(self._db.rows(sql, (each(ids),)))
 
     def count_since(self, since: datetime) -> dict[str, int]:
         """How many deliveries there were at each moment."""

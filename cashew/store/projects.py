@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cashew.repository import COMMIT
 from cashew.store.database import Database
 from cashew.store.memories import NEXT_REV
 
@@ -34,6 +35,11 @@ class ProjectNames:
 
     def folders(self) -> list[Folder]:
         return [Folder(*row) for row in self._db.rows("SELECT * FROM cashew_folders ORDER BY folder")]
+
+    def readable(self, project: str) -> str:
+        """Its id, or its folder if the id is only the hash of its first commit."""
+        folders = (known.folder for known in self.folders() if known.project == project)
+        return next(folders, project) if project.startswith(COMMIT) else project
 
     def set_folder(self, folder: Folder) -> None:
         self._db.run("INSERT OR REPLACE INTO cashew_folders VALUES (?, ?, ?, ?, ?)", folder)

@@ -117,6 +117,8 @@ def _requests(prompts: list[list[Memory]]) -> list[Memory]:
     """The first that asks for something, and the last few."""
     said = [pieces[0] for pieces in prompts if pieces[0].type not in ("rejection", "choice")]
     asking = [m for m in said if gist.substance(m.content) >= REQUEST_WORDS and not is_stock_phrase(m.content)]
+    if said and gist.substance(said[0].content) > 1 and said[0] not in asking:  # there is nothing yet to steer
+        asking.insert(0, said[0])
     asking = asking or [m for m in said if " " in m.content or not m.content.startswith("/")][:1] or said[-1:]
     return asking[:1] + asking[1:][-3:]
 
@@ -149,9 +151,8 @@ def card(store: Store, session: SessionRecord, view: View) -> Card:
     since_asked = [pieces for pieces in finished if pieces[0].time.timestamp() >= last_asked]
     reports = [pieces for pieces in since_asked if len(text_of(pieces)) >= REPORT_CHARS]
     last_changed = max((step.at for step in steps if step.kind == "change"), default=0.0)
-    on_the_work = [p for p in reports if last_asked <= last_changed <= p[0].time.timestamp()][
-        :1
-    ]  # not on its commit
+    # The first report after the last change is on the work. Later ones are on its commit.
+    on_the_work = [p for p in reports if last_asked <= last_changed <= p[0].time.timestamp()][:1]
     answer = (on_the_work or reports or [p for p in since_asked if gist.substance(p[0].content) > 1] or [[]])[-1]
     recap = " ".join(_written(steps, "recap", last_asked))
     still_open = _written(steps, "todo")[:MAX_OPEN] + _still_failing(steps, last_asked)

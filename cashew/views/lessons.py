@@ -1,5 +1,6 @@
 """A project's lessons, the most needed first, each with its evidence and its record."""
 
+import math
 from dataclasses import dataclass, fields
 from datetime import datetime
 
@@ -24,6 +25,7 @@ class Shown:
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson(Memory):
+    where: str  # its project, for people to read; empty for everywhere
     triggers: list[Trigger]
     evidence: list[Shown]
     sessions: int  # in which it came up
@@ -58,16 +60,17 @@ def most_needed(store: Store, view: View) -> list[Memory]:
 def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesson]:
     """Also for rules and facts, which have evidence and triggers too."""
     ids = [memory.id for memory in memories]
-    triggers, given = store.triggers.of(ids), store.activity.given_in(ids)
+    triggers = store.triggers.of(ids)
     links: dict[str, list[Evidence]] = {id_: [] for id_ in ids}
     for link in store.evidence.of(ids, "support", "source"):
         links[link.memory].append(link)
     found = []
     for memory in memories:
-        own, got = links[memory.id], given.get(memory.id, {})
+        own = links[memory.id]
+        given = store.activity.given_in(store.memories.versions(memory.id))  # in any of its wordings
         messages = store.memories.many((link.origin for link in own), view.with_states("live"))
         first = {link.session: link.at for link in reversed(own)}
-        again = {link.session: link.at for link in own if link.session in got and link.at >= got[link.session]}
+        again = {link.session: link.at for link in own if link.at >= given.get(link.session, math.inf)}
         can_stop = memory.type == "wish" and any(
             t.kind == "command" and t.armed for t in triggers.get(memory.id, [])
         )
@@ -86,10 +89,11 @@ def with_records(store: Store, memories: list[Memory], view: View) -> list[Lesso
         found.append(
             Lesson(
                 **{part.name: getattr(memory, part.name) for part in fields(Memory)},
+                where=store.projects.readable(memory.project or ""),
                 triggers=triggers.get(memory.id, []),
                 evidence=evidence[::-1][:SHOWN_EVIDENCE],
                 sessions=len(first),
-                given=len(got),
+                given=len(given),
                 came_back=len(again),
                 last_came_back=moment(max(again.values())) if again else None,
                 offer=None if len(again) < KEEPS_COMING_BACK else "stop" if can_stop else "rule",

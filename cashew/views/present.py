@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cashew.layers import FACT, MODEL
+from cashew.layers import FACT, MODEL, RULE
 from cashew.records import Hit, Memory
 from cashew.text.dates import day_of
 from cashew.text.display import clip, count_tokens, inert, one_line, plural, short_id
@@ -134,7 +134,7 @@ def listing(memories: Sequence[Memory]) -> str:
         facts = [
             memory.id,
             day_of(memory.time),
-            memory.type,
+            *([] if memory.layer == RULE and memory.type == FACT else [memory.type]),
             *(f"#{tag}" for tag in memory.tags),
             *marks(memory),
         ]

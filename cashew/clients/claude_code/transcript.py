@@ -192,7 +192,8 @@ def parse(entries: Iterator[Event]) -> Session:
         if entry.get("type") == "progress":
             found += _subagents_work(entry, mapping(mapping(entry.get("data")).get("message")), tools)
         only_talks = who == "assistant" and text and isinstance(content, list) and len(content) == 1
-        told = [] if only_talks else list(_besides_speech(entry, tools))
+        is_copy = entry.get("type") == "api-request-blob"  # it may come before the entry that it copies
+        told = [] if only_talks or is_copy else list(_besides_speech(entry, tools))
         if role := role_of(who):
             tree.leaves.append(id_)
             if said := _own_words(text) if role == "user" else unwrapped(text):
