@@ -1,10 +1,11 @@
 """Importing recorded sessions and finding them again, beside a bare FTS5 index in the same run.
 
-python scripts/bench_episodes.py SESSIONS_FOLDER [--keep FOLDER]
+python scripts/bench_episodes.py SESSIONS_FOLDER [--keep FOLDER] [--import-only]
 """
 
 import argparse
 import json
+import shutil
 import sqlite3
 import statistics
 import sys
@@ -27,14 +28,16 @@ db = sqlite3.connect(sys.argv[2])
 db.execute("CREATE VIRTUAL TABLE texts USING fts5(text, session UNINDEXED, tokenize='porter unicode61')")
 for path in glob.glob(sys.argv[1] + "/*/*.jsonl"):
     for entry in map(json.loads, open(path, encoding="utf-8")):
-        content = entry["message"]["content"]
-        text = content if isinstance(content, str) else " ".join(block.get("text", "") for block in content)
-        db.execute("INSERT INTO texts VALUES (?, ?)", (text, entry["sessionId"]))
+        if content := entry.get("message", {}).get("content"):
+            parts = [content] if isinstance(content, str) else (
+                str(block.get("text") or block.get("input") or block.get("content") or "") for block in content
+            )
+            db.execute("INSERT INTO texts VALUES (?, ?)", (" ".join(parts), entry["sessionId"]))
 db.commit()
 """
 
 
-def importing(projects: Path, folder: Path) -> None:
+def importing(projects: Path, folder: Path, *, embed: bool) -> None:
     ours, bare = Timing(), Timing()
     for _ in range(RUNS):
         for name in ("sessions.db", "bare.db"):
@@ -45,6 +48,8 @@ def importing(projects: Path, folder: Path) -> None:
         f"ingest --defer: {ours.median:.1f} s, {ours.median / bare.median:.1f} times the bare index "
         f"({bare.median:.2f} s)"
     )
+    if not embed:
+        return
     vectors = Timing().run([CASHEW, "--db", folder / "sessions.db", "embed"])
     size = (folder / "sessions.db").stat().st_size / 1e6
     print(f"With all vectors: {ours.median + vectors.median:.0f} s and {size:.1f} MB", flush=True)
@@ -137,11 +142,18 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, help="a folder for the brain; if it has one, only the questions are asked"
     )
+    parser.add_argument("--import-only", action="store_true", help="only time an import of Claude Code's sessions")
     options = parser.parse_args()
     with corpora.scratch(options.keep) as folder:
         harness.use_home(folder)
+        if options.import_only:
+            shutil.copytree(
+                options.folder / "projects", folder / "logs", ignore=shutil.ignore_patterns("rollout-*")
+            )
+            importing(folder / "logs", folder, embed=False)
+            return
         if not (folder / "sessions.db").exists():
-            importing(options.folder.resolve() / "projects", folder)
+            importing(options.folder.resolve() / "projects", folder, embed=True)
             one_more_turn(folder)
         finding(options.folder, folder)
 

@@ -23,6 +23,7 @@ import numpy as np
 from harness import CASHEW, HOOK, Timing
 from large_brain import Material
 
+from cashew import View
 from cashew.clients.hermes_plugin import CashewMemoryProvider
 from cashew.text.passages import passages
 
@@ -46,6 +47,34 @@ def hooks(
         f"  hook{label}: {hook}, {hook.median / floor.median:.2f} ({hook.p95 / floor.median:.2f}) times its floor "
         f"of {floor}; of {len(hook.seconds)}, {injected} injected and {unanswered} unanswered"
     )
+
+
+def tool_use(db: Path) -> None:
+    """Most calls meet no trigger."""
+    rule = ["Never wipe the cache.", "--rule", "--on-command", "make wipe*", "--stop"]
+    Timing().run([CASHEW, "--db", db, "remember", *rule])
+    for label, command, count in (
+        ("that meets no trigger", "ls src | head", 100),
+        ("that is stopped", "make wipe", 20),
+    ):
+        hook, floor = Timing(), Timing()
+        event = {"cwd": "/", "session_id": "s", "tool_name": "Bash", "tool_input": {"command": command}}
+        for _ in range(count):
+            floor.run([sys.executable, "-c", "import json, socket"])
+            hook.run([HOOK, "tool-use", "--db", db], json.dumps(event))
+        print(f"  a tool call {label}: {hook}, {hook.median / floor.median:.2f} times its floor")
+
+
+def forgetting(db: Path) -> None:
+    with corpora.open_brain(db) as brain:
+        facts, seconds = brain.memories(View(layers=("fact",)), limit=150), []
+        for start in range(0, len(facts), 50):
+            started = time.perf_counter()
+            with brain.act("forget"):
+                for fact in facts[start : start + 50]:
+                    brain.forget(fact.id)
+            seconds.append(time.perf_counter() - started)
+    print(f"  forgetting 50: {np.median(seconds):.2f} s")
 
 
 def on_sessions(source: Path, folder: Path) -> None:
@@ -74,6 +103,7 @@ def reads(db: Path, material: Material) -> tuple[Timing, Timing]:
     print(f"  cold context: {cold}, {peak:.0f} MB")
     with harness.daemon([CASHEW, "--db", db, "serve"]) as daemon:
         hooks(db, events, "")
+        tool_use(db)
         for query in material.queries:
             floor.run([sys.executable, "-c", "import click"])
             warm.run([*command, f"--hints={query}"])
@@ -214,6 +244,7 @@ def main() -> None:
                 sleep(db, count)
                 ingest(db, material)
                 cold, warm = reads(db, material)
+                forgetting(db)
                 if options.peer and size == 10_000:
                     peer(options.peer, Path(shutil.copy(built, work / "plain.db")), material.queries, cold, warm)
 

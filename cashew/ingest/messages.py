@@ -35,7 +35,8 @@ def _scrubbed(messages: Iterable[Message]) -> Iterator[tuple[Message, str]]:
     """A bare reply can be a password only because of the question before it."""
     question = ""
     for message in messages:
-        text = without_paste_marks(scrub(message.text)).strip()
+        is_clean = message.kind == "change"  # its path has been scrubbed
+        text = message.text if is_clean else without_paste_marks(scrub(message.text)).strip()
         yield message, scrub_reply(question, text) if message.role == "user" else text
         question = text if message.kind in ("talk", "commentary", "finding") and message.role == "assistant" else ""
 

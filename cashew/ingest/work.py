@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 
 from cashew.english import gist
@@ -84,6 +85,7 @@ class _Work:
     def __init__(self, relative: Callable[[str, str], str]) -> None:
         self.told: list[Message] = []
         self._relative, self._prompt = relative, 0
+        self._stored_path = cache(lambda path, folder: one_line(scrub(relative(path, folder)))[:400])
         self._failing: list[_Failure] = []
         self._anchor = -1  # where in `told` the last prompt is
         self._episodes: dict[str, int] = {}  # likewise for this exchange's work, by its text
@@ -121,7 +123,7 @@ class _Work:
                 failure.remarks.append(said)
 
     def file(self, message: Message, kind: str, path: str, is_edit: bool) -> None:
-        path = one_line(scrub(self._relative(path, message.folder)))[:400]
+        path = self._stored_path(path, message.folder)
         self.step(message, Step(kind, path), ("change", f"Changed {path}") if kind == "change" else None)
         for failure in self._failing if is_edit else []:
             failure.changed.append(path)

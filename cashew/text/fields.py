@@ -10,7 +10,8 @@ from cashew.text.decode import storable
 ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant"}
 UNREAD_SPEECH = "speech in an unknown shape"  # the one reason in `Session.left_out` that means a loss
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "audio_transcription")
-_NOT_SPOKEN = ("tool", "thinking", "reasoning", "image")
+_NOT_SPOKEN = re.compile("tool|thinking|reasoning|image")
+_TEXT_KEYS = frozenset(("message", "content", "text", "parts", "prompt", "value", "body"))
 
 
 def mapping(value: object) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def objects(value: object) -> list[dict[str, Any]]:
 def string(value: object) -> str:
     if isinstance(value, str):
         return storable(value)
-    return str(value) if isinstance(value, int | float) else ""
+    return str(value) if isinstance(value, (int, float)) else ""
 
 
 def role_of(value: object) -> Role | None:
@@ -54,8 +55,8 @@ def _holds_text(value: object, depth: int = 6) -> bool:
         return bool(value.strip())
     if isinstance(value, list):
         inner = value
-    elif isinstance(value, dict) and not any(word in _kind(value) for word in _NOT_SPOKEN):
-        inner = [value.get(key) for key in ("message", "content", "text", "parts", "prompt", "value", "body")]
+    elif isinstance(value, dict) and not _NOT_SPOKEN.search(_kind(value)):
+        inner = [value[key] for key in _TEXT_KEYS.intersection(value)]
     else:
         return False
     return depth > 0 and any(_holds_text(item, depth - 1) for item in inner)

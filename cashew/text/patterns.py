@@ -11,9 +11,14 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 
+@lru_cache(maxsize=1000)
+def _literal(pattern: str) -> str:
+    return re.sub(r"[?\[]", r"[\g<0>]", " ".join(pattern.split()))
+
+
 def matches_command(pattern: str, line: str) -> bool:
     """Whether one of a line's simple commands is the pattern. Only `*` is special; a last one may be nothing."""
-    literal = re.sub(r"[?\[]", r"[\g<0>]", " ".join(pattern.split()))
+    literal = _literal(pattern)
     spellings = (text for command in shell.commands(line) for text in (" ".join(command.words), command.written))
     return any(fnmatchcase(text, literal) or fnmatchcase(f"{text} ", literal) for text in spellings)
 

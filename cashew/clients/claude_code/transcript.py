@@ -112,7 +112,8 @@ def _besides_speech(entry: Event, tools: Tools) -> Iterator[Told]:
             yield from tools.told_by(entry, block)
             shown.append(text_of(block.get("content")))
     text = text_of(content if entry.get("type") == "user" else attachment.get("prompt"))
-    yield from (("assistant", "report", report, "") for report in _reports(text))
+    if text:
+        yield from (("assistant", "report", report, "") for report in _reports(text))
     yield from _about_session(entry, text)
     for block_text in (*shown, text):
         if "<cashew-memory>" in block_text or "=== RELEVANT CONTEXT ===" in block_text:
