@@ -15,7 +15,8 @@ from cashew.text.patterns import matches_command
 from cashew.write.writer import Writer
 
 SESSIONS = 2
-SHARE = 0.7  # of the sessions that used a shape, those in which it must have failed
+# Of the sessions that used a shape, those in which it must have failed. Fewer will do if the way out is known.
+SHARE, SHARE_WITH_FIX = 0.7, 0.5
 CAUSE_WORDS = 5
 SOURCE = Source("learn", "learn")
 _NAME = re.compile(r"[A-Za-z][\w:.-]{0,30}")
@@ -48,7 +49,7 @@ def _sessions(steps: list[Done]) -> set[str]:
     return {done.session for done in steps}
 
 
-def _recurring(history: History) -> Iterator[tuple[Trigger, list[Done]]]:
+def _recurring(history: History, fixes: list[Done]) -> Iterator[tuple[Trigger, list[Done]]]:
     """Each trap with its failures, those of most sessions first. No failure belongs to two."""
     groups: dict[tuple[str, tuple[str, ...]], list[Done]] = {}
     for done in history.commands:
@@ -66,7 +67,8 @@ def _recurring(history: History) -> Iterator[tuple[Trigger, list[Done]]]:
     for shape, failed in sorted(candidates, key=rank, reverse=True):
         if len(_sessions([done for done in failed if done not in taken])) >= SESSIONS:
             trigger = history.tried(Trigger("command", shape), is_trap=True)
-            if trigger.armed and len(_sessions(failed)) >= SHARE * trigger.fired:
+            share = SHARE_WITH_FIX if _what_worked(trigger, failed, fixes) else SHARE
+            if trigger.armed and len(_sessions(failed)) >= share * trigger.fired:
                 taken.update(failed)
                 yield trigger, failed
 
@@ -75,17 +77,22 @@ def _one_line(command: str) -> str:
     return command.partition("\n")[0].removesuffix(" 2>&1")[:160]
 
 
-def _text(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str:
-    why, error = cause(failed[0]), failed[0].step.error.partition("\n")[0][:140]
-    own = [fix.step for fix in fixes if cause(fix) == why and matches_command(trigger.pattern, fix.step.text)]
+def _what_worked(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str:
+    why = cause(failed[0])
+    own = [fix.step for fix in fixes if matches_command(trigger.pattern, fix.step.text) and cause(fix) == why]
     ways: Counter[str] = Counter()
     for fix in own:
         if not (fix.between and matches_command(trigger.pattern, fix.worked)):
             ways[f"`{_one_line(fix.worked)}`"] += 1
         elif fix.outcome != CHANGED:
             ways[fix.between] += 1
-    worked = f" What worked: {min(ways, key=lambda way: (-ways[way], len(way)))}." if ways else ""
-    return f'`{trigger.pattern.removesuffix(" *")}` keeps failing here: "{error}".{worked}'
+    return min(ways, key=lambda way: (-ways[way], len(way)), default="")
+
+
+def _text(trigger: Trigger, failed: list[Done], worked: str) -> str:
+    error = failed[0].step.error.partition("\n")[0][:140]
+    text = f'`{trigger.pattern.removesuffix(" *")}` keeps failing here: "{error}".'
+    return f"{text} What worked: {worked}." if worked else text
 
 
 def learn(writer: Writer, project: str | None, report: Learned) -> None:
@@ -98,24 +105,26 @@ def learn(writer: Writer, project: str | None, report: Learned) -> None:
         m.id: m for m in store.memories.lessons(replace(EVERYTHING, project=project)) if m.project == project
     }
     triggers = store.triggers.of(lessons)
-    for trigger, failed in _recurring(history):
+    for trigger, failed in _recurring(history, fixes):
         episodes = {done.episode for done in failed}
         owners = {link.memory for link in store.evidence.resting_on(episodes, "support")}
         owners |= {id_ for id_, own in triggers.items() if any(t.pattern == trigger.pattern for t in own)}
         known = sorted(store.memories.many(owners, EVERYTHING).values(), key=lambda m: (m.state != "live", -m.num))
-        text = _text(trigger, failed, fixes)
+        worked = _what_worked(trigger, failed, fixes)
         is_ours = (
             bool(known)
             and known[0].source == SOURCE.locator
             and known[0].state == "live"
             and known[0].layer == LESSON
         )
-        has_news = is_ours and "What worked" in text and "What worked" not in known[0].content
+        has_news = is_ours and worked and "What worked" not in known[0].content
         if known and not has_news:
             memory_id = known[0].id  # it may have been dismissed, or accepted, or put better by a model
         else:
             old = known[0].id if known else None
-            draft = Draft(text=text, form="lesson", type="trap", project=project, supersedes=old)
+            draft = Draft(
+                text=_text(trigger, failed, worked), form="lesson", type="trap", project=project, supersedes=old
+            )
             memory_id = writer.write([draft], SOURCE, report)[0][0].memory_id or ""
         if memory_id and store.memories.many([memory_id], LIVE):
             with store.writing():
