@@ -137,3 +137,15 @@ def test_another_agent_that_runs_claude_codes_hooks_gets_one_answer(cashew, brai
     )
     cashew("install", agent)
     assert answer("b") == ""
+
+
+def test_setup_learns_only_with_consent_and_says_what_it_costs(cashew, home, checkout):
+    (home / ".claude").mkdir()
+
+    def learns():
+        return "true" in cashew("config", "get", "capture.llm").stdout.lower()
+
+    cashew("setup", "--yes")
+    assert "tokens a session" in cashew("setup", stdin="y\nn\nn\n").stderr and not learns()
+    said = cashew("setup", "--learn", stdin="y\nn\n").stderr
+    assert "tokens a session" in said and "that way?" not in said and learns()

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from helpers import git, new_repository
+from helpers import git, new_repository, write
 from hypothesis import given
 from hypothesis import strategies as st
 from sessions import Log
@@ -68,10 +68,11 @@ def test_a_push_that_names_no_branch_is_one_of_the_present_branch(cashew, checko
     git(checkout, "checkout", "-qB", "main")
     for line in ("git push origin topic", "git checkout -b topic && git push", "git push --tags"):
         assert use(Log(checkout), command=line) == {}
-    for line in ("git push", "git commit -am x && git push -u origin HEAD"):
+    for line in ("git push", f"cd {checkout} && git push -u origin HEAD", "git -C . push -o ci.skip origin"):
         assert use(Log(checkout), command=line)["permissionDecision"] == "deny"
     git(checkout, "checkout", "-qb", "topic")
     assert use(Log(checkout), command="git push") == {}
+    assert use(Log(checkout), command="git checkout main && git push")["permissionDecision"] == "deny"
 
 
 def test_a_files_note_comes_once_in_its_project_and_through_the_shell_too(cashew, checkout, tmp_path):
@@ -82,7 +83,9 @@ def test_a_files_note_comes_once_in_its_project_and_through_the_shell_too(cashew
     assert use(log, "Read", file_path=str(checkout / "README.md")) == {}
     assert note["content"] in use(log, "Read", file_path=file)["additionalContext"]
     assert use(log, "Edit", file_path=file) == {}
-    assert note["content"] in use(Log(checkout), command="sed -i s/a/b/ db/schema.sql")["additionalContext"]
+    write(checkout / "db" / "schema.sql", "")
+    for line in ("sed -i s/a/b/ db/schema.sql", "psql < db/a.sql", "cd db; cat *.sql", 'cat "$PWD/db/a.sql"'):
+        assert note["content"] in use(Log(checkout), command=line)["additionalContext"]
     assert use(Log(new_repository(tmp_path / "work" / "blog")), command="cat db/schema.sql") == {}
     cashew("memory", "edit", note["id"], "--no-triggers")
     assert use(Log(checkout), "Read", file_path=file) == {}

@@ -51,6 +51,7 @@ forget = _at_top(memory.forget, "forget", "cashew forget 3f9a")
 def why(session: Session, words: tuple[str, ...], as_json: bool) -> None:
     """Say where a memory came from; by default, those last given."""
     from cashew.errors import NotFound
+    from cashew.projects import checkouts
     from cashew.records import STATES, to_json
     from cashew.views import injection_log
     from cashew.views.lessons import with_records
@@ -69,7 +70,7 @@ def why(session: Session, words: tuple[str, ...], as_json: bool) -> None:
         if not found:
             raise NotFound("No memory fits. Try `cashew search`." if words else "No hook has given anything yet.")
         sections, rows = [], []
-        for record in with_records(brain.store, found, view):
+        for record in with_records(brain.store, checkouts.marked(brain.store, found), view):
             sources, versions = brain.store.sources.mentions(record.id), brain.history(record.id, wider)
             names = list(dict.fromkeys(mention.source for mention in sources))
             stated = _STATED_BY.get(record.authority, "A document or a tool says it")
@@ -83,6 +84,7 @@ def why(session: Session, words: tuple[str, ...], as_json: bool) -> None:
             ]
             lines += [f"  {lessons.trigger_line(trigger)}" for trigger in record.triggers]
             lines += [f"  Other version, {m.state}: {_short(m)}" for m in versions if m.id != record.id]
+            lines += [f"  {one_line(change)}." for change in record.outdated]
             lines.append(f"  It has been given to {plural(record.given, 'session')}.")
             sections.append("\n".join(lines))
             rows.append(to_json(record) | {"sources": sources, "history": versions})
@@ -102,7 +104,11 @@ def _working(findings: list[Finding]) -> list[str]:
     if problems := [finding for finding in findings if finding.status == "problem"]:
         return [f"No: {one_line(problem.detail)}. {problem.fix}" for problem in problems[:LISTED]]
     agents = [finding.detail for finding in findings if finding.check == "hooks" and finding.status == "ok"]
-    notes = [one_line(f.detail) for f in findings if f.check in ("hook log", "capture") and f.status == "note"]
+    notes = [
+        one_line(f.detail)
+        for f in findings
+        if f.check in ("hook log", "capture", "learning") and f.status == "note"
+    ]
     return [
         f"Yes, through {' and '.join(agents)}." if agents else "No agent is connected. Run `cashew setup`.",
         *notes,
@@ -128,14 +134,16 @@ def _waiting(week: Week, unread: int, learns: bool) -> list[str]:
 def status(session: Session, as_json: bool) -> None:
     """Show whether it is working, and what it did this week."""
     from cashew.doctor import quick_look
-    from cashew.learn.passes import unread
-    from cashew.records import LIVE, to_json
+    from cashew.learn.passes import STOPPED_BY, unread
+    from cashew.records import LIVE, Finding, to_json
     from cashew.views import week
 
     findings = quick_look(session.caller)
     with session.brain() as brain:
         done, waiting = week.of(brain.store, LIVE, brain.clock()), len(unread(brain.store, LIVE))
-        capture = brain.settings.capture
+        capture, stopped_by = brain.settings.capture, brain.store.db.meta(STOPPED_BY)
+    if waiting and capture.llm and stopped_by:
+        findings.append(Finding("learning", "note", f"The last learning pass stopped. {stopped_by}"))
     learned = ", ".join(plural(count, layer) for layer, count in done.learned.items()) or "Nothing new"
     gave = ", ".join(text.format(n) + "s" * (n != 1) for at, text in _MOMENTS.items() if (n := done.given.get(at)))
     budget = f"; at most {capture.daily_tokens:,} a day, with {plural(waiting, 'session')} unread" * capture.llm

@@ -108,29 +108,24 @@ def _first_answer(brain: Brain) -> str:
     return ""
 
 
-def _offer(session: Session, brain: Brain, agents: list[str], problems: list[str]) -> None:
-    from cashew.config.edit import set_value
+def _wanted(question: str) -> bool:
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        return False
+
+
+def _offer_schedule(session: Session, brain: Brain, problems: list[str]) -> None:
     from cashew.system import schedule
 
-    def wanted(question: str) -> bool:
-        try:
-            return click.confirm(question, err=True)
-        except click.Abort:
-            if sys.stdin.isatty():
-                raise
-            return False
-
-    if wanted("Run sleep and backups from cron? Without that, the daemon runs them when it is idle."):
+    if _wanted("Run sleep and backups from cron? Without that, the daemon runs them when it is idle."):
         try:
             os.close(paths.open_log(os.environ, "schedule.log"))
             schedule.replace_block(brain.path, schedule.block(brain.path, session.caller, brain.settings))
         except CashewError as error:
             problems.append(str(error))
-    models = sorted({model.name for agent in agents if (model := brain.model_for(agent))})
-    if models and not brain.settings.capture.llm:
-        say(_cost(brain, models))
-        if wanted("Learn from your sessions that way? It is recommended."):
-            set_value(session.caller, "capture.llm", "true")
 
 
 def _cost(brain: Brain, models: list[str]) -> str:
@@ -189,7 +184,11 @@ def setup(session: Session, yes: bool, learn: bool, dry_run: bool, as_json: bool
         _import_commits(brain, problems)
         session.wake_daemon(start=bool(plan))
         if not yes:
-            _offer(session, brain, [step["agent"] for step in plan], problems)
+            _offer_schedule(session, brain, problems)
+        models = sorted({model.name for step in plan if (model := brain.model_for(step["agent"]))})
+        if models and not brain.settings.capture.llm and (learn or not yes):
+            say(_cost(brain, models))
+            learn = learn or _wanted("Learn from your sessions that way? It is recommended.")
         if learn:
             set_value(session.caller, "capture.llm", "true")
         if load_settings(session.caller).capture.llm:

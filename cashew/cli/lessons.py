@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -112,7 +113,7 @@ def learn(
                 prompt or "No unread session is left.",
             )
         elif answer:
-            report(passes.take(brain.writer(), view, read_json(answer)), as_json)
+            report(passes.take(brain.writer(), view, read_json(answer), brain.projects.id_of(os.getcwd())), as_json)
         else:
             learned = brain.learn(view, llm=not no_llm, progress=session.progress)
             if learned.sessions_left and not (learned.llm or learned.llm_failures):
@@ -133,7 +134,12 @@ def accept(session: Session, ids: tuple[str, ...], stop: bool, as_json: bool) ->
         accepted = [brain.accept(id_) for id_ in ids]
         for rule in accepted if stop else []:
             brain.set_triggers(rule.id, stop=True)
-    show(as_json, {"rules": accepted}, "\n".join(f"Now a rule: {one_line(rule.content)}" for rule in accepted))
+        triggers = brain.store.triggers.of(rule.id for rule in accepted)
+    lines = []
+    for rule in accepted:
+        lines.append(f"Now a rule: {one_line(rule.content)}")
+        lines += [f"  {trigger_line(trigger)}" for trigger in triggers.get(rule.id, [])]
+    show(as_json, {"rules": accepted}, "\n".join(lines))
 
 
 @lessons.command()

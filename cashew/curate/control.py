@@ -154,10 +154,16 @@ def checked_triggers(layer: str, commands: list[str], files: list[str], stop: bo
 def set_triggers(
     store: Store, memory: Memory, commands: list[str], files: list[str], stop: bool, now: datetime
 ) -> None:
-    """A kind of pattern that is not given stays. If neither is, all go; or with `stop`, all commands stop."""
+    """A kind of pattern that is not given stays. If neither is, all go.
+
+    With `stop` and no commands, those that were proposed as stops are taken, or else the armed ones.
+    """
     present = store.triggers.of([correctable(memory).id]).get(memory.id, [])
     if stop and not commands:
-        commands = [trigger.pattern for trigger in present if trigger.kind == "command"]
+        proposed = [trigger.pattern for trigger in present if trigger.stop]
+        commands = proposed or [
+            trigger.pattern for trigger in present if trigger.kind == "command" and trigger.armed
+        ]
     stop = stop or (bool(commands) and any(trigger.stop and trigger.armed for trigger in present))
     given = checked_triggers(memory.layer, commands, files, stop)
     kept = [trigger for trigger in present if given and trigger.kind not in {other.kind for other in given}]

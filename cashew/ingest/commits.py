@@ -1,6 +1,5 @@
 """A repository's commit messages, as episodes with their files."""
 
-import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -33,7 +32,7 @@ def _document(entry: str, source_of: dict[str, Source], project: str) -> Documen
         time=datetime.fromtimestamp(min(int(seconds or 0), 2**33), UTC), words_only=not explains, scrubbed=True,
         steps=tuple(Step("touch", path, name[:12], at, float(seconds or 0)) for at, path in enumerate(files)),
         triggers=tuple(Trigger("file", "/" + re.sub(r"[*?\[\\]", r"\\\g<0>", path))
-                       for path in files if is_for_files and "." in os.path.basename(path)[1:]),
+                       for path in files if is_for_files),
     )  # fmt: skip
     return Document(source_of[name], [draft], version="read", reader="nobody")
 

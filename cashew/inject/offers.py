@@ -122,7 +122,8 @@ class Offers:
 
     def _on_point(self, hits: list[Hit], comparison: Comparison, prompt: str) -> list[Hit]:
         """What the pass wrote is in the project's everyday words, so it must be about the prompt as a whole."""
-        learned = [hit for hit in hits if hit.layer == LESSON or self._is_drawn(hit)]
+        # A dead end is one step of a task, and may be the only warning before it is tried again.
+        learned = [h for h in hits if (h.layer == LESSON or self._is_drawn(h)) and h.type != "dead end"]
         close, is_plan = comparison.closeness(learned), len(prompt) > continuing.LONGEST
         return [hit for hit in hits if hit not in learned or (not is_plan and close.get(hit.id, ABOUT) >= ABOUT)]
 

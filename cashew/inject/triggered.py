@@ -1,9 +1,11 @@
 """The memories whose triggers a tool call meets."""
 
+import glob
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,8 @@ from cashew.records import Memory, Trigger, View
 from cashew.store import Store
 from cashew.text import shell
 from cashew.text.patterns import matches_command, matches_file
+
+MAX_GLOBBED = 20
 
 
 class Met(NamedTuple):
@@ -32,19 +36,33 @@ def _from_top(paths: Sequence[str], folder: str, home: str) -> list[str]:
     return found
 
 
-def _spelt_out(line: str, folder: str, home: str) -> list[str]:
-    """A push that names no branch, as the push of the present one. Not if the line may leave that first."""
-    commands = [command.words for command in shell.commands(line)]
-    pushes = [words for words in commands if words[:2] == ("git", "push")]
-    leaves = any(words[0] == "cd" or words[:2] in (("git", "checkout"), ("git", "switch")) for words in commands)
-    if not pushes or leaves or " -C " in line or not (branch := repository.branch_of(folder, home)):
-        return []
-    named = [[word for word in words[2:] if word == "--tags" or not word.startswith("-")] for words in pushes]
-    return [
-        shlex.join([*words, *([] if own else ["origin"]), branch]).replace(" HEAD ", " ")
-        for words, own in zip(pushes, named, strict=True)
-        if own[1:] in ([], ["HEAD"]) and "--tags" not in own
-    ]
+def _spelt_out(line: str, folder: str, home: str) -> Iterator[str]:
+    """Each push that names no branch, as a push of the branch that is checked out by then."""
+    switched = ""
+    for command in shell.commands(line):
+        after = zip(command.words[2:], command.words[1:], strict=False)
+        named = [
+            word for word, before in after if not word.startswith("-") and before not in ("-o", "--push-option")
+        ]
+        if command.words[:2] in (("git", "checkout"), ("git", "switch")) and named and "--" not in command.words:
+            switched = named[0]
+        elif command.words[:2] == ("git", "push") and named[1:] in ([], ["HEAD"]) and "--tags" not in command.words:
+            elsewhere = re.findall(r" -C +[\"']?([^\s\"']+)", command.written)
+            place = os.path.join(folder, *(_expanded(step, folder, home) for step in (command.folder, *elsewhere)))
+            if branch := switched or repository.branch_of(place, home):
+                words = [word for word in command.words if word != "HEAD"]
+                yield shlex.join([*words, *([] if named else ["origin"]), branch])
+
+
+def _expanded(path: str, folder: str, home: str) -> str:
+    return re.sub(r"^(?:~|\$HOME|\$PWD)(?=/|$)", lambda found: folder if found[0] == "$PWD" else home, path)
+
+
+def _files_named(line: str, folder: str, home: str) -> Iterator[str]:
+    for command in shell.commands(line):
+        for word in command.named:
+            path = os.path.join(_expanded(command.folder, folder, home), _expanded(word, folder, home))
+            yield from islice(glob.iglob(path, root_dir=folder), MAX_GLOBBED) if "*" in path else [path]
 
 
 def met_by(store: Store, view: View, command: str, files: Sequence[str], folder: str, home: str) -> list[Met]:
@@ -54,7 +72,7 @@ def met_by(store: Store, view: View, command: str, files: Sequence[str], folder:
     line = "" if command.startswith("*** Begin Patch") else command
     lines, paths = [line, *_spelt_out(line, folder, home)] if line else [], []
     if any(trigger.kind == "file" for triggers in armed.values() for trigger in triggers):
-        named = [path for part in shell.commands(line) for path in part.named] if line else []
+        named = _files_named(line, folder, home) if line else []
         paths = _from_top([*files, *patched, *named], folder, home)
 
     def is_met(trigger: Trigger) -> bool:
@@ -76,6 +94,6 @@ def watched(store: Store, view: View) -> list[tuple[str, list[str]]]:
             key = "" if trigger.stop else AT_TRIGGER + memory.id if memory.layer == RULE else memory.id
             # A file may be named from any folder, so only the last part of its pattern is sure to be there.
             plain = trigger.pattern if trigger.kind == "command" else trigger.pattern.rpartition("/")[2]
-            is_file_name = trigger.kind == "command" or "." in plain[1:]
+            is_file_name = trigger.kind == "command" or "." in plain[1:] or memory.type == "commit"
             entries.append((key, re.sub(r"\[.*?\]|[*?]", " ", plain).split() if is_file_name else []))
     return entries

@@ -14,13 +14,17 @@ from pydantic import (
 from cashew.errors import BadInput, LLMFailure
 from cashew.llm import Model
 from cashew.llm.base import parse_json
+from cashew.text.fields import objects
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _NOT_SUPPORTED = ("default", "title", "description", "minLength")  # by the strict modes of the providers
 
 
 class Answer(BaseModel):
-    """An optional field that a model got wrong takes its default. A required one makes the answer invalid."""
+    """An optional field that a model got wrong takes its default.
+
+    A required one makes the answer invalid, and so does a list of objects, which must not be dropped unseen.
+    """
 
     @field_validator("*", mode="wrap")
     @classmethod
@@ -29,7 +33,7 @@ class Answer(BaseModel):
             return validate(value)
         except ValidationError:
             field = cls.model_fields[info.field_name or ""]
-            if field.is_required():
+            if field.is_required() or objects(value):
                 raise
             return field.get_default(call_default_factory=True)
 

@@ -110,7 +110,7 @@ def _fitting(rows: list[tuple[Memory, dict[str, Any]]], room: int) -> dict[str, 
 def _notes(writer: Writer, view: View, facts: list[Memory], read: str, most: int) -> dict[str, str]:
     store, room = writer.store, min(max(len(read), LEAST_ROOM), most)
     rules = [rule for rule in store.memories.standing(view) if rule.layer == RULE]
-    stops = store.triggers.of(rule.id for rule in rules)
+    stops = {id_ for id_, own in store.triggers.of(rule.id for rule in rules).items() if any(t.stop for t in own)}
     ruled = [(rule, {"rule": rule.content, "has a stop": rule.id in stops}) for rule in rules]
     dismissed = [(m, {"dismissed by the user, so never add it": m.content}) for m in _dismissed(writer, view)]
     label = "another project's wish; if one here means the same, merge this into it"

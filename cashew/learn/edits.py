@@ -28,6 +28,8 @@ from cashew.write.writer import Writer
 
 MAX_LESSON_CHARS, MAX_FACT_CHARS = 400, 1500
 MAX_TRIGGERS = 6
+LEAST_QUOTE = 6  # bytes; a shorter one is in any message
+RELATED = 1.3  # the closeness that a new wording keeps to the old, unless it brings new evidence
 SAME = 1.9  # the closeness from which two lessons say the same; 2 is a paraphrase
 
 
@@ -100,7 +102,8 @@ class Editor:
             [m for _, m in self._store.sessions.episodes(session, self._view, "prompts")] if session else [prompt]
         )
         own = own_words.not_pasted("\n".join(piece.content for piece in pieces if piece.ref == prompt.ref))
-        return holds(own, quote) or quote.casefold() in one_line(own).casefold()
+        is_telling = len(quote.encode()) >= min(LEAST_QUOTE, len(own.strip(" .!?\n").encode()))
+        return is_telling and (holds(own, quote) or quote.casefold() in one_line(own).casefold())
 
     def _source(self, message: Memory) -> Source:
         return replace(
@@ -136,15 +139,19 @@ class Editor:
                 before = self._store.triggers.of([memory.id]).get(memory.id, [])
                 self._store.triggers.replace(memory.id, [*before, *tried][-2 * MAX_TRIGGERS :])
 
-    def _alike(self, text: str, others: list[Memory]) -> Memory | None:
-        """The one of these that may say the same, by its meaning and the things that it names."""
+    def _closeness(self, text: str, others: list[Memory]) -> list[tuple[float, Memory]]:
+        """Empty without vectors."""
         vectors = self._writer.embeddings.embed([text, *(other.content for other in others)]) if others else None
         if vectors is None:
-            return None
+            return []
         closeness = self._writer.embeddings.profile.closeness(vectors[1:] @ vectors[0]).tolist()
+        return list(zip(closeness, others, strict=True))
+
+    def _alike(self, text: str, others: list[Memory]) -> Memory | None:
+        """The one of these that may say the same, by its meaning and the things that it names."""
         alike = [
             (close, other)
-            for close, other in zip(closeness, others, strict=True)
+            for close, other in self._closeness(text, others)
             if close >= SAME and set(identifiers(text)) == set(identifiers(other.content))
         ]
         return max(alike, key=lambda pair: pair[0])[1] if alike else None
@@ -175,6 +182,9 @@ class Editor:
         if not 0 < len(text) <= MAX_LESSON_CHARS:
             raise BadInput(f"a lesson needs from 1 to {MAX_LESSON_CHARS} characters")
         others = [self._note(id_, LESSON) for id_ in edit.others] if edit.op == "merge" else []
+        before = self._closeness(text, [old, *others]) if old and not messages else []
+        if before and all(close < RELATED for close, _ in before):
+            raise BadInput("it says something else than before, and cites no evidence for that")
         self._keep(edit, text, kind, messages, [old, *(m for m in others if m.id != old.id)] if old else [])
 
     def _keep(self, edit: LessonEdit, text: str, kind: str, messages: list[Memory], replaced: list[Memory]) -> None:
@@ -182,7 +192,8 @@ class Editor:
         earlier = store.evidence.of((lesson.id for lesson in replaced), "support")
         commands, files = edit.commands, edit.files
         origins = [*messages, *store.memories.many((link.origin for link in earlier), EVERYTHING).values()]
-        if all(origin.authority != USER for origin in origins) and kind == "trap":
+        is_from_tools = bool(origins) and all(origin.type in ("failure", "fix") for origin in origins)
+        if is_from_tools or (kind == "trap" and all(origin.authority != USER for origin in origins)):
             commands, files = self._about_the_command(edit, origins), []
         own = store.memories.lessons(replace(EVERYTHING, project=project or ""))
         if not replaced and self._alike(text, [lesson for lesson in own if lesson.state == "forgotten"]):
@@ -282,9 +293,11 @@ class Editor:
             if not fault_in("command", text)
         ]
         tried = [self._history.tried(trigger, is_trap=False) for trigger in sound[:MAX_TRIGGERS]]
-        if not self._store.triggers.of([rule.id]):
+        own = self._store.triggers.of([rule.id]).get(rule.id, [])
+        if not any(trigger.stop for trigger in own):
+            new = [t for t in tried if t.armed and t.pattern not in {trigger.pattern for trigger in own}]
             with self._store.writing():
-                self._store.triggers.replace(rule.id, [replace(t, armed=False) for t in tried if t.armed])
+                self._store.triggers.replace(rule.id, [*own, *(replace(t, armed=False) for t in new)])
 
     def _card(self, card: SessionCard) -> None:
         session_id = next((id_ for id_ in self._batch.sessions if id_.endswith(card.session)), "")

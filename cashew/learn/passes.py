@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import timedelta
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from cashew import llm
 from cashew.errors import BadInput, BrainBusy, LLMFailure
-from cashew.learn import answers, batch, traps
+from cashew.learn import answers, batch, digest, traps
 from cashew.learn.batch import Batch
 from cashew.learn.edits import Editor
 from cashew.learn.lesson_prompt import INSTRUCTIONS, Edits
@@ -18,12 +19,13 @@ from cashew.llm import Model
 from cashew.records import Learned, Progress, SessionRecord, View, no_progress
 from cashew.store import Store
 from cashew.text.dates import day_of
-from cashew.text.display import count_tokens
+from cashew.text.display import count_tokens, short_id
 from cashew.write.writer import Writer
 
 IDLE = timedelta(hours=1)  # some agents never say that a session has ended
 PROGRAMS = {"claude-code": "claude", "codex": "codex", "opencode": "opencode"}  # by agent
 _PREPARED = "prepared batches"
+STOPPED_BY = "learning stopped by"  # why the last run did not finish
 
 
 def unread(store: Store, view: View) -> list[SessionRecord]:
@@ -65,16 +67,23 @@ def prepare(writer: Writer, waiting: list[SessionRecord]) -> str:
     return f"{INSTRUCTIONS}\n\n{found[1]}"
 
 
-def take(writer: Writer, view: View, answer: object) -> Learned:
-    """Apply the answer to the prompt that was last prepared, in the view's project if it names one."""
+def take(writer: Writer, view: View, answer: object, here: str | None = None) -> Learned:
+    """Apply an answer to the prepared prompt whose ids it names; else to that of the project `here`."""
     store, edits = writer.store, answers.read(Edits, answer)
     prepared = json.loads(store.db.meta(_PREPARED) or "[]")
     fitting = [row for row in prepared if view.project is None or (row["project"] or "") == view.project]
     if not fitting:
         raise BadInput("No prompt is waiting for an answer. Get one with `cashew lessons learn --prepare-only`.")
-    found, report = Batch(**fitting[-1]), Learned(llm="the calling agent")
+    said = edits.model_dump_json()
+
+    def fit(row: dict[str, Any]) -> tuple[bool, bool]:
+        ids = [*map(digest.short, row["messages"]), *map(short_id, row["sessions"])]
+        return any(id_ in said for id_ in ids), row["project"] == here
+
+    chosen = max(reversed(fitting), key=fit)
+    found, report = Batch(**chosen), Learned(llm="the calling agent")
     Editor(writer, found, report).apply(edits)
-    store.db.set_meta(_PREPARED, json.dumps([row for row in prepared if row != fitting[-1]]))
+    store.db.set_meta(_PREPARED, json.dumps([row for row in prepared if row != chosen]))
     return replace(report, sessions_read=len(found.sessions), sessions_left=len(unread(store, view)))
 
 
@@ -123,6 +132,8 @@ def run(
                     report.sessions_read += len(found[0].sessions)
             except LLMFailure as error:
                 report.llm_failures.append(f"{error} The sessions stay in the queue.")
+        if report.llm or report.llm_failures:
+            writer.store.db.set_meta(STOPPED_BY, "".join(report.llm_failures[:1]))
     still = {session.id for session in writer.store.sessions.unread(View())}
     return replace(report, sessions_left=sum(session.id in still for session in waiting))
 

@@ -62,7 +62,7 @@ class Program:
         succeeded, text = self.answer(_events(done.stdout), usage)
         if done.returncode or not succeeded:
             detail = text or (done.stdout or done.stderr).decode("utf-8", "replace")
-            raise LLMFailure(f"`{self.NAME}` failed: {scrub(one_line(detail))[:200]}.")
+            raise LLMFailure(f"`{self.NAME}` failed: {scrub(one_line(detail))[:200] or 'it gave no reason'}.")
         yield text
 
     def _run(self, schema: Schema | None, prompt: bytes) -> subprocess.CompletedProcess[bytes]:

@@ -34,6 +34,7 @@ class Command:
     written: str  # as it stands in the line
     folder: str  # where an earlier `cd` in the line has led
     output: tuple[str, ...]  # the files that it is redirected to
+    input: tuple[str, ...]  # and from
     piped: bool  # another command's exit code takes the place of its own
 
     @property
@@ -57,8 +58,9 @@ class Command:
 
     @property
     def named(self) -> list[str]:
-        """Every argument that could be a path."""
-        return self._paths([*([] if self.program in ("echo", "printf") else self.words[1:]), *self.output])
+        """Every argument that could be a path from `folder`, before the shell expands it."""
+        words = [*([] if self.program in ("echo", "printf") else self.words[1:]), *self.output, *self.input]
+        return [word for word in words if word and not re.search(r"^-|[\n|;{}]|^/dev/|^[\d,]+p?$", word)]
 
     @property
     def read(self) -> list[str]:
@@ -142,7 +144,8 @@ def _commands(line: str, folder: str, depth: int) -> Iterator[Command]:
         stage = node.parent if node.parent and node.parent.type == "redirected_statement" else node
         output = tuple(word for word, operator in after if operator in (">", ">>", "&>"))
         piped = bool(stage.next_sibling and stage.next_sibling.type in ("|", "|&", "||"))
-        yield Command(tuple(words), _text(node), folder, output, piped)
+        given = tuple(word for word, operator in after if operator == "<")
+        yield Command(tuple(words), _text(node), folder, output, given, piped)
         if words[0] == "cd" and len(words) > 1:
             folder = os.path.join(folder, words[1])
 
