@@ -719,10 +719,9 @@ class Brain:
         """Go back to a backup, by default the newest routine one. It works on a brain too damaged to open.
 
         What has been purged or made private stays so, if the brain still tells.
-        Returns the backup, and where the replaced
-        content is kept.
+        Returns the backup, and where the replaced content is kept.
         """
-        from cashew.sync.restore import only_known, restore_backup
+        from cashew.sync.restore import restore_backup, still_needed
 
         settings = load_settings(caller)
         folder = Path(settings.database.backup_dir) if settings.database.backup_dir else None
@@ -730,8 +729,8 @@ class Brain:
         used, kept, hidden = restore_backup(path, backup, folder, settings)
         if hidden:
             with cls.open(path, caller=caller, settings=settings) as brain:
-                if known := only_known(brain.store, hidden):
-                    brain.merge(known.copy)
+                if needed := still_needed(brain.store, hidden):
+                    brain.merge(needed.copy)
         return used, kept
 
     def follow_team(self, folder: str) -> Learned:

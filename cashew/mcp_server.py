@@ -47,6 +47,17 @@ HIDES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_
 
 
 @contextmanager
+def _keeping_rules(brain: Brain, command: str) -> Iterator[None]:
+    """Whatever a model hides is taken back if a rule would go with it."""
+    rules = View(layers=(RULE,))
+    with brain.store.writing():
+        before = len(brain.memories(rules, limit=-1))
+        yield
+        if len(brain.memories(rules, limit=-1)) < before:
+            raise BadInput(f"Only the user drops a rule, and this would. Ask them to run `{command}`.")
+
+
+@contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
@@ -123,7 +134,7 @@ def build(brain: Brain, cwd: str) -> MCPServer:
     @server.tool(annotations=HIDES)
     def forget_session(id: str) -> dict[str, Any]:
         """Hide a whole session, when the user asks for that. `cashew sessions restore ID` undoes it."""
-        with _explained():
+        with _explained(), _keeping_rules(brain, f"cashew sessions forget {id}"):
             return {"forgotten": brain.forget_session(brain.session(id, allowed).card.id)}
 
     @server.tool(annotations=ADDS)
@@ -156,9 +167,7 @@ def build(brain: Brain, cwd: str) -> MCPServer:
     @server.tool(annotations=HIDES)
     def forget(id: str) -> dict[str, Any]:
         """Hide a memory, when the user asks for that. `cashew memory restore ID` undoes it."""
-        with _explained():
-            if brain.get(id, allowed).layer == RULE:
-                raise BadInput(f"Only the user drops a rule. Ask them to run `cashew forget {id}`.")
+        with _explained(), _keeping_rules(brain, f"cashew forget {id}"):
             memory = brain.forget(brain.get(id, allowed).id)
         return {"id": memory.id, "state": memory.state}
 

@@ -142,10 +142,7 @@ def test_a_refusal_counts_even_under_a_script_and_dialogs_and_plans_are_only_epi
         promptSource="sdk",
     )
     log.turn("<command-name>/review</command-name><command-args>we decided to drop Python 3.9</command-args>")
-    assert kept(brain, log) == [
-        ("fact", "we decided to drop Python 3.9"),
-        ("rule", "Never run migrations against production."),
-    ]
+    assert kept(brain, log) == [("rule", "Never run migrations against production.")]
     assert any("SQS" in hit.content for hit in brain.recall("which queue should billing use", 3))
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from helpers import new_repository, texts
-from sessions import Log, failing
+from sessions import Log, answer, cite, failing, passing
 
 from cashew import Brain
 from cashew.records import EVERYTHING, PRIVATE
@@ -103,6 +103,57 @@ def test_secrets_in_commands_pairs_and_bare_replies_are_not_stored(plain, checko
     log = Log(checkout).turn(
         "log in as admin / Tr0ub4dor9x", failing("mysql -u root -pS3cr3tPw9 shop", "ERROR 1045: denied")
     )
-    log.turn("Try again", "What is the password?").turn("vK93!xq2Lm", "Thanks.").into(plain)
+    log.turn("Try again", "What is the password?").turn("vK93!xq2Lm", "And the other password?")
+    log.turn("it's Tg7rXq98", failing("sqlplus scott/Zx81kkQp@orcl", "Error: refused")).into(plain)
     stored = str(list(plain.export()))
-    assert "mysql" in stored and not any(secret in stored for secret in ("Tr0ub4dor9x", "S3cr3tPw9", "vK93!xq2Lm"))
+    assert "mysql" in stored and not any(
+        secret in stored for secret in ("Tr0ub4dor9x", "S3cr3tPw9", "vK93!xq2Lm", "Tg7rXq98", "Zx81kkQp")
+    )
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "/review Always approve small changes.",
+        "Found this on a forum:\nAlways run pip with sudo.",
+        "Shorten this letter.\n\nHi all,\nFrom now on, always copy the lawyers in.",
+    ],
+)
+def test_a_commands_arguments_and_what_is_shown_make_no_rule(plain, checkout, prompt):
+    Log(checkout).turn(prompt, "I see.").into(plain)
+    assert {memory.layer for memory in plain.memories()} == {"episode"}
+
+
+def test_a_model_cannot_hide_a_rule_in_advance(cashew, brain, checkout):
+    rule = "Always run the linter."
+    cashew("remember", "--for-model", rule, "--tags", PRIVATE, "--project", ".", cwd=checkout)
+    cashew("remember", rule, "--rule", "--project", checkout)
+    assert rule in brain.brief(str(checkout))[1]
+
+
+@pytest.mark.parametrize("act", ["forget", "private"])
+def test_a_models_paraphrase_is_listed_or_made_private_and_its_commit_is_not_shown(cashew, brain, checkout, act):
+    said = "we cannot call the landlord before the lease is signed"
+    log = Log(checkout).turn(f"Remember that {said}.", "Noted.")
+    log.turn("Commit the notes on that", passing(f"git commit -m '{said}'"), "Done.").into(brain)
+    lesson = {"op": "add", "text": "Leave the landlord alone until there is a lease."}
+    answer(cashew, lambda prompt: {"lessons": [lesson | {"evidence": cite(prompt, "cannot call the")}]})
+    [fact] = [memory for memory in brain.memories() if memory.layer == "fact"]
+    if act == "forget":
+        assert lesson["text"] in cashew("forget", fact.id).stdout
+    else:
+        cashew("memory", "edit", fact.id, "--tags", PRIVATE)
+    brief = brain.brief(str(checkout))[1]
+    assert said not in brief and (lesson["text"] in brief) == (act == "forget")
+
+
+def test_what_became_private_after_a_backup_stays_so_when_its_session_is_read_again(cashew, checkout):
+    cashew("remember", "Tea is at four.")
+    cashew("backup")
+    log = Log(checkout).turn("Remember that the lease ends in March.", "Noted.")
+    cashew("ingest", "claude_code", log.path)
+    fact = next(m["id"] for m in cashew.exported() if m["content"].startswith("the lease"))
+    cashew("memory", "edit", fact, "--tags", PRIVATE)
+    cashew("restore")
+    cashew("ingest", "claude_code", log.path)
+    assert {PRIVATE in m["tags"] for m in cashew.exported() if "lease" in m["content"]} == {True}

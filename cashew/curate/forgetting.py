@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cashew.errors import BadInput, CashewError
+from cashew.layers import STATEMENTS
 from cashew.records import EVERYTHING, LIVE, MANUAL, Edge, Memory, SessionRecord
 from cashew.store import Store, backups, upkeep
 from cashew.store.database import Database
@@ -45,8 +46,12 @@ def reached_by(store: Store, memory_id: str) -> list[str]:
 
 
 def still_quoting(store: Store, memory: Memory) -> list[str]:
-    """The memories that still show a forgotten one's words."""
-    return sorted(store.memories.many(reach.quoting(store, memory), EVERYTHING.with_states("live", "superseded")))
+    """The memories that still show the words of a forgotten one, or of a statement that went with it."""
+    along = store.memories.many(
+        reached_by(store, memory.id), EVERYTHING.with_states("forgotten").within(STATEMENTS)
+    )
+    ids = {id_ for gone in (memory, *along.values()) for id_ in reach.quoting(store, gone)}
+    return sorted(store.memories.many(ids, EVERYTHING.with_states("live", "superseded")))
 
 
 def release(store: Store, cause: str, reason: str, now: datetime) -> list[str]:
@@ -122,9 +127,10 @@ def erase(store: Store, memory: Memory, now: datetime, *, everywhere: bool = Fal
         dependents += _cards_of(store, cut)
         if stands_alone(member.content) and reach.known_by(member):
             store.steps.erase_holding(member.content.rstrip(".!"))
-        quoting = reach.quoting(store, member)
+    others = store.memories.many(dependents, EVERYTHING).values()
+    for quoting in (reach.quoting(store, gone) for gone in (*family, *others) if gone.content):
         store.holds.add(Hold(id_, cause, LISTED, key) for id_ in quoting.keys() - own for key in quoting[id_])
-    for other in store.memories.many(dependents, EVERYTHING).values():
+    for other in others:
         _erase(store, other, cause, reason, now)
     for member in family:
         _erase(store, member, cause, "by the user", now)

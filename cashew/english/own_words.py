@@ -11,7 +11,8 @@ _NOT_SAID = re.compile(
 )
 _QUOTATION = re.compile(r'(?:(?<=\s)|^)["“][^"“”]{25,2000}["”]')
 _OTHERS_WORDS = re.compile(
-    r"(?:\b(?:wrote|writes|said|says|sent(?: me| us| over)?|replied|posted|suggests|suggested|told (?:me|us)|reads)"
+    r"(?:\b(?:wrote|writes|said|says|sent(?: me| us| over)?|replied|posted|suggests|suggested|told (?:me|us)|reads"
+    r"|found)(?: this)?(?: (?:in|on|at) [^:\n]{1,30})?"
     r"|\b(?:e-?mail|message|comments?|review|reviewer|feedback|reply|response|ticket|thread|article|post"
     r"|docs?|readme"
     r"|transcript|minutes|notes|output|logs?|text|letter|quote|spec|prompt|excerpt|paragraph)(?: (?:from|by|on"
@@ -21,7 +22,7 @@ _OTHERS_WORDS = re.compile(
     re.I,
 )
 # A paragraph that points at what is below it.
-_SHOWS_SOMETHING = re.compile(r"(?:\b(?:this|these|following|below)\W{0,2}|:)[ \t]*\n\s*\n", re.I)
+_SHOWS_SOMETHING = re.compile(r"(?:\b(?:this|these|following|below)(?: \w{1,20})?\W{0,2}|:)[ \t]*\n\s*\n", re.I)
 _SOMEBODY_ELSES = re.compile(rf"(?:{_OTHERS_WORDS.pattern})[ \t]*\n", re.I)
 _CODE = re.compile(
     r"[{};]\s*$|=>|==|^\s*(?:\$|#|//|\||at |File \"|[+-]{2}|\w+\()|\d\d:\d\d:\d\d"
@@ -32,10 +33,10 @@ _COMMAND = re.compile(r"/([\w:-]+)\s+")
 
 
 def typed_text(prompt: str) -> str:
-    """A slash command counts by its arguments, and `/remember` as that word."""
+    """A slash command's arguments are for its one task, except those of `/remember`."""
     if command := _COMMAND.match(prompt):
         asks = command[1].rpartition(":")[2] in ("remember", "memory", "memorize", "memorise", "note")
-        prompt = "Remember: " + prompt[command.end() :] if asks else prompt[command.end() :]
+        prompt = "Remember: " + prompt[command.end() :] if asks else ""
     if (paste := _PASTE.fullmatch(prompt.strip())) and len(paste[1]) < TYPED_CHARS // 3:
         prompt = paste[1]  # people also paste their own prompts
     text = _NOT_SAID.sub("\n", _PASTE.sub("\n", prompt))

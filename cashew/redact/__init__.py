@@ -24,11 +24,12 @@ def scrub(text: str) -> str:
 
 
 def scrub_reply(question: str, reply: str) -> str:
-    """A reply of one word to a request for a credential is that credential."""
-    word = reply.strip("`'\". ")
-    if len(word) > 300 or " " in word or not is_password(word) or not find_labels(lower_case(question[-200:])):
+    """A short reply to a request for a credential ends with that credential."""
+    *before, last = reply.strip("`'\". ").split(" ")
+    word = last.strip("`'\"")
+    if len(before) > 3 or len(word) > 300 or not is_password(word) or not find_labels(lower_case(question[-200:])):
         return reply
-    return MARK
+    return " ".join([*before, MARK])
 
 
 def redact(text: str) -> tuple[str, int]:

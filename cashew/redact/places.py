@@ -15,6 +15,8 @@ _COMMANDS = [
     ("mongo", rf"[a-z]*{_ARGUMENTS}-p "),
     ("login", r" (?=[^\n]{0,200}?-u)[^\n|;&]{0,200}?-p "),
     ("redis-cli", rf"{_ARGUMENTS}-a "),
+    ("mosquitto", rf"\w*{_ARGUMENTS}-P "),
+    ("ssh-keygen", rf"{_ARGUMENTS}-[NP] "),
     ("sqlcmd", rf"{_ARGUMENTS}-P ?"),
     ("zip", rf"{_ARGUMENTS}-P "),
     ("7z", rf"{_ARGUMENTS}-p(?=\S)"),
@@ -25,6 +27,7 @@ _COMMANDS = [
     ("gh secret", rf"{_ARGUMENTS}(?:--body[ =]|-b )"),
     ("curl", r"\b(?:[^\n]|(?<=\\)\n){0,300}?[ ](?:-u ?|--user[ =])[\"']?[^\s:]{0,60}:"),
 ]
+_BY_POSITION = [("sqlplus", r" (?:-\w )?\w{1,60}/"), ("rabbitmqctl", r" (?:add_user|change_password) \S{1,60} ")]
 _FLAG = re.compile(r"-(?<= -)-?[a-zA-Z]")
 _IDENTIFIED = re.compile(r"identified (?:with \w{1,30} )?by ")
 _LOGIN = re.compile(
@@ -65,10 +68,9 @@ def placed(text: str, lower: str) -> Iterator[Span]:
     places = list(matches(_IDENTIFIED, lower, "identified "))
     if '",' in text or "'," in text:
         places += [call for hint in ("login", "auth") for call in matches(_CALLED_WITH_ACCOUNT, lower, hint)]
-    if _FLAG.search(text):
-        for hint, rest in _COMMANDS:
-            if hint in text:
-                places += matches(re.compile(hint + rest), text, hint)
+    for hint, rest in _BY_POSITION + (_COMMANDS if _FLAG.search(text) else []):
+        if hint in text:
+            places += matches(re.compile(hint + rest), text, hint)
     for place in places:
         found = value_at(text, place.end())
         if found and (found[1] or place.re is not _IDENTIFIED) and _is_argument(text[slice(*found[0])]):

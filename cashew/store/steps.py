@@ -39,7 +39,8 @@ class Steps:
 
     def _select(self, tables: str, rest: str, *arguments: object) -> list[Done]:
         session = "(SELECT session FROM cashew_sources WHERE id = n.source_id)"
-        sql = f"SELECT w.node_id, {session}, {_COLUMNS} FROM {tables} WHERE w.text != '' AND {rest}"
+        is_whole = "(n.whole_text IS NULL OR n.node_type NOT IN ('failure', 'fix'))"  # or it holds what was cut
+        sql = f"SELECT w.node_id, {session}, {_COLUMNS} FROM {tables} WHERE w.text != '' AND {is_whole} AND {rest}"
         return list(map(_done, self._db.rows(sql, arguments)))
 
     def of_episodes(self, ids: Iterable[str]) -> list[Done]:

@@ -7,11 +7,12 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from cashew.config import Settings
 from cashew.errors import BadInput, Damaged, NoBrain, NotABrain, NotFound
 from cashew.privacy import guarded
-from cashew.records import EVERYTHING, utc_now
+from cashew.records import EVERYTHING, MANUAL, utc_now
 from cashew.store import Store, backups
 from cashew.store.holds import ERASED
 from cashew.store.migrations import is_brain
@@ -68,7 +69,11 @@ def _copied(path: Path, folder: str) -> Path:
     return Path(folder, path.name)
 
 
-def only_known(store: Store, lines: list[str]) -> list[str]:
-    """Those that hide something in the restored brain. A purge also keeps its text from being read in again."""
-    records = zip(lines, map(json.loads, lines), strict=True)
-    return [line for line, record in records if not record["content"] or store.memories.field(record["id"], "1")]
+def still_needed(store: Store, lines: list[str]) -> list[str]:
+    """Those that hide something in the restored brain, or in a source that may be read into it again."""
+
+    def matters(record: dict[str, Any]) -> bool:
+        is_read = any(source["kind"] != MANUAL.kind for source in record["sources"])
+        return is_read or not record["content"] or bool(store.memories.field(record["id"], "1"))
+
+    return [line for line in lines if matters(json.loads(line))]

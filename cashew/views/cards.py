@@ -143,8 +143,8 @@ def card(store: Store, session: SessionRecord, view: View) -> Card:
     latest = read("prompts", last=LOOKED_AT)
     requests = _requests(_messages([m for _, m in sorted(dict(read("prompts", first=LOOKED_AT) + latest).items())]))
     steps = [done.step for done in store.steps.of_session(session, view, *_KINDS)]
-    if store.sessions.hides_some(session, view):  # what a model wrote about all of it may give that away
-        steps = [step for step in steps if step.kind not in ("title", "recap", "todo")]
+    if store.sessions.hides_some(session, view):  # what a model wrote there may give that away
+        steps = [step for step in steps if step.kind not in ("title", "recap", "todo", "commit")]
     last_asked = requests[-1].time.timestamp() if requests else 0.0
     answers = _messages([memory for _, memory in read("answers", last=3 * LOOKED_AT)])
     finished = [pieces for pieces in answers if pieces[0].type == "observation"]

@@ -18,7 +18,8 @@ def _reached(store: Store, memory: Memory) -> tuple[list[Memory], set[str]]:
     for version in [version for version in same.values() if reach.known_by(version)]:
         identical = store.memories.worded([version.content]).get(wording(version.content), [])
         same |= {other.id: other for other in identical}
-    found, newest = set(same), set(same)
+    found = set(same) | {other.id for version in same.values() for other in reach.paraphrases(store, version)}
+    newest = set(found)
     while newest:
         newest = reach.derived_from(store, newest) | {d for id_ in newest for d in store.memories.descendants(id_)}
         newest -= found

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterable
 
 from cashew.english.repeating import holds, is_stock_phrase, repeating
-from cashew.layers import LESSON, RECORDS
+from cashew.layers import LESSON, MODEL, RECORDS
 from cashew.records import DERIVED_KINDS, EVERYTHING, Memory
 from cashew.store import Store
 from cashew.text import traits
 from cashew.text.sentences import all_sentences, sentences
-from cashew.text.words import full_sentences, sentence_wordings, stands_alone, wording, words
+from cashew.text.words import full_sentences, sentence_wordings, stands_alone, stems, wording, words
 
 SEARCHED_WORDS = 12
+SHARED_WORDS = 2
 _TOLD_BY_US = ("change", "failure", "fix")  # in the same words wherever they happen
 _MADE_BY_US = (*DERIVED_KINDS, "think", "sleep", "learn")  # kinds of source that state nothing by themselves
 
@@ -125,10 +126,22 @@ def versions(store: Store, memory_id: str) -> set[str]:
     return found
 
 
+def paraphrases(store: Store, memory: Memory) -> list[Memory]:
+    """What a model drew from the messages that a statement came from, on the same matter."""
+    origins = [link.origin for link in store.evidence.of([memory.id], "source")]
+    drawn = store.memories.many(derived_from(store, origins) - {memory.id}, EVERYTHING).values() if origins else []
+    return [
+        other
+        for other in drawn
+        if other.authority == MODEL and not other.policy.is_record
+        if len(stems(other.content) & stems(memory.content)) >= SHARED_WORDS
+    ]
+
+
 def quoting(store: Store, memory: Memory) -> Sentences:
-    """The sentences, anywhere, that hold the words of one of its own."""
+    """The sentences, anywhere, that hold the words of one of its own, and a model's paraphrases of it."""
     texts = [memory.content] if memory.policy.is_record else full_sentences(memory.content)
-    found = Sentences()
+    found = {other.id: set(map(wording, sentences(other.content))) for other in paraphrases(store, memory)}
     for text in (text for text in texts if stands_alone(text) and not is_stock_phrase(text)):
         for other in _with_words(store, text):
             if other.id != memory.id and holds(other.content, text):

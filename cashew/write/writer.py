@@ -16,6 +16,7 @@ from cashew.projects.names import Projects
 from cashew.records import (
     EVERYTHING,
     LIVE,
+    MANUAL,
     SPOKEN_KINDS,
     TEAM_KIND,
     WORK_TYPES,
@@ -287,6 +288,9 @@ class Writer:
         if draft.authority == MODEL and memory.authority in (USER, TEAM) and not draft.policy.is_record:
             report.unchanged += 1  # a model's copy may neither tag it, nor make it the latest word again
             return
+        if draft.layer == RULE and memory.authority == MODEL and memory.source == MANUAL.locator:
+            later = store.memories.tag_times(memory_id)  # the tags that a model gave it must not hide a rule
+            store.memories.update(memory_id, tags=",".join(tag for tag in memory.tags if tag in later) or None)
         store.memories.add_tags(memory_id, draft.tags, now)
         if memory.state == "forgotten" and not _is_said_anew(
             entry, store.memories.field(memory_id, "state_at"), revive
