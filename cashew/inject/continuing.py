@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from statistics import fmean
+from typing import NamedTuple
 
 from cashew.english import commit_messages, gist
 from cashew.english.lasting import decides, is_norm
@@ -10,7 +11,7 @@ from cashew.inject import history
 from cashew.inject.history import Entry
 from cashew.layers import FACT, RECORDS, USER
 from cashew.records import Hit, Memory, SessionRecord, View
-from cashew.search.standing_out import Comparison
+from cashew.search.standing_out import PROMPT_CHARS, Comparison
 from cashew.store import Store
 from cashew.text.dates import day_of
 from cashew.text.display import one_line, short_id
@@ -29,6 +30,8 @@ CANDIDATES = 40
 # Closeness to the whole task: of a commit; of the message that takes up the subject; and of the talk from
 # there on, on average.
 ON_SUBJECT, SAME_SUBJECT, STAYS_ON = 1.0, 1.35, 0.6
+BEARS_ON, FOLLOWS = 0.45, 0.9  # closeness of the conclusion to the task, and to what the user wrote
+MOST_OF_IT = 0.8  # the share of a session's exchanges that must be on the subject
 SHARED_WORDS = 2  # that the user's words have in common with the conclusion or the task
 TAKEN_UP = 0.25  # the share of the user's words that the conclusion repeats, or the reverse
 MADE_OF = 0.4  # the share of the conclusion that all their replies together supply
@@ -38,6 +41,12 @@ LONGEST = 2500  # characters; a longer prompt, such as a plan, brings its own de
 
 
 IsKnown = Callable[[Memory], bool]  # whether the model has a message already
+
+
+class Words(NamedTuple):
+    entry: Entry
+    replies: list[str]  # the user's
+    conclusion: str  # the agent's
 
 
 def opens_a_task(prompt: str) -> bool:
@@ -77,9 +86,8 @@ def _decisions(store: Store, session: SessionRecord, view: View) -> list[Memory]
     return list(store.memories.many(versions, facts).values())
 
 
-def _discussion(store: Store, session: SessionRecord, view: View, subject: Comparison) -> list[cards.Exchange]:
+def _discussion(episodes: list[Memory], subject: Comparison) -> list[cards.Exchange]:
     """From the exchange that took up this subject, if the talk then stayed on it. Without vectors, all of it."""
-    episodes = [memory for _, memory in store.sessions.episodes(session, view, first=MAX_EPISODES)]
     exchanges, close = cards.exchanges(episodes), subject.closeness(episodes)
     if not close:
         return exchanges[:MAX_EXCHANGES]
@@ -91,7 +99,7 @@ def _discussion(store: Store, session: SessionRecord, view: View, subject: Compa
 
 def _deciding_words(
     session: SessionRecord, exchanges: list[cards.Exchange], task: str, chars: int, may_amend: bool
-) -> Entry | None:
+) -> Words | None:
     """What the user replied once the agent had taken up the subject, and the answer that sums it up.
 
     Only words that lay something down count, and only if the agent took them up. The rest are old orders.
@@ -124,7 +132,8 @@ def _deciding_words(
     lines = [f"{day_of(chosen[-1][0].time)} (session {short_id(session.id)})"]
     lines += [f'The user wrote then: "{text}"' for _, text in chosen]
     lines += [f'The agent concluded: "{conclusion}"'] if conclusion else []
-    return Entry(lines, [*(reply.id for reply, _ in chosen), *(piece.id for piece in summary[:1])])
+    entry = Entry(lines, [*(reply.id for reply, _ in chosen), *(piece.id for piece in summary[:1])])
+    return Words(entry, [text for _, text in chosen], conclusion)
 
 
 class Settled:
@@ -154,16 +163,28 @@ class Settled:
             self.entries.insert(0, history.of_commit(store, hit, view))
         if not (session := store.sessions.named(hit.session or "")) or session.scripted:
             return
-        exchanges = _discussion(store, session, view, comparison)
+        episodes = [memory for _, memory in store.sessions.episodes(session, view, first=MAX_EPISODES)]
+        exchanges, total = _discussion(episodes, comparison), len(cards.exchanges(episodes))
         if not exchanges and self._latest:
-            exchanges = _discussion(
-                store, session, view, Comparison(store, self._recaller.embeddings, self._latest[0])
-            )
+            exchanges = _discussion(episodes, Comparison(store, self._recaller.embeddings, self._latest[0]))
         if exchanges and (drawn := _decisions(store, session, view)):
             self.decisions[:0] = drawn
             self._latest = drawn[0].content, hit.time
         elif _is_read(session):
             return  # the pass found nothing settled there, or nothing that still holds
-        elif entry := _deciding_words(session, exchanges, self._prompt, chars, may_amend=bool(self._latest)):
-            self.entries.insert(0, entry)
-            self._latest = entry.lines[-1].partition(": ")[2], hit.time
+        elif self._latest or len(exchanges) >= MOST_OF_IT * (
+            total - 1
+        ):  # finding it among other work takes a model
+            words = _deciding_words(session, exchanges, self._prompt, chars, may_amend=bool(self._latest))
+            if words and self._hangs_together(words):
+                self.entries.insert(0, words.entry)
+                self._latest = words.conclusion or words.replies[-1], hit.time
+
+    def _hangs_together(self, words: Words) -> bool:
+        """Whether the conclusion is about the task, and about what the user wrote unless it may amend."""
+        embeddings = self._recaller.embeddings
+        texts = [words.conclusion, self._prompt[:PROMPT_CHARS], *words.replies]
+        if (vectors := embeddings.embed(texts) if self._recaller.store.vectors.model else None) is None:
+            return True
+        task, *replies = embeddings.profile.closeness(vectors[1:] @ vectors[0]).tolist()
+        return bool(task >= BEARS_ON and (self._latest or max(replies) >= FOLLOWS))
