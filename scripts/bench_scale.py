@@ -29,6 +29,7 @@ from cashew.text.passages import passages
 
 INGESTED = 1000
 PROMPTS = 200
+IN_A_SESSION = 7  # prompts, as in the recorded ones
 
 
 def hooks(
@@ -84,25 +85,29 @@ def on_sessions(source: Path, folder: Path) -> None:
             brain.ingest(source / "projects", llm=False)
         partial.rename(db)
     entries = [entry for project in corpora.projects(source).values() for each in project for entry in each.entries]
-    events = [{"prompt": text, "cwd": entry["cwd"]} for entry in entries if (text := corpora.prompt_of(entry))]
+    events = [
+        {"prompt": text, "cwd": entry["cwd"], "session_id": entry["sessionId"]}
+        for entry in entries
+        if (text := corpora.prompt_of(entry))
+    ]
     print(f"The sessions, {db.stat().st_size / 1e6:.1f} MB")
     db = Path(shutil.copy(db, Path.home() / "sessions.db"))
     with harness.daemon([CASHEW, "--db", db, "serve"]):
-        hooks(db, events[:: max(len(events) // (2 * PROMPTS), 1)], "")
+        hooks(db, events, "")
 
 
 def reads(db: Path, material: Material) -> tuple[Timing, Timing]:
     cold, warm, floor = Timing(), Timing(), Timing()
-    events = [
-        {"prompt": text, "cwd": "/"} for text in material.prompts[:: max(len(material.prompts) // PROMPTS, 1)]
-    ]
+    prompts = material.prompts[:: max(len(material.prompts) // PROMPTS, 1)]
+    events = [{"prompt": text, "cwd": "/"} for text in prompts]
     command: list[str | Path] = [CASHEW, "--db", db, "context"]
     for query in material.queries[:7]:
         cold.run([*command, f"--hints={query}"], CASHEW_NO_DAEMON="1")
     peak = Timing().run_measuring_memory([*command, f"--hints={material.queries[0]}"], CASHEW_NO_DAEMON="1").peak_mb
     print(f"  cold context: {cold}, {peak:.0f} MB")
     with harness.daemon([CASHEW, "--db", db, "serve"]) as daemon:
-        hooks(db, events, "")
+        hooks(db, [event | {"session_id": f"s{at // IN_A_SESSION}"} for at, event in enumerate(events)], "")
+        hooks(db, events, ", each prompt a session's first")
         tool_use(db)
         for query in material.queries:
             floor.run([sys.executable, "-c", "import click"])

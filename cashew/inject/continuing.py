@@ -11,7 +11,7 @@ from cashew.inject import history
 from cashew.inject.history import Entry
 from cashew.layers import FACT, RECORDS, USER
 from cashew.records import Hit, Memory, SessionRecord, View
-from cashew.search.standing_out import PROMPT_CHARS, Comparison
+from cashew.search.standing_out import Comparison
 from cashew.store import Store
 from cashew.text.dates import day_of
 from cashew.text.display import one_line, short_id
@@ -30,7 +30,7 @@ CANDIDATES = 40
 # Closeness to the whole task: of a commit; of the message that takes up the subject; and of the talk from
 # there on, on average.
 ON_SUBJECT, SAME_SUBJECT, STAYS_ON = 1.0, 1.35, 0.6
-BEARS_ON, FOLLOWS = 0.45, 0.9  # closeness of the conclusion to the task, and to what the user wrote
+BEARS_ON, FOLLOWS = 0.45, 0.8  # closeness of the conclusion to the task, and to what the user wrote
 MOST_OF_IT = 0.8  # the share of a session's exchanges that must be on the subject
 SHARED_WORDS = 2  # that the user's words have in common with the conclusion or the task
 TAKEN_UP = 0.25  # the share of the user's words that the conclusion repeats, or the reverse
@@ -45,8 +45,9 @@ IsKnown = Callable[[Memory], bool]  # whether the model has a message already
 
 class Words(NamedTuple):
     entry: Entry
-    replies: list[str]  # the user's
-    conclusion: str  # the agent's
+    replies: list[Memory]  # the user's
+    answer: list[Memory]  # the agent's, in pieces
+    conclusion: str
 
 
 def opens_a_task(prompt: str) -> bool:
@@ -72,6 +73,11 @@ def _continued(recaller: Recaller, view: View, prompt: str, is_known: IsKnown) -
 def _is_read(session: SessionRecord) -> bool:
     """By the learning pass, which has then drawn its decisions and applied its amendments."""
     return session.learned_to >= session.ended.timestamp()
+
+
+def _is_short(store: Store, session: SessionRecord, view: View) -> bool:
+    prompts = store.sessions.episodes(session, view, "prompts", first=3 * MAX_EXCHANGES)
+    return len({prompt.ref for _, prompt in prompts}) * MOST_OF_IT <= MAX_EXCHANGES
 
 
 def _decisions(store: Store, session: SessionRecord, view: View) -> list[Memory]:
@@ -133,7 +139,7 @@ def _deciding_words(
     lines += [f'The user wrote then: "{text}"' for _, text in chosen]
     lines += [f'The agent concluded: "{conclusion}"'] if conclusion else []
     entry = Entry(lines, [*(reply.id for reply, _ in chosen), *(piece.id for piece in summary[:1])])
-    return Words(entry, [text for _, text in chosen], conclusion)
+    return Words(entry, [reply for reply, _ in chosen], summary, conclusion or chosen[-1][1])
 
 
 class Settled:
@@ -163,28 +169,29 @@ class Settled:
             self.entries.insert(0, history.of_commit(store, hit, view))
         if not (session := store.sessions.named(hit.session or "")) or session.scripted:
             return
+        drawn = _decisions(store, session, view)
+        if not drawn and (_is_read(session) or not (self._latest or _is_short(store, session, view))):
+            return  # the pass found nothing there that still holds, or it would take the pass to find it
         episodes = [memory for _, memory in store.sessions.episodes(session, view, first=MAX_EPISODES)]
         exchanges, total = _discussion(episodes, comparison), len(cards.exchanges(episodes))
         if not exchanges and self._latest:
             exchanges = _discussion(episodes, Comparison(store, self._recaller.embeddings, self._latest[0]))
-        if exchanges and (drawn := _decisions(store, session, view)):
+        if exchanges and drawn:
             self.decisions[:0] = drawn
             self._latest = drawn[0].content, hit.time
-        elif _is_read(session):
-            return  # the pass found nothing settled there, or nothing that still holds
-        elif self._latest or len(exchanges) >= MOST_OF_IT * (
-            total - 1
-        ):  # finding it among other work takes a model
+        elif self._latest or len(exchanges) >= MOST_OF_IT * (total - 1):
             words = _deciding_words(session, exchanges, self._prompt, chars, may_amend=bool(self._latest))
             if words and self._hangs_together(words):
                 self.entries.insert(0, words.entry)
-                self._latest = words.conclusion or words.replies[-1], hit.time
+                self._latest = words.conclusion, hit.time
 
     def _hangs_together(self, words: Words) -> bool:
         """Whether the conclusion is about the task, and about what the user wrote unless it may amend."""
-        embeddings = self._recaller.embeddings
-        texts = [words.conclusion, self._prompt[:PROMPT_CHARS], *words.replies]
-        if (vectors := embeddings.embed(texts) if self._recaller.store.vectors.model else None) is None:
+        store, embeddings = self._recaller.store, self._recaller.embeddings
+        if not (close := Comparison(store, embeddings, self._prompt).closeness(words.answer[:1])):
             return True
-        task, *replies = embeddings.profile.closeness(vectors[1:] @ vectors[0]).tolist()
-        return bool(task >= BEARS_ON and (self._latest or max(replies) >= FOLLOWS))
+        with store.reading():
+            answer = store.index.centre([words.answer[0].num])
+            cosines = store.index.cosines([reply.num for reply in words.replies], answer[None])
+        follows = (embeddings.profile.closeness(cosines) >= FOLLOWS).any()
+        return bool(max(close.values()) >= BEARS_ON and (self._latest or follows))

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("cashew")
 RETRY_SECONDS = 60
 BATCH = 256
+RECENT = 4
 VECTORS_DUE = "vectors_due"  # set in the brain while deferred vectors are waiting
 
 
@@ -49,7 +50,7 @@ class Embeddings:
     def __init__(self, store: Store, choose: Callable[[str | None], Embedder], clock: Clock) -> None:
         self._store, self._choose, self._clock = store, choose, clock
         self._retry_at = 0.0
-        self._last: tuple[list[str], Matrix] = [], np.zeros((0, 0), np.float32)
+        self._recent: dict[tuple[str, ...], Matrix] = {}  # one prompt is searched for more than once
         self._ahead: list[tuple[list[str], Future[Matrix]]] = []
         self.required = False  # raise, rather than fall back on keywords
 
@@ -95,9 +96,9 @@ class Embeddings:
         if not texts or not self._store.vectors.enabled or time.monotonic() < self._retry_at:
             return None
         self.check()
-        asked = [self.embedder.name, *texts]
+        asked = self.embedder.name, *texts
         try:
-            vectors = self._last[1] if self._last[0] == asked else unit_rows(self._vectors(texts))
+            vectors = self._recent[asked] if asked in self._recent else unit_rows(self._vectors(texts))
         except ModelUnavailable as error:
             if self.required:
                 raise
@@ -110,7 +111,7 @@ class Embeddings:
                 f"holds {stored}. "
                 "Run `cashew migrate-embeddings`."
             )
-        self._last = asked, vectors  # one prompt is searched for more than once
+        self._recent = dict([*list(self._recent.items())[1 - RECENT :], (asked, vectors)])
         return vectors
 
     def embed_memories(self, pieces: Sequence[list[str]]) -> list[Matrix | None]:

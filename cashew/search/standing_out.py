@@ -8,7 +8,7 @@ from cashew.records import Hit, Memory, View
 from cashew.search.embeddings import Embeddings
 from cashew.store import Store
 
-PROMPT_CHARS = 1000
+PROMPT_CHARS = 700
 PROMPTS = 300  # the project's latest
 ENOUGH = 50  # of them, to tell what is usual
 USUAL_SHARE = 0.04  # a memory that fits more of them as well as this one only shares their everyday words
