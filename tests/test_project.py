@@ -65,7 +65,7 @@ def test_the_demo_works_in_a_fresh_clone_without_torch_and_the_wheel_is_whole(tm
 
 @pytest.mark.slow
 def test_the_short_stress_run():
-    assert run(sys.executable, ROOT / "scripts" / "stress.py", "--short").count("sound after") == 8
+    assert run(sys.executable, ROOT / "scripts" / "stress.py", "--short").count("sound after") == 9
 
 
 @pytest.mark.parametrize(

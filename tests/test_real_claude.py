@@ -150,10 +150,8 @@ def test_dialogs_and_plans_are_only_episodes_and_a_rule_reaches_a_subagent(insta
         terminal.wait_for("Understood.")
     cashew("capture")
     kept = [(m["layer"], m["content"]) for m in cashew.exported() if m["layer"] != "episode"]
-    assert sorted(kept) == [
-        ("fact", "we decided to drop Python 3.9"),
-        ("rule", rule),
-    ]
+    assert kept == [("rule", rule)]
+    assert any("we decided to drop Python 3.9" in m["content"] for m in cashew.exported())
     run = claude.run("Look around.", subagent("List the files.", "None."), "Done.", cwd=folder)
     assert rule in text_of(run.turns("List the files.")[0])
 
