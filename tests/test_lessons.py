@@ -301,3 +301,12 @@ def test_a_lesson_comes_with_a_prompt_about_it_but_not_with_a_plan_that_mentions
     injector = brain.injector(View(project=str(checkout)))
     plan = "Move the button to the left of the toolbar, and make its label bold. " * 40
     assert LESSON in injector.prompt(LESSON).text and not injector.prompt(f"{plan}\n\n{LESSON}").text
+
+
+@pytest.mark.parametrize(
+    "prompt", ["/update-changelog-with-each-change now", "Fix https://example.com/update-changelog-with-each-change/7"]
+)
+def test_a_link_or_the_name_of_a_command_calls_up_no_lesson(cashew, brain, checkout, prompt):
+    corrected(brain, checkout)
+    teach(cashew)
+    assert not brain.injector(View(project=str(checkout))).prompt(prompt).text

@@ -32,6 +32,12 @@ _STILL_OPEN = re.compile(
     r"|left to do|yet to|haven't|have not|blocked (?:on|by)|open question)",
     re.I,
 )
+_NAMES_OF_THINGS = re.compile(r"\A/[\w:-]+(?!\S)|\bhttps?://\S+")
+
+
+def own_subject(prompt: str) -> str:
+    """Without its links and the name of its slash command, which are the same from one task to the next."""
+    return _NAMES_OF_THINGS.sub("", prompt)
 
 
 def substance(text: str) -> int:

@@ -104,10 +104,9 @@ class Offers:
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self.view.within(STATEMENTS)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
-            comparison = Comparison(self._store, self._recaller.embeddings, prompt)
             if not (question or (settled and settled.decisions)):
-                hits = self._on_point(hits, comparison, prompt)
-            hits = comparison.unusual(hits, self.view)
+                hits = self._on_point(hits, prompt)
+            hits = Comparison(self._store, self._recaller.embeddings, prompt).unusual(hits, self.view)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
         hits = [hit for hit in hits if not is_chatter(hit.content) and hit.id not in skip]
@@ -120,12 +119,14 @@ class Offers:
             offer.history_opening = continuing.OPENING
         return offer
 
-    def _on_point(self, hits: list[Hit], comparison: Comparison, prompt: str) -> list[Hit]:
+    def _on_point(self, hits: list[Hit], prompt: str) -> list[Hit]:
         """What the pass wrote is in the project's everyday words, so it must be about the prompt as a whole."""
         # A dead end is one step of a task, and may be the only warning before it is tried again.
         learned = [h for h in hits if (h.layer == LESSON or self._is_drawn(h)) and h.type != "dead end"]
-        close, is_plan = comparison.closeness(learned), len(prompt) > continuing.LONGEST
-        return [hit for hit in hits if hit not in learned or (not is_plan and close.get(hit.id, ABOUT) >= ABOUT)]
+        if len(prompt) > continuing.LONGEST:
+            return [hit for hit in hits if hit not in learned]
+        close = Comparison(self._store, self._recaller.embeddings, gist.own_subject(prompt)).closeness(learned)
+        return [hit for hit in hits if close.get(hit.id, ABOUT) >= ABOUT]
 
     def _opens_a_task(self, prompt: str) -> bool:
         """The session's first that names a subject."""
