@@ -257,6 +257,8 @@ def prompt_of(entry: Record) -> str:
     content = entry["message"]["content"]
     if isinstance(content, str):
         return content
+    if any(block["type"] == "tool_result" for block in content):
+        return ""
     return "\n\n".join(block["text"] for block in content if block["type"] == "text")
 
 

@@ -29,6 +29,7 @@ REQUESTS = [
     "keep in mind that {}",
     "don't forget that {}",
     "dont forget {}",
+    "Fix the build (remember that {})",
     "make a note that {}",
     "note for later: {}",
     "for future reference, {}",
@@ -67,9 +68,14 @@ def found(*turns):
     return evidence.statements(messages, episodes(messages, project="shop"), imported=False)
 
 
+def test_what_will_happen_next_time_is_no_rule():
+    assert not found("Next time you will see a banner on the login page.")
+    assert found("Next time, run the linter before the tests.")
+
+
 @pytest.mark.parametrize("form", REQUESTS)
 def test_a_request_is_kept_however_it_is_typed(form):
-    for fact in ("my github handle is sam-k", "the vpn drops after 8 hours"):
+    for fact in ("my github handle is sam-k", "the vpn drops after 8 hours", "the queue is SQS (in staging)"):
         assert [(d.text.rstrip("."), d.project) for d in found(form.format(fact))] == [(fact, "shop")]
 
 

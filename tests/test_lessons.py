@@ -304,7 +304,8 @@ def test_a_lesson_comes_with_a_prompt_about_it_but_not_with_a_plan_that_mentions
 
 
 @pytest.mark.parametrize(
-    "prompt", ["/update-changelog-with-each-change now", "Fix https://example.com/update-changelog-with-each-change/7"]
+    "prompt",
+    ["/update-changelog-with-each-change now", "Fix https://example.com/update-changelog-with-each-change/7"],
 )
 def test_a_link_or_the_name_of_a_command_calls_up_no_lesson(cashew, brain, checkout, prompt):
     corrected(brain, checkout)

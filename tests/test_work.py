@@ -88,6 +88,14 @@ def test_a_teammates_message_is_not_the_users_and_a_leads_prompts_are_kept(brain
     assert brain.sessions()[0].asked == ["Split the importer between two agents"] and not brain.rules()[0]
 
 
+def test_the_notice_beside_a_loaded_tool_is_not_the_users(brain, checkout):
+    log = Log(checkout).turn("Split the importer in two", "Looking for a tool.")
+    log.add("user", [{"type": "tool_result", "tool_use_id": "1"}, {"type": "text", "text": "Tool loaded."}])
+    log.turn("Tool loaded. Why does the importer still fail?", "It is stale.").into(brain)
+    prompts = [m["content"] for m in brain.export() if m.get("authority") == "user"]
+    assert sorted(prompts) == ["Split the importer in two", "Tool loaded. Why does the importer still fail?"]
+
+
 def test_a_teammates_message_is_no_prompt_for_the_hook():
     event = clients.load("claude-code").parse_event({"prompt": '<teammate-message id="a">Fix the ledger'}, {})
     assert not event.prompt

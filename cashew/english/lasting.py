@@ -11,7 +11,8 @@ MAX_CHARS = 320
 _PROJECT = r"(?:this|our) (?:repo|repository|project|codebase|code base|monorepo|team)"
 _HERE = rf"(?:here|(?:in|for) {_PROJECT})"
 _FROM_NOW = (
-    r"(?:from now on|going forward|in (?:the )?future|from here on(?: out)?|as a (?:general )?rule|next time)"
+    r"(?:from now on|going forward|in (?:the )?future|from here on(?: out)?|as a (?:general )?rule"
+    r"|next time(?! you will))"
 )
 _MANNER = (
     r"(?:answers?|repl(?:y|ies)|responses?|explanations?|summaries|commit messages|commits|comments"

@@ -96,7 +96,7 @@ _GOES_ON = re.compile(
     r"(?:it|its|they|he|she|that(?:'s| is)|this (?:is|means)|otherwise|because|so|but|not)\b", re.I
 )
 _POLITE_END = re.compile(
-    r"[ ,]*(?:\b(?:please|pls|thanks|thx|ok|okay|for me|for (?:later|next time))\b[ ,]*)*[?)]*$", re.I
+    r"[ ,]*(?:\b(?:please|pls|thanks|thx|ok|okay|for me|for (?:later|next time))\b[ ,]*)*\?*$", re.I
 )
 
 
@@ -138,7 +138,10 @@ def _content(
     if pointer and pointer["aside"] and pointer[0].lower().startswith(" that in ") and substance(earlier) < 2:
         pointer = None  # "remember that in staging the port is 81"
     filler = _FILLER.match(sentence, pointer.end() if pointer else verb.end())
-    rest = _POLITE_END.sub("", sentence[filler.end() if filler else 0 :].rstrip()[:1000])
+    rest = sentence[filler.end() if filler else 0 :].rstrip()[:1000]
+    if sentence.count("(", 0, verb.start()) > sentence.count(")", 0, verb.start()):  # the request is an aside
+        rest = rest.rstrip("?").removesuffix(")")
+    rest = _POLITE_END.sub("", rest)
     if sentence.endswith("?") and _A_THING.fullmatch(rest):
         return []
     if substance(rest) and not (pointer and substance(earlier) > 1 and substance(rest) < 3):

@@ -39,6 +39,7 @@ _NOTICES = (
     "Stop hook feedback:",
     "This session is being continued from",
 )
+_TOOL_LOADED = "Tool loaded."  # stands beside the result of a search for tools
 _WORK = ("edit", "read", "command", "failure", "refused", "remark")
 _TYPED = (None, "typed", "user", "queued", "suggestion_accepted")  # values of `promptSource`
 _NOT_SPEECH = ("isMeta", "isCompactSummary", "isApiErrorMessage")
@@ -75,7 +76,7 @@ def _why_silent(entry: Event, who: object, text: str) -> str:
 
 def _own_words(text: str) -> str:
     """A user entry without what Claude Code wrote into it."""
-    if text.lstrip().startswith(_NOTICES):
+    if text.lstrip().startswith(_NOTICES) or text == _TOOL_LOADED:
         return ""
     if "<command-name>" in text[:300] and (name := _COMMAND_NAME.search(text)):
         arguments = _COMMAND.search(text)
