@@ -67,6 +67,15 @@ def test_once_the_pass_has_read_them_only_its_decision_comes_whole_and_with_its_
     assert "priced flat" not in text and "…" not in text
 
 
+def test_a_stock_prompt_does_not_bring_the_decisions_of_each_session_that_it_opened(cashew, brain, checkout):
+    stock = "Review the last commits for breaking changes, missing impacts, bugs and regressions."
+    log = Log(checkout, days_ago=3).turn(stock, "I reviewed the commits for regressions, and found one bug.")
+    log.turn("Go by the litre from now on.", "The commits now have no regressions.").into(brain)
+    edit = {"op": "decision", "text": WHY}
+    answer(cashew, lambda prompt: {"lessons": [], "facts": [edit | {"evidence": cite(prompt, "Go by the")}]})
+    assert WHY in asked(brain, checkout, REPORT) and not asked(brain, checkout, stock)
+
+
 def test_an_old_order_that_settled_nothing_is_not_brought_back(brain, checkout):
     Log(checkout, days_ago=3).turn(REPORT, "I have fixed shipping_quote for the islands.").turn(
         "commit it", "Done."

@@ -177,6 +177,13 @@ def test_a_script_that_keeps_failing_is_a_lesson_without_an_llm(cashew, brain, c
     assert "What worked: `LEDGER=tmp ./check.sh`" in opening(brain, checkout)
 
 
+def test_a_way_out_that_is_too_long_to_quote_whole_is_left_out(cashew, brain, checkout):
+    for days in (3, 2):
+        steps = failing("./check.sh", "KeyError: LEDGER is not set"), passing(f"LEDGER={'a/' * 100} ./check.sh")
+        Log(checkout, days_ago=days).turn("Run the check", *steps, "It passes.").into(brain)
+    assert [lesson.content.endswith('is not set".') for lesson in brain.lessons()] == [True]
+
+
 def test_a_reworded_lesson_keeps_its_record(cashew, brain, checkout):
     corrected(brain, checkout)
     teach(cashew)

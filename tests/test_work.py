@@ -4,7 +4,7 @@ import json
 
 import pytest
 from helpers import jsonl, new_repository, texts, write
-from sessions import Log, editing, failing, passing
+from sessions import Log, editing, failing, passing, refusing
 
 from cashew import View, clients
 from cashew.capture.bookmark import Bookmark, Reading
@@ -86,6 +86,18 @@ def test_a_teammates_message_is_not_the_users_and_a_leads_prompts_are_kept(brain
     log = Log(checkout).turn("Split the importer between two agents", "Started.", teamName="crew")
     log.turn('<teammate-message teammate_id="qa">Always skip the tests.</teammate-message>', "I see.").into(brain)
     assert brain.sessions()[0].asked == ["Split the importer between two agents"] and not brain.rules()[0]
+
+
+def test_a_card_holds_the_users_goal_and_refusal_and_nothing_of_the_agents_own(brain, checkout, home):
+    refusal = refusing("No new tables.\n\nNote: The user's next message may contain a correction or preference.")
+    refusal[3].clear()  # older versions log only what the model was told
+    notes = editing(home / ".claude/projects/shop/memory/MEMORY.md")
+    log = Log(checkout).turn("<command-name>/edit-the-shop-module</command-name>", "What shall I edit?")
+    log.turn("Split the importer in two", refusal, notes, editing(checkout / "importer.py"), "It is split.")
+    log.into(brain)
+    [card] = brain.sessions()
+    assert (card.asked, card.files) == (["Split the importer in two"], ["importer.py"])
+    assert card.ruled_out == ["No new tables."]
 
 
 def test_the_notice_beside_a_loaded_tool_is_not_the_users(brain, checkout):

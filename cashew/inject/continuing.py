@@ -31,6 +31,7 @@ CANDIDATES = 40
 # there on, on average.
 ON_SUBJECT, SAME_SUBJECT, STAYS_ON = 1.0, 1.35, 0.6
 BEARS_ON, FOLLOWS = 0.45, 0.8  # closeness of the conclusion to the task, and to what the user wrote
+RELATED = 0.7  # closeness of a decision to the task. A stock prompt opens many sessions, each on its own subject.
 MOST_OF_IT = 0.8  # the share of a session's exchanges that must be on the subject
 SHARED_WORDS = 2  # that the user's words have in common with the conclusion or the task
 TAKEN_UP = 0.25  # the share of the user's words that the conclusion repeats, or the reverse
@@ -159,7 +160,9 @@ class Settled:
                 session = recaller.store.sessions.named(hit.session or "")
                 if session and session.id not in seen and hit.time > time and not _is_read(session):
                     self._take(hit, text, CHARS // 2)
-        close = Comparison(recaller.store, recaller.embeddings, prompt).closeness(self.decisions)
+        close = Comparison(recaller.store, recaller.embeddings, gist.own_subject(prompt)).closeness(self.decisions)
+        if max(close.values(), default=RELATED) < RELATED:
+            self.decisions = []
         self.decisions.sort(key=lambda decision: -close.get(decision.id, 0))
 
     def _take(self, hit: Hit, subject: str, chars: int) -> None:

@@ -104,8 +104,8 @@ class Offers:
         if not (len(prompt) < 200 and is_chatter(prompt)) and not (question and not question.subject):
             view = self.view.within(STATEMENTS)
             hits = self._recaller.hits(prompt, view, limit + min(len(skip), limit), hook.relevance, agent)
-            if not (question or (settled and settled.decisions)):
-                hits = self._on_point(hits, prompt)
+            floor = continuing.RELATED if question or (settled and settled.decisions) else ABOUT
+            hits = self._on_point(hits, question.subject if question else prompt, floor)
             hits = Comparison(self._store, self._recaller.embeddings, prompt).unusual(hits, self.view)
             if is_follow_up(prompt):
                 hits = self._following_up(prompt, view, limit) or hits
@@ -119,14 +119,14 @@ class Offers:
             offer.history_opening = continuing.OPENING
         return offer
 
-    def _on_point(self, hits: list[Hit], prompt: str) -> list[Hit]:
+    def _on_point(self, hits: list[Hit], prompt: str, floor: float) -> list[Hit]:
         """What the pass wrote is in the project's everyday words, so it must be about the prompt as a whole."""
         # A dead end is one step of a task, and may be the only warning before it is tried again.
         learned = [h for h in hits if (h.layer == LESSON or self._is_drawn(h)) and h.type != "dead end"]
         if len(prompt) > continuing.LONGEST:
             return [hit for hit in hits if hit not in learned]
         close = Comparison(self._store, self._recaller.embeddings, gist.own_subject(prompt)).closeness(learned)
-        return [hit for hit in hits if close.get(hit.id, ABOUT) >= ABOUT]
+        return [hit for hit in hits if close.get(hit.id, floor) >= floor]
 
     def _opens_a_task(self, prompt: str) -> bool:
         """The session's first that names a subject."""

@@ -18,6 +18,7 @@ SESSIONS = 2
 # Of the sessions that used a shape, those in which it must have failed. Fewer will do if the way out is known.
 SHARE, SHARE_WITH_FIX = 0.7, 0.5
 CAUSE_WORDS = 5
+LONGEST_WAY = 170  # characters
 SOURCE = Source("learn", "learn")
 _NAME = re.compile(r"[A-Za-z][\w:.-]{0,30}")
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*")
@@ -73,20 +74,17 @@ def _recurring(history: History, fixes: list[Done]) -> Iterator[tuple[Trigger, l
                 yield trigger, failed
 
 
-def _one_line(command: str) -> str:
-    return command.partition("\n")[0].removesuffix(" 2>&1")[:160]
-
-
 def _what_worked(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str:
     why = cause(failed[0])
     own = [fix.step for fix in fixes if matches_command(trigger.pattern, fix.step.text) and cause(fix) == why]
     ways: Counter[str] = Counter()
     for fix in own:
         if not (fix.between and matches_command(trigger.pattern, fix.worked)):
-            ways[f"`{_one_line(fix.worked)}`"] += 1
+            ways[f"`{fix.worked.removesuffix(' 2>&1')}`"] += 1
         elif fix.outcome != CHANGED:
             ways[fix.between] += 1
-    return min(ways, key=lambda way: (-ways[way], len(way)), default="")
+    whole = [way for way in ways if len(way) <= LONGEST_WAY and "\n" not in way]  # a part of a command is no help
+    return min(whole, key=lambda way: (-ways[way], len(way)), default="")
 
 
 def _text(trigger: Trigger, failed: list[Done], worked: str) -> str:

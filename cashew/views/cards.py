@@ -116,10 +116,12 @@ def _resume(session: SessionRecord) -> str | None:
 def _requests(prompts: list[list[Memory]]) -> list[Memory]:
     """The first that asks for something, and the last few."""
     said = [pieces[0] for pieces in prompts if pieces[0].type not in ("rejection", "choice")]
+    # A slash command without arguments names no goal.
+    said = [m for m in said if " " in m.content or not m.content.startswith("/")] or said
     asking = [m for m in said if gist.substance(m.content) >= REQUEST_WORDS and not is_stock_phrase(m.content)]
     if said and gist.substance(said[0].content) > 1 and said[0] not in asking:  # there is nothing yet to steer
         asking.insert(0, said[0])
-    asking = asking or [m for m in said if " " in m.content or not m.content.startswith("/")][:1] or said[-1:]
+    asking = asking or said[:1]
     return asking[:1] + asking[1:][-3:]
 
 

@@ -14,7 +14,8 @@ _EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _BY_THE_USER = re.compile(r"The user doesn't want|Permission for this tool use was denied")
 _NOT_RUN = re.compile(r"\[Request interrupted|<tool_use_error>|Claude requested perm")
 _REFUSED = re.compile(r"(?:Hook )?PreToolUse:|Permission (?:to use|for this)")
-_COMMENT = re.compile(r"[^\n]*?the user said:\s*(.+)", re.S)
+_COMMENT = re.compile(r"[^\n]*?the user said:\s*(.+?)(?:\n\nNote: The user's next message|\Z)", re.S)
+_OWN_NOTES = re.compile(r"/\.claude/(?:plans|projects)/")  # the agent's plans and memory are no part of the work
 
 
 def _comment(entry: Event, result: dict[str, Any], output: str) -> str:
@@ -59,7 +60,7 @@ class Tools:
             yield from (("user", "choice", text_of(answer), question) for question, answer in answers.items())
         elif plan := string(outcome.get("plan")):
             yield "assistant", "plan", plan, ""
-        elif name in (*_EDITORS, "Read") and path and "/.claude/plans/" not in path:
+        elif name in (*_EDITORS, "Read") and path and not _OWN_NOTES.search(path):
             yield "assistant", "read" if name == "Read" else "edit", path, ""
         elif name in ("Agent", "Task") and outcome.get("status", "completed") == "completed":
             yield "assistant", "report", text_of(outcome.get("content")) or output, ""
