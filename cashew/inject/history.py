@@ -122,7 +122,8 @@ def of_commit(store: Store, commit: Memory, view: View) -> Entry:
         f'{day_of(commit.time)}, commit {(commit.ref or "")[:8]}: "{gist.shorten(subject, 200)}"',
         *_files(files),
     ]
-    later = store.memories.many(store.steps.later_commits(commit.id, view, 2), view).values()
+    found = store.memories.many(store.steps.later_commits(commit.id, view, 2), view)
+    later = sorted(found.values(), key=lambda other: other.time)
     subjects = [f'"{gist.shorten(other.content.partition(chr(10))[0], 70)}"' for other in later]
     if subjects:
         lines.append(f"Later commits to its files: {', '.join(subjects)}")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
+from cashew.english import gist
 from cashew.layers import LESSON
 from cashew.learn.trial import History
 from cashew.records import CHANGED, EVERYTHING, LIVE, Draft, Evidence, Learned, Source, Trigger, View
@@ -88,8 +89,8 @@ def _what_worked(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str
 
 
 def _text(trigger: Trigger, failed: list[Done], worked: str) -> str:
-    error = failed[0].step.error.partition("\n")[0][:140]
-    text = f'`{trigger.pattern.removesuffix(" *")}` keeps failing here: "{error}".'
+    error = failed[0].step.error.partition("\n")[0]
+    text = f'`{trigger.pattern.removesuffix(" *")}` keeps failing here: "{gist.shorten(error, 140)}".'
     return f"{text} What worked: {worked}." if worked else text
 
 
