@@ -49,19 +49,18 @@ RUNS = [
 # Patterns that are never given more than so many characters. They need only be quick at that length.
 BOUNDED = {
     "config.load._PLACEHOLDER": 1000,  # not enforced: a value in the user's own settings
-    "learn.claims._TOKEN": 300,
-    "recall.past._ABOUT_THE_PAST": 800,
-    "recall.query._LEANS": 280,
-    "recall.query._WANTS": 280,
-    "text.forgetting._REQUEST": 1000,
-    "text.lasting._COMMITMENT": 320,
-    "text.lasting._DECISION": 320,
-    "text.lasting._FACT": 320,
-    "text.own_words._NOT_SAID": 5000,  # from each tag
-    "text.remembering._ASKS_NOBODY": 120,
-    "text.remembering._BEGINS_A_CLAUSE": 120,
-    "text.remembering._LEADING_UP": 1000,
-    "text.remembering._POLITE_END": 1000,
+    "english.claims._TOKEN": 300,
+    "english.forgetting._REQUEST": 1000,
+    "english.lasting._COMMITMENT": 320,
+    "english.lasting._DECISION": 320,
+    "english.lasting._FACT": 320,
+    "english.own_words._NOT_SAID": 5000,  # from each tag
+    "english.remembering._ASKS_NOBODY": 120,
+    "english.remembering._BEGINS_A_CLAUSE": 120,
+    "english.remembering._LEADING_UP": 1000,
+    "english.remembering._POLITE_END": 1000,
+    "search.query._LEANS": 280,
+    "search.query._WANTS": 280,
 }
 # What stands before and after a run.
 FRAMES = [("", "x"), ("Remember that we use a", "x, ok?"), ("---\nstatus: a", "x\n---\nStatus: superseded by x")]

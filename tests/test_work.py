@@ -100,6 +100,16 @@ def test_a_card_holds_the_users_goal_and_refusal_and_nothing_of_the_agents_own(b
     assert card.ruled_out == ["No new tables."]
 
 
+@pytest.mark.parametrize("heading", ["{}:", "**{}:**", "**{}**:"])
+def test_a_compactions_pending_tasks_are_what_remains(brain, checkout, heading):
+    pending, current = heading.format("Pending Tasks"), heading.format("Current Work")
+    summary = f"Summary:\n7. {pending}\n   - Move the parser\n   - Update the docs\n\n8. {current}\n   - Reading"
+    log = Log(checkout).turn("Split the importer in two", "The reader is split off.")
+    log.add("user", summary, isCompactSummary=True)
+    log.into(brain)
+    assert brain.sessions()[0].open == ["Move the parser", "Update the docs"]
+
+
 def test_the_notice_beside_a_loaded_tool_is_not_the_users(brain, checkout):
     log = Log(checkout).turn("Split the importer in two", "Looking for a tool.")
     log.add("user", [{"type": "tool_result", "tool_use_id": "1"}, {"type": "text", "text": "Tool loaded."}])

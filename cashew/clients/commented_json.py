@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 _BETWEEN = re.compile(r"[\s,:]*")
 
 

@@ -6,7 +6,7 @@ from cashew.text.words import stems
 
 EXPLAINING_WORDS = 10  # different ones that carry content, in the subject and the body together
 _ROUTINE = re.compile(r"(?:\w+(?:\([^()]*\))?: )?(?:wip|bump|release|fixup!|squash!|merge)(?!\w)", re.I)
-_TRAILER = re.compile(r"^(?:[\w-]+-(?:by|id|session|checkpoint): |\W*Generated with ).*", re.I | re.M)
+_TRAILER = re.compile(r"^(?:[\w-]+-(?:by|id|session|checkpoint): |\W{0,9}Generated with ).*", re.I | re.M)
 _REASON = re.compile(
     r"\b(?:because|since|so|otherwise|instead|rather than|must|never|cannot|deliberate\w*|on purpose|per the)\b",
     re.I,

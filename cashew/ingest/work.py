@@ -27,6 +27,7 @@ MAX_BETWEEN = 4
 ALIKE = 0.5  # the share of words that two spellings of a command have in common
 _NOT_REPAIRS = "test build lint typecheck check pytest tsc add commit push view list".split()
 _REPORTING = "pass clean green fail error warning success successfully typescript"
+_HERE_DOCUMENT = re.compile(r"(<<-? ?['\"]?(\w{1,40})\b[^\n]{0,1000}\n).*?(^\2$|\Z)", re.S | re.M)
 _COMMITTED = re.compile(r"^\[[^\]\n]* [0-9a-f]{7,}\] (.+)", re.M)
 
 
@@ -50,7 +51,7 @@ def brief(command: str, chars: int = SHOWN_CHARS) -> str:
 def _stored(command: str) -> str:
     """Without secrets, and without the body of a here-document."""
     text = scrub(command[: failures.MAX_CHARS]).replace("\\\n", " ").strip()
-    return re.sub(r"(<<-? ?['\"]?(\w+)['\"]?[^\n]*\n).*?^\2$", r"\1\2", text, flags=re.S | re.M)[:COMMAND_CHARS]
+    return _HERE_DOCUMENT.sub(lambda found: found[1] + found[3] if found[3] else found[0], text)[:COMMAND_CHARS]
 
 
 def _subject(words: tuple[str, ...], output: str) -> str:

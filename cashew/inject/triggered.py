@@ -95,5 +95,5 @@ def watched(store: Store, view: View) -> list[tuple[str, list[str]]]:
             # A file may be named from any folder, so only the last part of its pattern is sure to be there.
             plain = trigger.pattern if trigger.kind == "command" else trigger.pattern.rpartition("/")[2]
             is_file_name = trigger.kind == "command" or "." in plain[1:] or memory.type == "commit"
-            entries.append((key, re.sub(r"\[.*?\]|[*?]", " ", plain).split() if is_file_name else []))
+            entries.append((key, re.sub(r"\[[^][]*\]|[*?]", " ", plain).split() if is_file_name else []))
     return entries

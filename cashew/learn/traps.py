@@ -43,7 +43,7 @@ def shapes(line: str) -> Iterator[str]:
 
 def cause(done: Done) -> tuple[str, ...]:
     """The first words of its error, without the paths and names that differ from one time to the next."""
-    line = re.sub(r"\S*[/\\]\S*|\S+\.\w{1,5}\b", " ", done.step.error.partition("\n")[0])
+    line = re.sub(r"(?<!\S)(?:\S*[/\\]\S*|\S+\.\w{1,5}\b)", " ", done.step.error.partition("\n")[0])
     return tuple(failures.signature(line)[:CAUSE_WORDS])
 
 

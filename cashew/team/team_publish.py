@@ -55,7 +55,7 @@ def _is_personal(file: str, top: str) -> bool:
     """A file that git ignores, or one of the agent's own notes that is not about the project."""
     if memory_folder.holding(Path(file)):
         text = Path(file).read_text("utf-8", "replace")[:2000] if os.path.isfile(file) else ""
-        return not re.search(r"^\s*type: *\W?(?:project|reference)", text, re.M)
+        return not re.search(r"^[ \t]*type: *\W?(?:project|reference)", text, re.M)
     return os.path.basename(file).lower() == "claude.local.md" or (
         file.startswith(top + "/") and repository.is_ignored(top, file)
     )

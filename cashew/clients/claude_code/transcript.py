@@ -28,9 +28,10 @@ _COMMAND = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.S)
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)")
 _RESULT = re.compile(r"<result>(.*?)(?:</result>|\Z)", re.S)
 _PLAN_FOOTER = re.compile(r"\nIf (?:you need specific details from before|this plan can be broken down).*", re.S)
-_TEAMMATE = re.compile(r"<teammate-message[^<>]*>\s*(.*?)\s*(?:</teammate-message>|\Z)", re.S)
+_TEAMMATE = re.compile(r"<teammate-message[^<>]*>(.*?)(?:</teammate-message>|\Z)", re.S)
 _PENDING = re.compile(
-    r"^\W*\d+\.\W*Pending Tasks\W*?:?\**\s*\n(.*?)(?=^\W{0,4}\d+\. \W*[A-Z][\w ]+\W*:|\Z)", re.S | re.M
+    r"^\W{0,9}\d+\.\W{0,9}Pending Tasks[:* ]{0,9}\n(.*?)(?=^\W{0,4}\d+\. \W{0,4}[A-Z][\w ]+\W{0,4}:|\Z)",
+    re.S | re.M,
 )
 _PLAN = "Implement the following plan"
 _NOTICES = (
@@ -89,16 +90,16 @@ def _reports(text: str) -> list[str]:
     if text.lstrip().startswith("<task-notification>"):
         return _RESULT.findall(text)[:1]
     said = _TEAMMATE.findall(text) if text.lstrip().startswith("<teammate-message") else []
-    return [message for message in said if message and not message.startswith("{")]
+    return [message for message in map(str.strip, said) if message and not message.startswith("{")]
 
 
 def _about_session(entry: Event, text: str) -> Iterator[Told]:
     if title := string(entry.get("customTitle") or entry.get("aiTitle")):
         yield "assistant", "title", title, ""
     elif entry.get("subtype") == "away_summary":
-        yield "assistant", "recap", re.sub(r"\s*\([^()]*/config\)$", "", string(entry.get("content"))), ""
+        yield "assistant", "recap", re.sub(r" ?\([^()]*/config\)$", "", string(entry.get("content"))), ""
     elif entry.get("isCompactSummary") and (pending := _PENDING.search(text)):
-        items = re.findall(r"^\s*(?:[-*]|\d+\.) +(.+)", pending[1], re.M)
+        items = re.findall(r"^[ \t]*(?:[-*]|\d+\.) +(.+)", pending[1], re.M)
         yield "assistant", "todo", "\n".join(item for item in items if not item.startswith("No")), ""
 
 
