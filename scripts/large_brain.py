@@ -125,8 +125,13 @@ class SumOfSentences:
 def _insert(brain: Brain, material: Material, start: int) -> None:
     store, now = brain.store, brain.clock()
     messages = [message for chat in material.chats(BATCH * 4 // 5, start) for message in chat["chat_messages"]]
-    drafts = [Draft(text=m["text"], form="turn", type="observation", importance=0.3) for m in messages]
-    drafts += [Draft(text=text, type="fact", importance=0.5) for text in material.paragraphs(BATCH // 5, start)]
+    drafts = [
+        Draft(text=m["text"], form="turn", type="observation", importance=0.3, authority="model") for m in messages
+    ]
+    drafts += [
+        Draft(text=text, type="fact", importance=0.5, authority="document")
+        for text in material.paragraphs(BATCH // 5, start)
+    ]
     vectors = brain.embeddings.embedder.embed([draft.text for draft in drafts])
     with store.writing():
         source = store.sources.ensure(Source("synthetic", str(start))), str(start)

@@ -10,6 +10,7 @@ from cashew.store.compact import Mask
 from cashew.store.keywords import Keywords
 
 MAX_NUMS = 6_000_000  # in all lists together; the least recently used go first
+NUMS_A_MEMORY = 25  # if that makes more, since lists grow with the brain
 LIST_COST = 100  # what a list takes apart from its nums, counted in nums
 LONG_LIST = 1000  # a shorter one is simply read again after a change
 Key = tuple[Hashable, str]
@@ -43,7 +44,7 @@ class Postings:
         self._drop(key)
         self._lists[key] = found
         self._held += len(found.visible) + LIST_COST
-        while self._held > MAX_NUMS:
+        while self._held > max(MAX_NUMS, NUMS_A_MEMORY * len(mask)):
             self._drop(next(iter(self._lists)))
         return found
 
