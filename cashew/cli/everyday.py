@@ -74,7 +74,7 @@ def why(session: Session, words: tuple[str, ...], as_json: bool) -> None:
             sources, versions = brain.store.sources.mentions(record.id), brain.history(record.id, wider)
             names = list(dict.fromkeys(mention.source for mention in sources))
             stated = _STATED_BY.get(record.authority, "A document or a tool says it")
-            where = f"in {one_line(record.where)}" if record.where else "for every project"
+            where = lessons.where_it_holds(record)
             lines = [f"{record.id}  {one_line(record.content)}"]
             lines.append(f"  {stated}, on {day_of(record.time)}. It is a {record.state} {record.layer}, {where}.")
             lines += [f"  From {name}" for name in names[:LISTED] if name != "manual" and not record.evidence]

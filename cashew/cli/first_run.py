@@ -185,10 +185,11 @@ def setup(session: Session, yes: bool, learn: bool, dry_run: bool, as_json: bool
         session.wake_daemon(start=bool(plan))
         if not yes:
             _offer_schedule(session, brain, problems)
-        models = sorted({model.name for step in plan if (model := brain.model_for(step["agent"]))})
-        if models and not brain.settings.capture.llm and (learn or not yes):
-            say(_cost(brain, models))
-            learn = learn or _wanted("Learn from your sessions that way? It is recommended.")
+        if (learn or not yes) and not brain.settings.capture.llm:
+            models = sorted({model.name for step in plan if (model := brain.model_for(step["agent"]))})
+            if models:
+                say(_cost(brain, models))
+                learn = learn or _wanted("Learn from your sessions that way? It is recommended.")
         if learn:
             set_value(session.caller, "capture.llm", "true")
         if load_settings(session.caller).capture.llm:

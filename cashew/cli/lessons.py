@@ -41,9 +41,12 @@ def trigger_line(trigger: Trigger) -> str:
     return one_line(f"{verb} `{trigger.pattern}`{trial}{state}")
 
 
+def where_it_holds(lesson: Lesson) -> str:
+    return f"in {one_line(lesson.where)}" if lesson.where else "for every project"
+
+
 def described(lesson: Lesson, evidence: int = EVIDENCE) -> list[str]:
-    where = f"in {one_line(lesson.where)}" if lesson.where else "for every project"
-    record = [f"{lesson.type if lesson.layer == 'lesson' else lesson.layer} {where}"]
+    record = [f"{lesson.type if lesson.layer == 'lesson' else lesson.layer} {where_it_holds(lesson)}"]
     record += [f"came up in {plural(lesson.sessions, 'session')}"] if lesson.sessions else []
     record.append(f"given to {lesson.given}, came back in {lesson.came_back}" if lesson.given else "not given yet")
     lines = [f"{lesson.id[:6]}  {one_line(lesson.content)}", f"        {'; '.join(record)}"]

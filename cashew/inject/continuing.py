@@ -193,8 +193,8 @@ class Settled:
         store, embeddings = self._recaller.store, self._recaller.embeddings
         if not (close := Comparison(store, embeddings, self._prompt).closeness(words.answer[:1])):
             return True
-        with store.reading():
-            answer = store.index.centre([words.answer[0].num])
-            cosines = store.index.cosines([reply.num for reply in words.replies], answer[None])
-        follows = (embeddings.profile.closeness(cosines) >= FOLLOWS).any()
-        return bool(max(close.values()) >= BEARS_ON and (self._latest or follows))
+        bears_on = max(close.values()) >= BEARS_ON
+        if self._latest or not bears_on:
+            return bears_on
+        to_replies = embeddings.closeness_between([reply.num for reply in words.replies], [words.answer[0].num])
+        return bool((to_replies >= FOLLOWS).any())

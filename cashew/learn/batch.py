@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from cashew import privacy
 from cashew.layers import FACT, MODEL, RULE, USER
 from cashew.learn import digest
@@ -89,11 +87,7 @@ def _wished_elsewhere(writer: Writer, view: View) -> list[Memory]:
     others = [m for m in wishes if m.project not in (None, view.project) and m.authority == MODEL]
     if not (own and others and writer.store.vectors.model):
         return []
-    with writer.store.reading():
-        writer.store.index.sync()
-        vectors = np.array([writer.store.index.centre([m.num]) for m in own])
-        cosines = writer.store.index.cosines([m.num for m in others], vectors).max(axis=1)
-    closeness = writer.embeddings.profile.closeness(cosines).tolist()
+    closeness = writer.embeddings.closeness_between([m.num for m in others], [m.num for m in own]).max(axis=1)
     return [m for m, close in zip(others, closeness, strict=True) if close >= RESEMBLES]
 
 

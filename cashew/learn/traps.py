@@ -51,8 +51,8 @@ def _sessions(steps: list[Done]) -> set[str]:
     return {done.session for done in steps}
 
 
-def _recurring(history: History, fixes: list[Done]) -> Iterator[tuple[Trigger, list[Done]]]:
-    """Each trap with its failures, those of most sessions first. No failure belongs to two."""
+def _recurring(history: History, fixes: list[Done]) -> Iterator[tuple[Trigger, list[Done], str]]:
+    """Each trap with its failures and what worked, those of most sessions first. No failure belongs to two."""
     groups: dict[tuple[str, tuple[str, ...]], list[Done]] = {}
     for done in history.commands:
         if done.step.outcome == "failed" and len(why := cause(done)) > 1:
@@ -69,10 +69,13 @@ def _recurring(history: History, fixes: list[Done]) -> Iterator[tuple[Trigger, l
     for shape, failed in sorted(candidates, key=rank, reverse=True):
         if len(_sessions([done for done in failed if done not in taken])) >= SESSIONS:
             trigger = history.tried(Trigger("command", shape), is_trap=True)
-            share = SHARE_WITH_FIX if _what_worked(trigger, failed, fixes) else SHARE
-            if trigger.armed and len(_sessions(failed)) >= share * trigger.fired:
+            if not trigger.armed:
+                continue
+            worked = _what_worked(trigger, failed, fixes)
+            share = SHARE_WITH_FIX if worked else SHARE
+            if len(_sessions(failed)) >= share * trigger.fired:
                 taken.update(failed)
-                yield trigger, failed
+                yield trigger, failed, worked
 
 
 def _what_worked(trigger: Trigger, failed: list[Done], fixes: list[Done]) -> str:
@@ -104,12 +107,11 @@ def learn(writer: Writer, project: str | None, report: Learned) -> None:
         m.id: m for m in store.memories.lessons(replace(EVERYTHING, project=project)) if m.project == project
     }
     triggers = store.triggers.of(lessons)
-    for trigger, failed in _recurring(history, fixes):
+    for trigger, failed, worked in _recurring(history, fixes):
         episodes = {done.episode for done in failed}
         owners = {link.memory for link in store.evidence.resting_on(episodes, "support")}
         owners |= {id_ for id_, own in triggers.items() if any(t.pattern == trigger.pattern for t in own)}
         known = sorted(store.memories.many(owners, EVERYTHING).values(), key=lambda m: (m.state != "live", -m.num))
-        worked = _what_worked(trigger, failed, fixes)
         is_ours = (
             bool(known)
             and known[0].source == SOURCE.locator

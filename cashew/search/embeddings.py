@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cashew.embed import Embedder, common_direction
 from cashew.embed.base import MINILM, Matrix, unit_rows
@@ -113,6 +114,14 @@ class Embeddings:
             )
         self._recent = dict([*list(self._recent.items())[1 - RECENT :], (asked, vectors)])
         return vectors
+
+    def closeness_between(self, nums: Sequence[int], others: Sequence[int]) -> NDArray[np.float64]:
+        """Of stored memories: a row for each of `nums`, and a column for each of `others`."""
+        index = self._store.index
+        with self._store.reading():
+            index.sync()
+            vectors = np.array([index.centre([num]) for num in others])
+            return self.profile.closeness(index.cosines(nums, vectors))
 
     def embed_memories(self, pieces: Sequence[list[str]]) -> list[Matrix | None]:
         """For each memory's `passages`, its sound vectors, the main one first; None if that one is not sound."""

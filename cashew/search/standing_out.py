@@ -31,12 +31,9 @@ class Comparison:
         return {memory.id: close for memory, close in found if not np.isnan(close)}
 
     def unusual(self, hits: list[Hit], view: View) -> list[Hit]:
-        store = self._store
-        nums = store.sessions.latest_prompts(view, PROMPTS) if hits and view.project else []
+        nums = self._store.sessions.latest_prompts(view, PROMPTS) if hits and view.project else []
         if len(nums) < ENOUGH or not (own := self.closeness(hits)):
             return hits
-        with store.reading():
-            vectors = np.array([store.index.centre([hit.num]) for hit in hits])
-            usual = self._embeddings.profile.closeness(store.index.cosines(nums, vectors))
+        usual = self._embeddings.closeness_between(nums, [hit.num for hit in hits])
         closer = (usual + AS_WELL > np.array([own.get(hit.id, np.inf) for hit in hits])).mean(axis=0)
         return [hit for hit, share in zip(hits, closer.tolist(), strict=True) if share <= USUAL_SHARE]

@@ -38,8 +38,9 @@ class ProjectNames:
 
     def readable(self, project: str) -> str:
         """Its id, or its folder if the id is only the hash of its first commit."""
-        folders = (known.folder for known in self.folders() if known.project == project)
-        return next(folders, project) if project.startswith(COMMIT) else project
+        if not project.startswith(COMMIT):
+            return project
+        return next((known.folder for known in self.folders() if known.project == project), project)
 
     def set_folder(self, folder: Folder) -> None:
         self._db.run("INSERT OR REPLACE INTO cashew_folders VALUES (?, ?, ?, ?, ?)", folder)
